@@ -1,0 +1,1 @@
+"""Floor 1: numerical tools and the precision rule. Nothing here knows of statistics."""

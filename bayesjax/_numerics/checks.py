@@ -1,0 +1,139 @@
+"""Conditions on inputs, declared once and used twice: for error messages and for NaN masks."""
+
+import dataclasses
+import functools
+import math
+import operator
+from collections.abc import Iterable
+from typing import Any, NamedTuple, dataclass_transform
+
+import jax
+import numpy as np
+
+from .precision import as_real, is_traced, to_host
+from .records import Real, Record, static
+
+
+class Requirement(NamedTuple):
+    """A condition on an argument. `text` ends the sentence "name must …".
+
+    `holds` is true wherever the argument is acceptable. `value` is quoted unless it is None.
+    """
+
+    name: str
+    value: Real
+    holds: Real
+    text: str
+
+
+def enforce(requirements: Iterable[Requirement]) -> None:
+    """Raise for the first requirement that fails, naming its first bad index and value."""
+    for name, value, holds, text in requirements:
+        if holds is np.True_ or np.all(holds):
+            continue
+        values, holds = np.broadcast_arrays(value, holds)
+        index = np.unravel_index(np.argmin(holds), holds.shape)
+        found = "" if value is None else f", but is {values[index]:.12g}"
+        raise ValueError(f"{name} must {text}{found}{at_index(index)}")
+
+
+def all_hold(requirements: Iterable[Requirement]) -> Real:
+    return functools.reduce(operator.and_, (each.holds for each in requirements), True)
+
+
+def at_index(index: tuple[Any, ...]) -> str:
+    return f" at index {', '.join(map(str, index))}" if index else ""
+
+
+@dataclasses.dataclass(frozen=True)
+class Bounds:
+    """The range of an argument. An infinite end is excluded unless it is `closed`."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    closed: tuple[bool, bool] = (False, False)
+
+    def contains(self, value: Real) -> Real:
+        above = value >= self.low if self.closed[0] else value > self.low
+        below = value <= self.high if self.closed[1] else value < self.high
+        return above & below
+
+    @functools.cached_property
+    def text(self) -> str:
+        limits = []
+        if math.isfinite(self.low):
+            limits.append(f"{'at least' if self.closed[0] else 'above'} {self.low:g}")
+        if math.isfinite(self.high):
+            limits.append(f"{'at most' if self.closed[1] else 'below'} {self.high:g}")
+        noun = "a number" if len(limits) == 2 or all(self.closed) else "a finite number"
+        return f"be {noun} {' and '.join(limits)}".strip()
+
+    def requirement(self, name: str, value: Real) -> Requirement:
+        if isinstance(value, np.ndarray) and value.size:
+            # Two reductions are quicker than a mask, and both propagate NaN.
+            passes = self.contains(value.min()) & self.contains(value.max())
+            if passes:
+                return Requirement(name, value, passes, self.text)
+        return Requirement(name, value, self.contains(value), self.text)
+
+    def accept(self, name: str, value: Any) -> Real:
+        """Convert an argument to numbers, and check them if they are concrete."""
+        value = as_real(name, value)
+        if not isinstance(value, jax.core.Tracer):
+            enforce([self.requirement(name, to_host(value))])
+        return value
+
+
+def between(low: float, high: float) -> Bounds:
+    return Bounds(low, high, closed=(True, True))
+
+
+FINITE = Bounds()
+POSITIVE = Bounds(low=0)
+NON_NEGATIVE = Bounds(low=0, closed=(True, False))
+FRACTION = Bounds(0, 1)
+EXTENDED = between(-math.inf, math.inf)
+
+
+def quantity(bounds: Bounds, meaning: str, *, default: Any = dataclasses.MISSING) -> Any:
+    """Declare a numeric field with its range and, for help texts, its meaning."""
+    return dataclasses.field(default=default, metadata={"bounds": bounds, "meaning": meaning})
+
+
+def broadcast_shape(**named: Real) -> tuple[int, ...]:
+    shapes = {name: value.shape for name, value in named.items() if value.shape}
+    try:
+        return np.broadcast_shapes(*shapes.values()) if shapes else ()
+    except ValueError:
+        listed = ", ".join(f"{name} has shape {shape}" for name, shape in shapes.items())
+        raise ValueError(f"the shapes do not broadcast: {listed}") from None
+
+
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(quantity, static))
+class Checked(Record):
+    """A record whose `quantity` fields are converted to numbers, broadcast and stay in range."""
+
+    def __post_init__(self) -> None:
+        numbers = {
+            name: bounds.accept(name, self.__dict__[name])
+            for name, bounds in self.quantities().items()
+        }
+        self.__dict__.update(numbers)
+        broadcast_shape(**numbers)
+        if type(self).constraints is not Checked.constraints and not is_traced(self):
+            enforce(to_host(self).constraints())
+
+    @classmethod
+    @functools.cache
+    def quantities(cls) -> dict[str, Bounds]:
+        fields = dataclasses.fields(cls)
+        return {f.name: f.metadata["bounds"] for f in fields if "bounds" in f.metadata}
+
+    def constraints(self) -> Iterable[Requirement]:
+        """Conditions between fields, in operators that both NumPy and JAX arrays have."""
+        return ()
+
+    def requirements(self) -> Iterable[Requirement]:
+        for name, bounds in self.quantities().items():
+            yield bounds.requirement(name, self.__dict__[name])
+        yield from self.constraints()

@@ -1,0 +1,132 @@
+"""The ranges that a parameter can have, each with a free scale that covers the whole real line."""
+
+import dataclasses
+import math
+from typing import NamedTuple
+
+import jax.numpy as jnp
+
+from .checks import FINITE, POSITIVE, Bounds, between
+from .elementary import arcsinh, at_most, clamp, exp, log, log1p, log_cosh, sinh_cosh, softplus
+from .records import Real
+
+# The free value of a domain's edge: finite, so that a zero count times it is zero.
+EDGE = 1e20
+
+
+class Anchor(NamedTuple):
+    """Where a function has a peak or a cliff, and about how wide that is."""
+
+    centre: Real
+    scale: Real
+
+
+@dataclasses.dataclass(frozen=True)
+class Domain:
+    """The real line, on which the free scale is the value itself."""
+
+    bounds: Bounds = FINITE
+    whole_numbers: bool = False
+
+    def value(self, free: Real) -> Real:
+        return free
+
+    def log_jacobian(self, free: Real) -> Real:
+        """log of d value / d free."""
+        return jnp.zeros_like(free)
+
+    def _free(self, value: Real) -> Real:
+        return value
+
+    def free(self, value: Real, edge: float = EDGE) -> Real:
+        """The inverse of `value`. Values at or past an end of the domain go to ±`edge`."""
+        below, above = value <= self.bounds.low, value >= self.bounds.high
+        inside = self._free(jnp.where(below | above, 0.5, value))
+        return jnp.where(below, -edge, jnp.where(above, edge, inside))
+
+    def convert(self, free: Real, source: "Domain") -> Real:
+        """Move a point to this domain's free scale from that of a domain inside it."""
+        return free if type(source) is type(self) else self.free(source.value(free))
+
+    def convert_anchor(self, anchor: Anchor, source: "Domain") -> Anchor:
+        if type(source) is type(self):
+            return anchor
+        low, high = self.bounds.low, self.bounds.high
+        width = at_most(anchor.scale * exp(source.log_jacobian(anchor.centre)), (high - low) / 4)
+        centre = self.free(clamp(source.value(anchor.centre), low + width, high - width))
+        return Anchor(centre, self.limit_scale(width * exp(-self.log_jacobian(centre))))
+
+    def limit_scale(self, scale: Real) -> Real:
+        """A curved free scale has features of width 1 of its own."""
+        return scale if type(self) is Domain else at_most(scale, 1.0)
+
+    def within(self, other: "Domain") -> "Domain":
+        """The domain of the values that lie in both; this one if it fits inside the other."""
+        for inner, outer in ((self, other), (other, self)):
+            if inner.bounds.low >= outer.bounds.low and inner.bounds.high <= outer.bounds.high:
+                return inner
+        return PROBABILITIES
+
+
+class _Effects(Domain):
+    """The real line for standardised effects, whose uncertainty grows with their size."""
+
+    def value(self, free: Real) -> Real:
+        return sinh_cosh(free)[0]
+
+    def log_jacobian(self, free: Real) -> Real:
+        return log_cosh(free)
+
+    def _free(self, value: Real) -> Real:
+        return arcsinh(value)
+
+
+class _Positives(Domain):
+    def value(self, free: Real) -> Real:
+        return jnp.exp(at_most(free, math.log(jnp.finfo(free.dtype).max) - 0.01))
+
+    def log_jacobian(self, free: Real) -> Real:
+        return free
+
+    def _free(self, value: Real) -> Real:
+        return log(value)
+
+    def convert(self, free: Real, source: Domain) -> Real:
+        return -softplus(-free) if source == PROBABILITIES else super().convert(free, source)
+
+
+class _Probabilities(Domain):
+    def value(self, free: Real) -> Real:
+        return jnp.exp(-softplus(-free))
+
+    def log_jacobian(self, free: Real) -> Real:
+        return free - 2 * softplus(free)
+
+    def _free(self, value: Real) -> Real:
+        return log(value / (1 - value))
+
+
+class _Correlations(Domain):
+    def value(self, free: Real) -> Real:
+        sinh, cosh = sinh_cosh(free)
+        return sinh / cosh
+
+    def log_jacobian(self, free: Real) -> Real:
+        return -2 * log_cosh(free)
+
+    def _free(self, value: Real) -> Real:
+        return (log1p(value) - log1p(-value)) / 2
+
+
+REALS = Domain()
+EFFECTS = _Effects()
+POSITIVES = _Positives(POSITIVE)
+COUNTING_NUMBERS = _Positives(POSITIVE, whole_numbers=True)
+PROBABILITIES = _Probabilities(between(0, 1))
+CORRELATIONS = _Correlations(Bounds(-1, 1))
+
+
+def smallest_domain(low: float, high: float) -> Domain:
+    """The tightest domain that holds a range."""
+    candidates = (PROBABILITIES, CORRELATIONS, POSITIVES, REALS)
+    return next(d for d in candidates if d.bounds.low <= low and high <= d.bounds.high)

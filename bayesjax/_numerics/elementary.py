@@ -1,0 +1,133 @@
+"""Elementary functions that vectorise.
+
+On a CPU, XLA calls the C library for each float64 logarithm, which also keeps the whole loop
+around it scalar. These versions are plain arithmetic and right to a few units in the last place.
+"""
+
+import math
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from .precision import by_precision
+from .records import Real
+from .series import polynomial
+
+_ONE_BITS = 0x3FF0000000000000
+_SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
+_TWO_TO_52_BITS = 0x4330000000000000
+_LOG2_HIGH = 0.6931471803691238
+_LOG2_LOW = 1.9082149292705877e-10
+
+
+def _log_double(x: Real, x_minus_one: Real | None = None) -> Real:
+    # x = 2^k·m with m in [√½, √2), and log m = 2·atanh((m − 1)/(m + 1)).
+    bits = lax.bitcast_convert_type(x, jnp.int64) + (_ONE_BITS - _SQRT_HALF_BITS)
+    m = lax.bitcast_convert_type((bits & (2**52 - 1)) + _SQRT_HALF_BITS, jnp.float64)
+    biased = lax.shift_right_logical(bits, jnp.int64(52)) | _TWO_TO_52_BITS
+    k = lax.bitcast_convert_type(biased, jnp.float64) - (2.0**52 + 1023)
+    s = (m - 1 if x_minus_one is None else jnp.where(k == 0, x_minus_one, m - 1)) / (m + 1)
+    value = k * math.log(2) + s * polynomial([2 / j for j in range(1, 21, 2)], s * s)
+    special = jnp.where(x == 0, -jnp.inf, jnp.where(x > 0, x, jnp.nan))
+    return jnp.where((x > 0) & (x < jnp.inf), value, special)
+
+
+@jax.custom_jvp
+def _log(x: Real) -> Real:
+    return _log_double(x) if x.dtype == jnp.float64 else jnp.log(x)
+
+
+@jax.custom_jvp
+def _log1p(x: Real) -> Real:
+    return _log_double(1 + x, x) if x.dtype == jnp.float64 else jnp.log1p(x)
+
+
+@jax.custom_jvp
+def _expm1(x: Real) -> Real:
+    if x.dtype != jnp.float64:
+        return jnp.expm1(x)
+    x = jnp.where(x < -60, -60, x)
+    k = jnp.floor(x * (1 / math.log(2)) + 0.5)
+    r = x - k * _LOG2_HIGH - k * _LOG2_LOW
+    bits = lax.bitcast_convert_type(k + (2.0**52 + 1023), jnp.int64)
+    power = lax.bitcast_convert_type(bits << 52, jnp.float64)
+    series = polynomial([1 / math.factorial(j) for j in range(1, 14)], r)
+    return power * r * series + (power - 1)
+
+
+_log.defjvps(lambda tangent, _, x: tangent / x)
+_log1p.defjvps(lambda tangent, _, x: tangent / (1 + x))
+_expm1.defjvps(lambda tangent, value, _: tangent * (value + 1))
+
+# `jit` keeps each trace, so a kernel that calls these many times is still quick to build.
+log = jax.jit(_log)
+log1p = jax.jit(_log1p)
+
+
+def at_most(x: Real, limit: Real) -> Real:
+    """The smaller of the two. It keeps a NaN in `x`, and at a tie the derivative of `x`."""
+    return jnp.where(x > limit, limit, x)
+
+
+def at_least(x: Real, limit: Real) -> Real:
+    return jnp.where(x < limit, limit, x)
+
+
+def clamp(x: Real, low: Real, high: Real) -> Real:
+    return at_most(at_least(x, low), high)
+
+
+def magnitude(x: Real) -> Real:
+    """|x| with slope 1 at 0, so that a smooth even function of it keeps its curvature there."""
+    return jnp.where(x < 0, -x, x)
+
+
+def largest_exponent(like: Real) -> float:
+    """Where `exp` and `expm1` level off, with room left to multiply them by a count."""
+    return by_precision(like, 680.0, 65.0)
+
+
+def exp(x: Real) -> Real:
+    """eˣ, held finite so that a negligible node cannot turn a derivative into NaN."""
+    return jnp.exp(at_most(x, largest_exponent(x)))
+
+
+@jax.jit
+def expm1(x: Real) -> Real:
+    """eˣ − 1, held finite as `exp` is."""
+    return _expm1(at_most(x, largest_exponent(x)))
+
+
+def log_ratio(a: Real, b: Real) -> Real:
+    """log(a/b), with no overflow in the quotient and no cancellation between two logs."""
+    return 2 * log(jnp.sqrt(a) / jnp.sqrt(b))
+
+
+def softplus(x: Real) -> Real:
+    """log(1 + eˣ)."""
+    return at_least(x, 0.0) + log1p(jnp.exp(-magnitude(x)))
+
+
+def log_cosh(x: Real) -> Real:
+    """log cosh x, with full relative accuracy near 0."""
+    near = at_most(magnitude(x), by_precision(x, 20.0, 10.0))
+    grown = expm1(near)
+    return log1p(grown * grown / (2 + 2 * grown)) + (magnitude(x) - near)
+
+
+def sinh_cosh(x: Real) -> tuple[Real, Real]:
+    """Both from one exponential, with full relative accuracy near 0."""
+    grown = expm1(magnitude(x))
+    shrunk = 1 / (1 + grown)
+    sinh = grown * (1 + shrunk) / 2
+    return jnp.where(x < 0, -sinh, sinh), sinh + shrunk
+
+
+def arcsinh(x: Real) -> Real:
+    size = magnitude(x)
+    near = at_most(size, by_precision(x, 1e9, 1e4))
+    # Beyond `near`, the function is log 2x to the last place.
+    value = log1p(near + near * near / (1 + jnp.sqrt(1 + near * near)))
+    value += log(jnp.where(size > near, size, 1.0) / jnp.where(size > near, near, 1.0))
+    return jnp.where(x < 0, -value, value)

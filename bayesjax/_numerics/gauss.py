@@ -1,0 +1,42 @@
+"""Gaussian quadrature rules."""
+
+import functools
+
+import jax.numpy as jnp
+import numpy as np
+from numpy.polynomial import hermite, legendre
+
+from .precision import constant
+from .records import Real
+
+
+@functools.cache
+def legendre_rule(size: int, panels: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    """Gauss–Legendre nodes and weights on [0, 1], repeated over equal panels."""
+    nodes, weights = legendre.leggauss(size)
+    spread = (np.arange(panels)[:, None] + (nodes + 1) / 2) / panels
+    return spread.ravel(), np.tile(weights / (2 * panels), panels)
+
+
+@functools.cache
+def legendre_tail(size: int) -> np.ndarray:
+    """Weights that give the two highest Legendre coefficients of the values at a rule's nodes."""
+    nodes, weights = legendre_rule(size)
+    degrees = np.arange(size - 2, size)
+    return legendre.legvander(2 * nodes - 1, size - 1)[:, degrees] * weights[:, None] * size * 2
+
+
+@functools.cache
+def laguerre_rule(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Generalised Gauss–Laguerre for the weight s^(−½)·e^(−s), less the nodes too light to count.
+
+    With s = x² this is the positive half of a Gauss–Hermite rule of twice the size.
+    """
+    nodes, weights = hermite.hermgauss(2 * size)
+    kept = (nodes > 0) & (weights > 1e-18)
+    return nodes[kept] ** 2, 2 * weights[kept]
+
+
+def weighted_sum(values: Real, weights: np.ndarray) -> Real:
+    """Sum over the last axis. XLA's CPU products are faster than its reductions."""
+    return jnp.matmul(values, constant(weights, values), precision="highest")

@@ -1,0 +1,91 @@
+"""Samplers of continuous laws with no rejection step, so that they vectorise."""
+
+import functools
+import math
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from .elementary import log
+from .records import Real, Record
+from .series import Series, polynomial
+
+# Box–Muller on 52 bits reaches no normal score beyond this.
+_LARGEST_SCORE = 8.6
+
+
+def uniforms(key: jax.Array, shape: tuple[int, ...], dtype: np.dtype) -> Real:
+    """Uniform draws that are never 0 or 1."""
+    return _open_unit(jax.random.bits(key, shape, _unsigned(dtype)), dtype)
+
+
+def _unsigned(dtype: np.dtype) -> np.dtype:
+    return np.dtype(f"uint{8 * np.dtype(dtype).itemsize}")
+
+
+def _open_unit(bits: Real, dtype: np.dtype) -> Real:
+    info = np.finfo(dtype)
+    one = np.ones((), dtype).view(bits.dtype)
+    in_one_to_two = jax.lax.bitcast_convert_type(bits >> (info.bits - info.nmant) | one, dtype)
+    return in_one_to_two - (1 - float(info.eps) / 2)
+
+
+def normal_pair(key: jax.Array, shape: tuple[int, ...], dtype: np.dtype) -> tuple[Real, Real]:
+    """Two independent arrays of standard normal draws, by Box and Muller's method."""
+    length_bits, angle_bits = jax.random.bits(key, (2, *shape), _unsigned(dtype))
+    radius = jnp.sqrt(-2 * log(_open_unit(length_bits, dtype)))
+    # Half of an angle on half the circle, where short series are exact; a spare bit flips it.
+    half = (_open_unit(angle_bits, dtype) - 0.5) * (math.pi / 2)
+    terms = [(-1) ** (k // 2) / math.factorial(k) for k in range(16)]
+    cos, sin = polynomial(terms[::2], half * half), half * polynomial(terms[1::2], half * half)
+    radius = jnp.where(angle_bits & 1 == 1, radius, -radius)
+    return radius * (cos - sin) * (cos + sin), radius * 2 * sin * cos
+
+
+def normals(key: jax.Array, size: int, dtype: np.dtype) -> Real:
+    """An even number of standard normal draws."""
+    return jnp.concatenate(normal_pair(key, (size // 2,), dtype))
+
+
+class GammaQuantile(Record):
+    """Turns a standard normal score into the Gamma(shape, 1) value with the same tail area."""
+
+    shape: Real
+    log_ratio: Series  # log(value/shape)
+
+    @staticmethod
+    @functools.lru_cache(maxsize=1024)
+    def fit(shape: float) -> "GammaQuantile":
+        """For a shape of ½ or more, or of 0, which gives zeros."""
+        from scipy import special
+
+        def log_ratio(x: np.ndarray) -> np.ndarray:
+            score, size = x * _LARGEST_SCORE, shape or 1.0
+            if size > 1e5:
+                # SciPy's inverse loses digits here, where Cornish and Fisher's series has them all.
+                return np.log1p(_cornish_fisher(score, 1 / math.sqrt(size)))
+            lower = special.gammaincinv(size, special.ndtr(score))
+            upper = special.gammainccinv(size, special.ndtr(-score))
+            return np.log(np.where(score < 0, lower, upper) / size)
+
+        tolerance = 1e-10 / math.sqrt(max(shape, 1))
+        series = Series.fit(log_ratio, tolerance, (8, 16, 32, 80))
+        if series is None or 0 < shape < 0.5:
+            raise ValueError(f"n is too small to simulate: it gives a gamma shape of {shape:g}")
+        return GammaQuantile(np.float64(shape), series)
+
+    def __call__(self, score: Real) -> Real:
+        return self.shape * jnp.exp(self.log_ratio(score * (1 / _LARGEST_SCORE)))
+
+
+def _cornish_fisher(z: np.ndarray, step: float) -> np.ndarray:
+    terms = (
+        z,
+        (z**2 - 1) / 3,
+        (z**3 - 7 * z) / 36,
+        -(3 * z**4 + 7 * z**2 - 16) / 810,
+        (9 * z**5 + 256 * z**3 - 433 * z) / 38880,
+        (12 * z**6 - 243 * z**4 - 923 * z**2 + 1472) / 204120,
+    )
+    return step * polynomial(terms, step)
