@@ -1,0 +1,138 @@
+"""Floor 2: hypotheses. One is a number, an `Interval`, or what lies beside another."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ._numerics.checks import EXTENDED, Checked, Requirement, quantity
+from ._numerics.domains import Domain
+from ._numerics.precision import apply, as_real, is_traced, to_host
+from ._numerics.records import Real, Record
+
+SIDES = ("greater", "less")
+
+
+class Interval(Checked):
+    """The hypothesis that the parameter lies between two ends, either of which may be infinite."""
+
+    low: Real = quantity(EXTENDED, "the lower end")
+    high: Real = quantity(EXTENDED, "the upper end")
+
+    def constraints(self) -> Iterable[Requirement]:
+        yield Requirement("high", self.high, self.high > self.low, "be above the interval's low")
+
+
+Piece = tuple[Real, Real]
+
+
+class Hypotheses(Record):
+    """A null and its alternative. Each is a point, or a tuple of pieces (low, high)."""
+
+    null: Any
+    alternative: Any
+
+    @classmethod
+    def parse(cls, null: Any, alternative: Any, domain: Domain) -> "Hypotheses":
+        null = _parse("null", null)
+        if alternative is not None and not isinstance(alternative, str):
+            return cls(null, _parse("alternative", alternative))
+        if alternative not in (None, *SIDES):
+            raise ValueError(
+                'alternative must be a number, an Interval, "greater" or "less",'
+                f" but is {alternative!r}"
+            )
+        if alternative is None and not is_region(null):
+            return cls(null, ((-math.inf, math.inf),))
+        low, high = null[0] if is_region(null) else (null, null)
+        sides = {"less": (-math.inf, low), "greater": (high, math.inf)}
+        wanted = list(sides.values()) if alternative is None else [sides[alternative]]
+        # Dropping a side that is known to be empty saves integrating it.
+        return cls(null, tuple([s for s in wanted if not _outside(s, domain)] or wanted[:1]))
+
+    @property
+    def regions(self) -> list[tuple[Piece, ...]]:
+        return [side for side in (self.null, self.alternative) if is_region(side)]
+
+    @property
+    def pieces(self) -> list[Piece]:
+        return [piece for region in self.regions for piece in region]
+
+    def requirements(self, domain: Domain) -> Iterable[Requirement]:
+        for name, side in (("null", self.null), ("alternative", self.alternative)):
+            if not is_region(side):
+                yield from point_requirements(name, side, domain)
+                continue
+            room = False
+            for piece in side:
+                room = room | _overlaps(piece, (domain.bounds.low, domain.bounds.high))
+            text = f"include values of the parameter, which must {domain.bounds.text}"
+            yield Requirement(name, None, room, text)
+        yield from self._separation()
+
+    def _separation(self) -> Iterable[Requirement]:
+        null, other = self.null, self.alternative
+        text = "not overlap the null"
+        if not is_region(other):
+            low, high = null[0] if is_region(null) else (null, null)
+            yield Requirement("alternative", other, (other < low) | (other > high), text)
+        elif is_region(null):
+            for low, high in other:
+                apart = (high <= null[0][0]) | (low >= null[0][1])
+                yield Requirement("alternative", None, apart, text)
+
+    def centre(self, domain: Domain) -> Real:
+        """Where a default prior sits: the null, its midpoint, or its one end inside the domain."""
+        if not is_region(self.null):
+            return self.null
+
+        def midpoint(xp: Any, low: Real, high: Real) -> Real:
+            has_low, has_high = low > domain.bounds.low, high < domain.bounds.high
+            start = xp.where(has_low, low, xp.where(has_high, high, 0.5))
+            stop = xp.where(has_high, high, start)
+            if (domain.bounds.low, domain.bounds.high) == (0, math.inf):
+                return xp.sqrt(start) * xp.sqrt(stop)
+            return (start + stop) / 2
+
+        return apply(midpoint, *self.null[0])
+
+
+def is_region(side: Any) -> bool:
+    return isinstance(side, tuple)
+
+
+def as_point(name: str, value: Any, verb: str) -> Real:
+    if isinstance(value, Interval):
+        raise ValueError(f"{name} must be a point for {verb}; bayes_factor takes an Interval")
+    return as_real(name, value)
+
+
+def as_hypothesis(name: str, value: Any) -> Any:
+    """An `Interval`, numbers or None, as a pytree whose leaves are arrays."""
+    return value if value is None or isinstance(value, Interval) else as_real(name, value)
+
+
+def as_side(name: str, value: Any) -> str | None:
+    if not (value is None or (isinstance(value, str) and value in SIDES)):
+        raise ValueError(f'{name} must be "greater", "less" or None, but is {value!r}')
+    return value
+
+
+def point_requirements(name: str, value: Real, domain: Domain) -> Iterable[Requirement]:
+    yield domain.bounds.requirement(name, value)
+    if domain.whole_numbers:
+        yield Requirement(name, value, value % 1 == 0, "be a whole number")
+
+
+def _parse(name: str, side: Any) -> Any:
+    return ((side.low, side.high),) if isinstance(side, Interval) else as_real(name, side)
+
+
+def _overlaps(one: Piece, other: Piece) -> Real:
+    return (one[0] < one[1]) & (one[0] < other[1]) & (one[1] > other[0])
+
+
+def _outside(piece: Piece, domain: Domain) -> bool:
+    ends = (domain.bounds.low, domain.bounds.high)
+    return not is_traced(piece) and not np.any(_overlaps(to_host(piece), ends))

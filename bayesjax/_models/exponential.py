@@ -1,0 +1,138 @@
+"""One group of exponential lifetimes, by its rate or by its mean."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from .._numerics.checks import POSITIVE, Requirement, quantity
+from .._numerics.domains import POSITIVES, Anchor
+from .._numerics.elementary import expm1, log, magnitude
+from .._numerics.random import GammaQuantile, normals
+from .._numerics.records import Real
+from .._numerics.special import gamma_location, log_gamma_log_density, poisson_kernel
+from .._numerics.tails import Tails, gamma_tails
+from ..priors import Prior
+from .conjugate import gamma_route
+from .lifetimes import failures_and_time, some_failure
+from .protocol import COUNT, Model, Parameter, Route, scale_prior
+from .studies import ScalarStudy, Totals
+
+
+class _Exponential(Model):
+    events: Real = quantity(COUNT, "the number of failures")
+    time: Real = quantity(POSITIVE, "the total time on test")
+    #: The rate is the parameter to this power.
+    power: ClassVar[int]
+
+    @classmethod
+    def from_samples(cls, x: Any, *, event: Any = None, shifted: bool = False) -> Self:
+        """From lifetimes. `event` and `shifted` are as in `ExponentialRatio.from_samples`."""
+        events, time = failures_and_time("", x, event, shifted)
+        return cls(events=events, time=time)
+
+    def standard(self) -> Self:
+        return self.replace(time=np.float64(1))
+
+    def shift(self) -> Real:
+        return -self.power * log(self.time)
+
+    def _log_expected(self, free: Real) -> Real:
+        """log(rate × time), the number of failures to expect."""
+        return self.power * free + log(self.time)
+
+    def log_likelihood(self, free: Real) -> Real:
+        return poisson_kernel(self._log_expected(free), self.events)
+
+    def location(self) -> Anchor:
+        centre, scale = gamma_location(self.events, self.time)
+        return Anchor(self.power * centre, scale)
+
+    def default_prior(self, centre: Real) -> Prior:
+        return scale_prior(centre)
+
+    def sample_size(self) -> Real:
+        return self.events
+
+    def log_tempered_posterior(self, free: Real, fraction: Real) -> Real:
+        log_expected = self._log_expected(free) + log(fraction)
+        return log_gamma_log_density(log_expected, fraction * self.events)
+
+    def log_likelihood_maximum(self) -> Real:
+        return poisson_kernel(log(self.events), self.events)
+
+    def reference_requirements(self) -> Iterable[Requirement]:
+        return (some_failure("events", self.events),)
+
+    def loss(self, free: Real, null: Real) -> Real:
+        distance = magnitude(free - null)
+        return self.events * (expm1(-distance) + distance)
+
+    def log_tails(self, free: Real) -> Tails:
+        shorter, longer = gamma_tails(self._log_expected(free), self.events)
+        return (longer, shorter) if self.power > 0 else (shorter, longer)
+
+
+class _LifeTest(ScalarStudy):
+    """A test that runs until a fixed number of failures."""
+
+    unit = "failures"
+
+    @property
+    def _model(self) -> type[_Exponential]:
+        raise NotImplementedError
+
+    def tables(self) -> Any:
+        return GammaQuantile.fit(float(self.n))
+
+    def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
+        return (tables(normals(key, size, truth.dtype)) * truth**-self._model.power,)
+
+    def summarise(self, totals: Totals, truth: Real) -> Model:
+        return self._model.unchecked(events=self.n, time=totals[0])
+
+    def statistic(self, data: _Exponential) -> Real:
+        return data.shift()
+
+    def data(self, statistic: Real) -> Model:
+        return self.summarise((jnp.exp(-self._model.power * statistic),), None)
+
+    def location(self, free: Real) -> Anchor:
+        centre, scale = self.data(jnp.zeros_like(free)).location()
+        return Anchor(free - centre, scale)
+
+
+class ExponentialRateStudy(_LifeTest):
+    @property
+    def _model(self) -> type[_Exponential]:
+        return ExponentialRate
+
+
+class ExponentialMeanStudy(_LifeTest):
+    @property
+    def _model(self) -> type[_Exponential]:
+        return ExponentialMean
+
+
+class ExponentialRate(_Exponential):
+    """Exponential lifetimes. The parameter is the failure rate."""
+
+    parameter = Parameter("θ", "failure rate", POSITIVES)
+    study = ExponentialRateStudy
+    power = 1
+
+    def bayes_factor_route(self, prior: Prior, null: Real, side: str | None) -> Route | None:
+        return gamma_route(prior, side)
+
+    def updated(self, prior: Any) -> Prior:
+        return prior.replace(shape=prior.shape + self.events, rate=prior.rate + self.time)
+
+
+class ExponentialMean(_Exponential):
+    """Exponential lifetimes. The parameter is the mean life, or mean time between failures."""
+
+    parameter = Parameter("μ", "mean life", POSITIVES)
+    study = ExponentialMeanStudy
+    power = -1

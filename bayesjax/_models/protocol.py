@@ -1,0 +1,197 @@
+"""What a model provides. The verbs are written over this and nothing else."""
+
+import dataclasses
+from collections.abc import Iterable
+from typing import Any, ClassVar, Self, dataclass_transform
+
+import numpy as np
+
+from .._numerics.checks import Checked, Requirement, between, quantity
+from .._numerics.domains import Anchor, Domain
+from .._numerics.records import Real, Record, static
+from .._numerics.tails import Tails
+from ..priors import BetaPrime, Prior
+
+#: The stated range of counts and sample sizes.
+LARGEST_COUNT = 2e9
+COUNT = between(0, LARGEST_COUNT)
+SAMPLE_SIZE = between(0.5, LARGEST_COUNT)
+
+
+@dataclasses.dataclass(frozen=True)
+class Parameter:
+    """The parameter of interest.
+
+    In `meaning`, `{0}` and `{1}` stand for the groups' names. `no_effect` is the null that says
+    "no difference", where there is one.
+    """
+
+    symbol: str
+    meaning: str
+    domain: Domain
+    no_effect: float | None = None
+
+    def describe(self, first: str = "group 1", second: str = "group 2") -> str:
+        return self.meaning.format(first, second)
+
+
+class Route(Record):
+    """A faster way to one number, d or log BF10, for one data set and one point null."""
+
+    #: Whether it may give NaN for rows that the general route should then take.
+    partial: ClassVar[bool] = False
+
+    def __call__(self, data: Any, null: Real) -> Real:
+        raise NotImplementedError
+
+    def cost(self) -> float:
+        """Rough nanoseconds for a row."""
+        return 50
+
+
+_PARTS = {
+    "default_prior": "a default prior",
+    "loss": "a reference prior and an intrinsic loss",
+    "log_tails": "a statistic with a known distribution",
+    "log_tempered_posterior": "a tempered likelihood",
+    "log_likelihood_maximum": "a maximised likelihood",
+    "study": "a sampler of its statistics",
+}
+
+
+@dataclass_transform(
+    frozen_default=True, eq_default=False, kw_only_default=True, field_specifiers=(quantity, static)
+)
+class Model(Checked):
+    """Sufficient statistics with one parameter of interest.
+
+    Fields are declared with `quantity`, and broadcast. The methods see one data set, and take the
+    parameter on its free scale (log, logit, …), where `free` may be an array of nodes. Only
+    `log_likelihood` and `location` are required.
+    """
+
+    _keyword_only = True
+    parameter: ClassVar[Parameter]
+    #: The `Study` subclass that plans and simulates data sets of this model.
+    study: ClassVar[Any] = None
+    #: Rough nanoseconds for one value of the log likelihood.
+    likelihood_cost: ClassVar[float] = 5
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the batch: that of all the fields, broadcast."""
+        return np.broadcast_shapes(*(np.shape(self.__dict__[name]) for name in self.quantities()))
+
+    @classmethod
+    def has(cls, part: str) -> bool:
+        """Whether the model defines this optional method or attribute."""
+        return getattr(cls, part) is not getattr(Model, part)
+
+    @classmethod
+    def require(cls, part: str, verb: str) -> None:
+        if not cls.has(part):
+            raise ValueError(f"{verb} needs {_PARTS[part]} ({part}), and {cls.__name__} has none")
+
+    # The likelihood
+
+    def log_likelihood(self, free: Real) -> Real:
+        """With nuisance parameters integrated out, up to a term that depends on the data alone."""
+        raise NotImplementedError
+
+    def location(self) -> Anchor:
+        """The likelihood's rough centre and width; its cliff if it has no peak."""
+        raise NotImplementedError
+
+    def support(self) -> tuple[Real, Real]:
+        """The parameter values, not free ones, outside which the likelihood is zero."""
+        return self.parameter.domain.bounds.low, self.parameter.domain.bounds.high
+
+    def rules_out(self, value: Real) -> Real:
+        """Whether the data are impossible at this value, in plain operators."""
+        if not self.has("support"):
+            return False
+        low, high = self.support()
+        return (value < low) | (value > high)
+
+    # Optional: Bayes factors
+
+    def default_prior(self, centre: Real) -> Prior:
+        """It is also called on the host, so it must not compute with JAX or check `centre`."""
+        raise NotImplementedError
+
+    def sample_size(self) -> Real:
+        """The number of observations, for the fractional and Schwarz Bayes factors."""
+        raise NotImplementedError
+
+    def log_tempered_posterior(self, free: Real, fraction: Real) -> Real:
+        """The normalised reference posterior, had the likelihood been raised to `fraction`."""
+        raise NotImplementedError
+
+    #: The fewest observations that make the reference posterior proper.
+    training_size: ClassVar[int] = 1
+
+    def log_likelihood_maximum(self) -> Real:
+        """The greatest value of `log_likelihood`."""
+        raise NotImplementedError
+
+    # Optional: the reference criterion
+
+    def log_reference_prior(self, free: Real) -> Real:
+        """The log density of the free value, up to a constant. It is flat unless overridden."""
+        return 0.0
+
+    def reference_requirements(self) -> Iterable[Requirement]:
+        """What makes the reference posterior proper, in plain operators."""
+        return ()
+
+    def loss(self, free: Real, null: Real) -> Real:
+        """The intrinsic loss of acting on `null` when `free` is true, both on the free scale."""
+        raise NotImplementedError
+
+    def kinks(self, null: Real) -> list[Real]:
+        """The free values at which the loss changes formula."""
+        return [null]
+
+    # Optional: the classical test and exact power
+
+    def log_tails(self, free: Real) -> Tails:
+        """log P(S ≤ s) and log P(S ≥ s), for a statistic S that grows with the parameter."""
+        raise NotImplementedError
+
+    # Optional: speed
+
+    def standard(self) -> Self:
+        """A data set of the same sizes whose posterior is this one's, less `shift`.
+
+        Only for a loss that depends on `free - null` alone. It uses no arithmetic on arrays.
+        """
+        return self
+
+    def shift(self) -> Real:
+        """How far the posterior lies from that of `standard`, on the free scale."""
+        return 0.0
+
+    def criterion_route(self, many: bool) -> Route | None:
+        """A faster route to d, chosen from concrete values.
+
+        `many` says that there are enough rows to repay a millisecond of preparation.
+        """
+        return None
+
+    def bayes_factor_route(self, prior: Prior, null: Real, side: str | None) -> Route | None:
+        """A faster route to log BF10, for a point null against one side or (None) both."""
+        return None
+
+
+def scale_prior(centre: Real) -> Prior:
+    """The default prior of a positive parameter: heavy tails about the median `centre`."""
+    return BetaPrime(1, 1).replace(scale=centre)
+
+
+def as_model(data: Any) -> Model:
+    if not isinstance(data, Model):
+        raise ValueError(
+            "data must be a model holding data, such as ExponentialRatio.from_samples(x1, x2),"
+            f" but is {data!r:.60}"
+        )
+    return data

@@ -1,0 +1,33 @@
+"""Priors for the parameter of interest. All are pytrees, differentiable in their parameters."""
+
+from ._base import Prior
+from ._custom import Density
+from ._discrete import Discrete
+from ._families import (
+    Beta,
+    BetaPrime,
+    Cauchy,
+    Exponential,
+    Gamma,
+    LogNormal,
+    Normal,
+    StretchedBeta,
+    StudentT,
+    Uniform,
+)
+
+__all__ = [
+    "Beta",
+    "BetaPrime",
+    "Cauchy",
+    "Density",
+    "Discrete",
+    "Exponential",
+    "Gamma",
+    "LogNormal",
+    "Normal",
+    "Prior",
+    "StretchedBeta",
+    "StudentT",
+    "Uniform",
+]

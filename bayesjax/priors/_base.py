@@ -1,0 +1,55 @@
+"""What every prior provides."""
+
+import dataclasses
+import math
+from typing import ClassVar
+
+import numpy as np
+
+from .._numerics.checks import Checked
+from .._numerics.domains import REALS, Anchor, Domain
+from .._numerics.records import Real
+
+
+class Prior(Checked):
+    """A distribution for a model's parameter, described on the free scale of its own domain."""
+
+    domain: ClassVar[Domain] = REALS
+    #: Whether the accuracy sweep covers this prior. If not, two node counts are compared.
+    verified: ClassVar[bool] = True
+
+    def log_free_density(self, free: Real) -> Real:
+        """The log density of the free value. Only a `verified` prior need be normalised."""
+        raise NotImplementedError
+
+    def location(self) -> Anchor:
+        """The centre and scale, on the free scale."""
+        raise NotImplementedError
+
+    def anchors(self) -> list[Anchor]:
+        """Every peak that the quadrature must resolve."""
+        return [self.location()]
+
+    def support(self) -> tuple[Real, Real]:
+        """The least and greatest value."""
+        return self.domain.bounds.low, self.domain.bounds.high
+
+    def log_density_on(self, domain: Domain, free: Real) -> Real:
+        """The log density on the free scale of a domain that lies inside this prior's."""
+        if type(domain) is type(self.domain):
+            return self.log_free_density(free)
+        own = self.domain.convert(free, domain)
+        change = domain.log_jacobian(free) - self.domain.log_jacobian(own)
+        return self.log_free_density(own) + change
+
+    def computable_range(self, domain: Domain, like: Real) -> tuple[float, float]:
+        """The free values between which the density can be evaluated."""
+        return -math.inf, math.inf
+
+    def __str__(self) -> str:
+        values = (getattr(self, field.name) for field in dataclasses.fields(self))
+        return f"{type(self).__name__}({', '.join(map(show_parameter, values))})"
+
+
+def show_parameter(value: Real) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else f"array of shape {np.shape(value)}"
