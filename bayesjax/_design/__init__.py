@@ -1,0 +1,1 @@
+"""Floor 5: rules, simulation and the design of studies. Nothing here knows any one model."""

@@ -1,0 +1,223 @@
+"""Bayes factors and prior odds."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+
+from .._hypotheses import Hypotheses, as_point, is_region, point_requirements
+from .._models.protocol import Model, Route, as_model
+from .._numerics.checks import POSITIVE, Requirement
+from .._numerics.domains import REALS, Domain
+from .._numerics.elementary import log
+from .._numerics.peaks import PEAK_NODES
+from .._numerics.precision import apply, is_traced
+from .._numerics.records import Real, static
+from .._numerics.tasks import Task, evaluate, row_count
+from ..priors._custom import as_prior
+from ..priors._discrete import Atoms
+from .marginals import Weighed, log_likelihood_at, weigh
+from .odds import BayesFactor, PriorOdds
+
+METHODS = ("prior", "fractional", "schwarz")
+# Enough rows to repay compiling a quick rule as well as the general one.
+_QUICK_ROWS = 2048
+
+
+def bayes_factor(
+    data: Model,
+    null: Any,
+    alternative: Any = None,
+    prior: Any = None,
+    method: str = "prior",
+    prior_odds01: Any = None,
+) -> BayesFactor:
+    """The ratio of marginal likelihoods, with the prior restricted to each hypothesis.
+
+    Args:
+        data: A model holding one data set or a batch.
+        null: A number or an `Interval`.
+        alternative: A number, an `Interval`, "greater" or "less". By default, all but the null.
+        prior: From `bayesjax.priors`, or a NumPyro distribution. By default, the model's own.
+        method: "prior"; or "fractional" or "schwarz", which need no prior and take a point null.
+        prior_odds01: By default, the ratio of the prior's masses, or 1 if either side is a point.
+
+    >>> import bayesjax as bj
+    >>> data = bj.ExponentialRatio(events1=11, time1=659.7, events2=11, time2=788.7)
+    >>> float(bj.bayes_factor(data, null=1).bf10)
+    0.2802
+    """
+    if prior_odds01 is not None:
+        prior_odds01 = POSITIVE.accept("prior_odds01", prior_odds01)
+    log_bf10, *from_prior = evaluate(*bayes_factor_tasks(data, null, alternative, prior, method))
+    if prior_odds01 is not None:
+        return BayesFactor(log_bf10, apply(lambda xp, odds: xp.log(odds), prior_odds01))
+    return BayesFactor(log_bf10, from_prior[0] if from_prior else np.float64(0))
+
+
+def prior_odds(prior: Any, null: Any, alternative: Any = None) -> PriorOdds:
+    """The ratio of a prior's mass on the null to its mass on the alternative.
+
+    >>> import bayesjax as bj
+    >>> float(bj.prior_odds(bj.priors.Exponential(1), bj.Interval(0, 1)).odds01)
+    1.718
+    """
+    prior = as_prior(prior)
+    hypotheses = Hypotheses.parse(null, alternative, prior.domain)
+    return PriorOdds(evaluate(_Weighing(None, prior, hypotheses, REALS))[0])
+
+
+def prior_in_use(data: Model, null: Any, prior: Any = None) -> Any:
+    """The prior that `bayes_factor` uses: the one given, or the model's default for this null."""
+    if prior is not None:
+        return prior
+    data.require("default_prior", "a Bayes factor with no prior given")
+    domain = data.parameter.domain
+    return data.default_prior(Hypotheses.parse(null, None, domain).centre(domain))
+
+
+def bayes_factor_tasks(
+    data: Model, null: Any, alternative: Any, prior: Any, method: str
+) -> tuple[Task, Task | None]:
+    """The task on its fastest route, and the one that takes any rows it leaves."""
+    domain = as_model(data).parameter.domain
+    if method != "prior":
+        return _without_prior(data, null, alternative, prior, method), None
+    hypotheses = Hypotheses.parse(null, alternative, domain)
+    if not hypotheses.regions:
+        return _Weighing(data, None, hypotheses, domain), None
+    # A default prior is made from the inputs, and must keep their precision.
+    prior = prior_in_use(data, null) if prior is None else as_prior(prior)
+    if domain.whole_numbers and not isinstance(prior, Atoms):
+        raise ValueError(f"prior must be Discrete, since {data.parameter.symbol} is a whole number")
+    general = _Weighing(data, prior, hypotheses, domain)
+    traced = is_traced(general)
+    if not is_region(hypotheses.null) and (alternative is None or isinstance(alternative, str)):
+        route = data.bayes_factor_route(prior, hypotheses.null, alternative)
+        if route is not None and not (route.partial and traced):
+            return _ByRoute(data, hypotheses, route), general
+    smooth = prior.verified and not isinstance(prior, Atoms)
+    if smooth and not traced and row_count(general) >= _QUICK_ROWS:
+        return general.replace(quick=True), general
+    return general, None
+
+
+class _Weighing(Task):
+    """log BF10 if there are data, then the log prior odds if the prior sets them."""
+
+    data: Model | None
+    prior: Any
+    hypotheses: Hypotheses
+    domain: Domain = static()
+    quick: bool = static(default=False)
+
+    def weighed(self) -> Weighed:
+        sides = self.hypotheses.null, self.hypotheses.alternative
+        return weigh(self.data, self.prior, *sides, self.domain, self.quick)
+
+    def run(self) -> Any:
+        weighed = self.weighed()
+        ratios = [] if self.data is None else [weighed.marginals[1] - weighed.marginals[0]]
+        if self.data is None or len(self.hypotheses.regions) == 2:
+            ratios.append(weighed.masses[0] - weighed.masses[1])
+        return tuple(jnp.where(weighed.flawed(), jnp.nan, ratio) for ratio in ratios)
+
+    def cost(self) -> float:
+        each = 3 + (0 if self.data is None else self.data.likelihood_cost)
+        if isinstance(self.prior, Atoms):
+            return each * np.size(self.prior.table.value.values)
+        nodes = (
+            PEAK_NODES + 16 if self.quick else 500 if getattr(self.prior, "verified", 1) else 8e3
+        )
+        return each * (1 + nodes * len(self.hypotheses.pieces))
+
+    def requirements(self) -> Iterable[Requirement]:
+        return self.hypotheses.requirements(self.domain)
+
+    def failure(self) -> str | None:
+        _, improper, unconverged, *logs = evaluate(_Diagnosis(**self.__dict__))
+        if improper:
+            return "the prior is improper, or its tail is too heavy to integrate"
+        for name, log_mass in zip(("null", "alternative"), logs[:2], strict=True):
+            if log_mass == -math.inf:
+                return f"the prior has no mass on the {name}"
+        if unconverged:
+            return (
+                "the prior's density could not be integrated: two node counts disagree. It must be"
+                " finite and smooth between low and high; loc and scale can say where its mass is"
+            )
+        if logs[2] == logs[3] == -math.inf:
+            return "the data are impossible under both hypotheses"
+        return super().failure()
+
+
+class _Diagnosis(_Weighing):
+    def run(self) -> Any:
+        marginals, masses, improper, unconverged = self.weighed()
+        flags = [jnp.asarray(flag, masses[0].dtype) for flag in (False, improper, unconverged)]
+        return *flags, *masses, *marginals
+
+
+class _ByRoute(Task):
+    data: Model
+    hypotheses: Hypotheses
+    route: Route
+
+    def run(self) -> Any:
+        return (self.route(self.data, self.hypotheses.null),)
+
+    def cost(self) -> float:
+        return self.route.cost()
+
+    def requirements(self) -> Iterable[Requirement]:
+        return self.hypotheses.requirements(self.data.parameter.domain)
+
+
+def _without_prior(data: Model, null: Any, alternative: Any, prior: Any, method: str) -> Task:
+    if method not in METHODS:
+        raise ValueError(f"method must be one of {', '.join(METHODS)}, but is {method!r}")
+    verb = f"the {method} Bayes factor"
+    for name, value in (("prior", prior), ("alternative", alternative)):
+        if value is not None:
+            raise ValueError(
+                f"{name} cannot be given for {verb}, which is two-sided and has no prior"
+            )
+    fractional = method == "fractional"
+    data.require("log_tempered_posterior" if fractional else "log_likelihood_maximum", verb)
+    return (_Fractional if fractional else _Schwarz)(data, as_point("null", null, verb))
+
+
+class _Schwarz(Task):
+    """The maximised likelihood ratio over the root of the sample size (Schwarz, 1978)."""
+
+    data: Model
+    null: Real
+
+    def run(self) -> Any:
+        ratio = self.data.log_likelihood_maximum() - log_likelihood_at(self.data, self.null)
+        return (ratio - log(self.data.sample_size()) / 2,)
+
+    def cost(self) -> float:
+        return 50
+
+    def requirements(self) -> Iterable[Requirement]:
+        yield from point_requirements("null", self.null, self.data.parameter.domain)
+        yield from self.data.reference_requirements()
+
+
+class _Fractional(_Schwarz):
+    """O'Hagan (1995), with the fraction that a minimal training sample is of the data."""
+
+    def run(self) -> Any:
+        data, free = self.data, self.data.parameter.domain.free(self.null)
+        fraction = data.training_size / data.sample_size()
+        trained = data.log_tempered_posterior(free, fraction)
+        return (trained - data.log_tempered_posterior(free, jnp.ones_like(fraction)),)
+
+    def requirements(self) -> Iterable[Requirement]:
+        yield from super().requirements()
+        bounds = self.data.parameter.domain.bounds
+        inside = (self.null != bounds.low) & (self.null != bounds.high)
+        yield Requirement("null", self.null, inside, "lie inside the parameter's range")

@@ -1,0 +1,155 @@
+"""Marginal likelihoods and prior masses of hypotheses, for every model and prior."""
+
+import math
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from .._hypotheses import Piece, is_region
+from .._models.protocol import Model
+from .._numerics.domains import Anchor, Domain
+from .._numerics.elementary import at_least, at_most, log
+from .._numerics.peaks import quick_log_integral
+from .._numerics.precision import by_precision
+from .._numerics.quadrature import log_integral, log_sum
+from .._numerics.records import Real, Record, static
+from ..priors import Prior
+from ..priors._discrete import Atoms
+
+
+class Masses(NamedTuple):
+    """Log integrals, one for each piece, and what may be wrong with them."""
+
+    logs: Real
+    improper: Real = False
+    unconverged: Real = False
+
+
+def log_likelihood_at(data: Model, value: Real) -> Real:
+    free = data.parameter.domain.free(value)
+    return jnp.where(data.rules_out(value), -jnp.inf, data.log_likelihood(free))
+
+
+class Integrand(Record):
+    """A prior, times a likelihood if there are data, on the free scale that suits both."""
+
+    prior: Prior
+    data: Model | None
+    parameter_domain: Domain = static()
+
+    @property
+    def domain(self) -> Domain:
+        return self.parameter_domain.within(self.prior.domain)
+
+    def __call__(self, free: Real) -> Real:
+        log_prior = self.prior.log_density_on(self.domain, free)
+        if self.data is None:
+            return log_prior
+        return log_prior + self.data.log_likelihood(
+            self.parameter_domain.convert(free, self.domain)
+        )
+
+    def anchors(self) -> list[Anchor]:
+        anchors = [self.domain.convert_anchor(a, self.prior.domain) for a in self.prior.anchors()]
+        if self.data is not None:
+            location = Anchor(*self.data.location())
+            anchors.append(self.domain.convert_anchor(location, self.parameter_domain))
+        return anchors
+
+    def ends(self, low: Real, high: Real) -> tuple[Real, Real]:
+        """The free values between which the integrand lives, within a range of values."""
+        for part in (self.prior, self.data):
+            if part is not None:
+                least, greatest = part.support()
+                low, high = at_least(low, least), at_most(high, greatest)
+        return self.domain.free(low, math.inf), self.domain.free(high, math.inf)
+
+    def over(self, low: Real, high: Real, quick: bool = False) -> Masses:
+        """Integrate between free values, over each of several pieces."""
+        anchors = self.anchors()
+        if quick:
+            return Masses(jax.vmap(lambda a, b: quick_log_integral(self, anchors, a, b))(low, high))
+        if self.prior.verified:
+            return Masses(jax.vmap(lambda a, b: log_integral(self, anchors, a, b)[0])(low, high))
+        least, greatest = self.prior.computable_range(self.domain, low)
+        cut_off = jnp.stack([low <= least, high >= greatest], axis=1)
+        low, high = at_least(low, least), at_most(high, greatest)
+        coarse, fine = (
+            jax.vmap(lambda a, b, k=panels: log_integral(self, anchors, a, b, k))(low, high)
+            for panels in (2, 5)
+        )
+        tolerance = by_precision(low, 1e-8, 1e-4) * at_least(jnp.abs(fine.log_value), 4.0)
+        agree = (jnp.abs(fine.log_value - coarse.log_value) <= tolerance) | (low >= high)
+        agree |= (fine.log_value == -jnp.inf) & (coarse.log_value == -jnp.inf)
+        leaks = cut_off & (fine.log_leak > by_precision(low, -16.0, -6.0))
+        return Masses(fine.log_value, leaks.any(), ~agree.all())
+
+
+class Weighed(NamedTuple):
+    """For the null and the alternative: log marginal likelihoods and log prior masses."""
+
+    marginals: list[Real]
+    masses: list[Real]
+    improper: Real
+    unconverged: Real
+
+    def flawed(self) -> Real:
+        massless = (self.masses[0] == -jnp.inf) | (self.masses[1] == -jnp.inf)
+        return massless | self.improper | self.unconverged
+
+
+def weigh(
+    data: Model | None, prior: Any, null: Any, alternative: Any, domain: Domain, quick: bool = False
+) -> Weighed:
+    """Weigh both hypotheses. Without data, only the masses mean anything."""
+    if isinstance(prior, Atoms):
+        return _weigh_atoms(data, prior, null, alternative, domain)
+    pieces: list[Piece] = [p for side in (null, alternative) if is_region(side) for p in side]
+    mass = joint = Masses(None)
+    if pieces:
+        low, high = (jnp.stack(ends) for ends in zip(*pieces, strict=True))
+        alone, together = Integrand(prior, None, domain), Integrand(prior, data, domain)
+        mass = alone.over(*alone.ends(low, high))
+        joint = mass if data is None else together.over(*together.ends(low, high), quick)
+    marginals, masses, start = [], [], 0
+    for side in (null, alternative):
+        if is_region(side):
+            own = slice(start, start := start + len(side))
+            masses.append(log_sum(mass.logs[own]))
+            marginals.append(log_sum(joint.logs[own]) - masses[-1])
+        else:
+            masses.append(jnp.full_like(side, -jnp.inf if data is None else 0.0))
+            marginals.append(side if data is None else log_likelihood_at(data, side))
+    return Weighed(marginals, masses, mass.improper, mass.unconverged | joint.unconverged)
+
+
+def _weigh_atoms(
+    data: Model | None, prior: Atoms, null: Any, alternative: Any, domain: Domain
+) -> Weighed:
+    values, weights = prior.table.value.values, prior.table.value.weights
+    usable = domain.bounds.contains(values) & (weights > 0)
+    if domain.whole_numbers:
+        usable &= values % 1 == 0
+    log_weights = jnp.where(usable, log(jnp.where(usable, weights, 1.0)), -jnp.inf)
+    likelihoods = 0.0 if data is None else log_likelihood_at(data, jnp.where(usable, values, 0.5))
+    # Where the two share an end, the null has the atom.
+    in_null = _contains(null, values)
+    marginals, masses = [], []
+    for side, inside in ((null, in_null), (alternative, _contains(alternative, values) & ~in_null)):
+        if is_region(side) or data is None:
+            masses.append(log_sum(jnp.where(inside, log_weights, -jnp.inf)))
+            joint = log_sum(jnp.where(inside, log_weights + likelihoods, -jnp.inf))
+            marginals.append(joint - masses[-1])
+        else:
+            masses.append(jnp.zeros_like(side))
+            marginals.append(log_likelihood_at(data, side))
+    return Weighed(marginals, masses, False, False)
+
+
+def _contains(side: Any, values: Real) -> Real:
+    # A grid such as linspace(0, 1, 11) misses 0.3 by a rounding error.
+    slack = 4 * jnp.finfo(values.dtype).eps * jnp.abs(values)
+    pieces = side if is_region(side) else ((side, side),)
+    inside = [(values + slack >= low) & (values - slack <= high) for low, high in pieces]
+    return jnp.any(jnp.stack(inside), axis=0)

@@ -1,0 +1,215 @@
+"""The posterior of the parameter, and the intrinsic loss."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import jax.numpy as jnp
+
+from .._hypotheses import point_requirements
+from .._models.protocol import Model, as_model
+from .._numerics.checks import EXTENDED, Requirement, between
+from .._numerics.domains import Anchor, Domain
+from .._numerics.elementary import at_least, at_most, clamp, log, sinh_cosh
+from .._numerics.precision import as_real
+from .._numerics.records import Real, Record, static
+from .._numerics.roots import find_root
+from .._numerics.tasks import Task, evaluate
+from ..priors import Prior
+from ..priors._custom import as_prior
+from ..priors._discrete import Atoms
+from .marginals import Integrand
+
+
+class _ReferencePrior(Prior):
+    """A model's reference prior, in the shape of a proper one."""
+
+    data: Model
+    domain: Domain = static()  # type: ignore[misc]
+
+    def log_free_density(self, free: Real) -> Real:
+        return jnp.zeros_like(free) + self.data.log_reference_prior(free)
+
+    def anchors(self) -> list[Anchor]:
+        return []
+
+
+class Posterior(Record):
+    """The distribution of the parameter. Its methods broadcast against the data.
+
+    With no `data` it is the prior itself, normalised.
+    """
+
+    data: Model | None
+    prior: Any
+
+    def log_density(self, value: Any) -> Real:
+        """The log density at a value of the parameter; −inf outside its support."""
+        return evaluate(_LogDensity(self, as_real("value", value)))
+
+    def density(self, value: Any) -> Real:
+        return evaluate(_Density(self, as_real("value", value)))
+
+    def cdf(self, value: Any) -> Real:
+        """The chance that the parameter is at most `value`."""
+        return evaluate(_Cdf(self, as_real("value", value)))
+
+    def quantile(self, probability: Any) -> Real:
+        """The value that the parameter is below with this probability."""
+        return evaluate(_Quantile(self, as_real("probability", probability)))
+
+    def integrand(self) -> Integrand:
+        if self.data is None:
+            return Integrand(self.prior, None, self.prior.domain)
+        domain = self.data.parameter.domain
+        return Integrand(
+            self.prior or _ReferencePrior(data=self.data, domain=domain), self.data, domain
+        )
+
+    def requirements(self) -> Iterable[Requirement]:
+        return () if self.data is None or self.prior else self.data.reference_requirements()
+
+    def cost(self) -> float:
+        """Rough nanoseconds for one pair of tails."""
+        each = 3 + (0 if self.data is None else self.data.likelihood_cost)
+        return each * (500 if self.prior is None or self.prior.verified else 8000)
+
+
+def reference_posterior(data: Model) -> Posterior:
+    """The posterior under the reference prior, with `density`, `cdf` and `quantile`.
+
+    >>> import bayesjax as bj
+    >>> data = bj.ExponentialRatio(events1=11, time1=659.7, events2=11, time2=788.7)
+    >>> float(bj.reference_posterior(data).quantile(0.5))
+    1.1955
+    """
+    as_model(data).require("loss", "reference_posterior")
+    return Posterior(data, None)
+
+
+def posterior(data: Model | None, prior: Any) -> Posterior:
+    """The posterior under a continuous prior. With None for the data, that prior itself."""
+    prior = as_prior(prior)
+    if isinstance(prior, Atoms) or (data is not None and data.parameter.domain.whole_numbers):
+        raise ValueError("prior must be continuous, and of a continuous parameter, for a posterior")
+    return Posterior(None if data is None else as_model(data), prior)
+
+
+def free_range(integrand: Integrand, like: Real) -> tuple[Real, Real]:
+    return integrand.ends(jnp.full_like(like, -math.inf), jnp.full_like(like, math.inf))
+
+
+def _log_masses(integrand: Integrand, free: Real) -> Real:
+    """The unnormalised log mass below a free value, and above it."""
+    low, high = free_range(integrand, free)
+    free = clamp(free, low, high)
+    masses = integrand.over(jnp.stack([low, free]), jnp.stack([free, high]))
+    return jnp.where(masses.improper | masses.unconverged, jnp.nan, masses.logs)
+
+
+def _log_odds_excess(position: Real, given: tuple[Integrand, Anchor, Real]) -> Real:
+    integrand, anchor, log_odds = given
+    below, above = _log_masses(integrand, anchor.centre + anchor.scale * sinh_cosh(position)[0])
+    return below - above - log_odds
+
+
+def quantile(integrand: Integrand, probability: Real) -> Real:
+    """One row's quantile, as a value of the parameter."""
+    inside = (probability > 0) & (probability < 1)
+    chance = jnp.where(inside, probability, 0.5)
+    log_odds = log(chance / (1 - chance))
+    centres, scales = (jnp.stack(parts) for parts in zip(*integrand.anchors(), strict=True))
+    low, high = free_range(integrand, chance)
+    anchor = Anchor(clamp(centres[jnp.argmin(scales)], low, high), jnp.min(scales))
+    guess = Anchor(jnp.arcsinh(log_odds / 2), jnp.full_like(chance, 0.5))
+    far = jnp.full_like(chance, 60)
+    position = find_root(_log_odds_excess, (integrand, anchor, log_odds), guess, -far, far)
+    free = at_most(at_least(anchor.centre + anchor.scale * sinh_cosh(position)[0], low), high)
+    return value_of(
+        integrand.domain, jnp.where(inside, free, jnp.where(probability > 0, high, low))
+    )
+
+
+def value_of(domain: Domain, free: Real) -> Real:
+    """The parameter's value, which is the very end of the domain at an infinite free value."""
+    value = domain.value(jnp.where(jnp.isinf(free), 0.0, free))
+    end = jnp.where(free < 0, domain.bounds.low, domain.bounds.high)
+    return jnp.where(jnp.isinf(free), end.astype(free.dtype), value)
+
+
+class PosteriorTask(Task):
+    posterior: Posterior
+    argument: Real
+
+    def cost(self) -> float:
+        return self.posterior.cost()
+
+    def requirements(self) -> Iterable[Requirement]:
+        yield EXTENDED.requirement("value", self.argument)
+        yield from self.posterior.requirements()
+
+    def failure(self) -> str | None:
+        return "the prior is improper, cannot be integrated, or has no mass where the data allow"
+
+
+class _Cdf(PosteriorTask):
+    def run(self) -> Any:
+        integrand = self.posterior.integrand()
+        below, above = _log_masses(integrand, integrand.domain.free(self.argument, math.inf))
+        return jnp.exp(below - jnp.logaddexp(below, above))
+
+
+class _LogDensity(PosteriorTask):
+    def run(self) -> Any:
+        integrand = self.posterior.integrand()
+        low, high = free_range(integrand, self.argument)
+        total = integrand.over(low[None], high[None])
+        free = integrand.domain.free(self.argument, math.inf)
+        inside = (free >= low) & (free <= high) & jnp.isfinite(free)
+        free = jnp.where(inside, free, 0.0)
+        height = jnp.where(inside, integrand(free) - integrand.domain.log_jacobian(free), -jnp.inf)
+        return jnp.where(total.improper | total.unconverged, jnp.nan, height - total.logs[0])
+
+
+class _Density(_LogDensity):
+    def run(self) -> Any:
+        return jnp.exp(super().run())
+
+
+class _Quantile(PosteriorTask):
+    def run(self) -> Any:
+        return quantile(self.posterior.integrand(), self.argument)
+
+    def cost(self) -> float:
+        return 8 * self.posterior.cost()
+
+    def requirements(self) -> Iterable[Requirement]:
+        yield between(0, 1).requirement("probability", self.argument)
+        yield from self.posterior.requirements()
+
+
+def intrinsic_loss(data: Model, value: Any, null: Any) -> Real:
+    """The information lost by acting on `null` when the parameter is `value`.
+
+    It is the smaller of the two Kullback–Leibler divergences between the true model and the
+    nearest one with the null. Only the sizes of `data` enter it.
+    """
+    as_model(data).require("loss", "intrinsic_loss")
+    return evaluate(_Loss(data, as_real("value", value), as_real("null", null)))
+
+
+class _Loss(Task):
+    data: Model
+    value: Real
+    null: Real
+
+    def run(self) -> Any:
+        domain = self.data.parameter.domain
+        return self.data.loss(domain.free(self.value), domain.free(self.null))
+
+    def cost(self) -> float:
+        return 20
+
+    def requirements(self) -> Iterable[Requirement]:
+        for name in ("value", "null"):
+            yield from point_requirements(name, getattr(self, name), self.data.parameter.domain)

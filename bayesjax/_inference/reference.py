@@ -1,0 +1,90 @@
+"""One data set's reference posterior, ready for quadrature."""
+
+import math
+
+import jax.numpy as jnp
+from jax.lax import stop_gradient
+
+from .._models.protocol import Model
+from .._numerics.domains import Anchor
+from .._numerics.elementary import arcsinh, at_least, at_most, clamp, sinh_cosh
+from .._numerics.gauss import legendre_rule, weighted_sum
+from .._numerics.peaks import reach
+from .._numerics.precision import constant
+from .._numerics.quadrature import in_order, negligible
+from .._numerics.records import Real, Record
+
+PANEL_NODES = 32
+# Panels meet near the peak. Not exactly there, where a kink could tie with the cut.
+_CUT = 0.0123456789
+
+
+def log_reference_posterior(data: Model, free: Real) -> Real:
+    return data.log_likelihood(free) + data.log_reference_prior(free)
+
+
+def free_support(data: Model, like: Real) -> tuple[Real, Real]:
+    domain = data.parameter.domain
+    low, high = (domain.free(jnp.asarray(end, like.dtype), math.inf) for end in data.support())
+    return low, high
+
+
+class Window(Record):
+    """Where the mass is on the free scale: centre + scale·sinh t, for t from first to last."""
+
+    data: Model
+    anchor: Anchor
+    height: Real
+    first: Real
+    last: Real
+
+    @classmethod
+    def of(cls, data: Model) -> "Window":
+        frozen = stop_gradient(data)
+        anchor = Anchor(*frozen.location())
+        height = log_reference_posterior(frozen, anchor.centre)
+        floor = height - negligible(height) - 2
+        ends = reach(lambda x: log_reference_posterior(frozen, x), anchor, floor, 12, 7)
+        window = cls(data, anchor, height, *arcsinh(ends))
+        if not data.has("support"):
+            return window
+        low, high = free_support(data, height)
+        return window.replace(
+            first=at_least(window.first, window.position(low)),
+            last=at_most(window.last, window.position(high)),
+        )
+
+    def position(self, free: Real) -> Real:
+        return arcsinh(clamp((free - self.anchor.centre) / self.anchor.scale, -1e9, 1e9))
+
+    def free(self, position: Real) -> Real:
+        return self.anchor.centre + self.anchor.scale * sinh_cosh(position)[0]
+
+    def density(self, position: Real) -> Real:
+        """The posterior density in t, up to a constant."""
+        log_density = log_reference_posterior(self.data, self.free(position))
+        return jnp.exp(log_density - self.height) * sinh_cosh(position)[1]
+
+    def _panels(self, low: Real, high: Real, kinks: list[Real]) -> tuple[Real, Real]:
+        cuts = [clamp(cut, low, high) for cut in (jnp.full_like(low, _CUT), *kinks)]
+        edges = jnp.stack([low, *in_order(cuts), high])
+        widths = jnp.diff(edges)
+        nodes = constant(legendre_rule(PANEL_NODES)[0], low)
+        return edges[:-1, None] + widths[:, None] * nodes, widths
+
+    def mass(self, low: Real, high: Real) -> Real:
+        """The integral of `density` between two positions."""
+        positions, widths = self._panels(low, high, [])
+        return _total(self.density(positions), widths)
+
+    def expected_loss(self, null: Real) -> Real:
+        """d at a null on the free scale. The panels follow the kinks, also in a derivative."""
+        kinks = [self.position(kink) for kink in self.data.kinks(null)]
+        positions, widths = self._panels(self.first, self.last, kinks)
+        density = self.density(positions)
+        loss = self.data.loss(self.free(positions), null)
+        return _total(density * loss, widths) / _total(density, widths)
+
+
+def _total(values: Real, widths: Real) -> Real:
+    return sum(weighted_sum(values, legendre_rule(PANEL_NODES)[1]) * widths)

@@ -1,0 +1,61 @@
+"""What all results share: a short report, and a dictionary for JSON and data frames."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .._numerics.precision import is_traced
+from .._numerics.records import Real, Record
+
+
+class Result(Record):
+    """A frozen pytree of numbers. Labels and derived figures are properties."""
+
+    #: The fields and properties that `to_dict` returns. The first is summarised for a batch.
+    columns: ClassVar[tuple[str, ...]]
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """Each column as a NumPy array, all of one shape."""
+        values = np.broadcast_arrays(*(np.asarray(getattr(self, name)) for name in self.columns))
+        return dict(zip(self.columns, values, strict=True))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Each column as a Python number or string, or as a list of them for a batch."""
+        return {name: values.tolist() for name, values in self.to_arrays().items()}
+
+    def report(self) -> str:
+        """A sentence or two on a single result."""
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        if is_traced(self):
+            return repr(self)
+        columns = self.to_arrays()
+        first = columns[self.columns[0]]
+        if first.ndim == 0:
+            return self.report()
+        lines = [f"{type(self).__name__} for a batch of shape {first.shape}"]
+        lines += [f"  {name}: {_summary(values)}" for name, values in columns.items() if first.size]
+        return "\n".join(lines)
+
+
+def _summary(values: np.ndarray) -> str:
+    if values.dtype.kind in "bUO":
+        labels, counts = np.unique(values, return_counts=True)
+        return ", ".join(f"{label} {count:,}" for label, count in zip(labels, counts, strict=True))
+    known = values[~np.isnan(values)]
+    if not known.size:
+        return "NaN"
+    low, middle, high = np.quantile(known, [0, 0.5, 1], method="nearest")
+    missing = f", NaN {values.size - known.size:,}" if known.size < values.size else ""
+    spread = f"{low:.4g}" if low == high else f"median {middle:.4g}, from {low:.4g} to {high:.4g}"
+    return spread + missing
+
+
+def grade(values: Real, cuts: Sequence[float], labels: Sequence[str]) -> Any:
+    """The label of the band that each value lies in. A band includes its upper cut."""
+    values = np.asarray(values)
+    band = np.where(np.isnan(values), len(labels), np.searchsorted(cuts, values))
+    graded = np.array([*labels, "undefined"])[band]
+    return graded if values.ndim else str(graded)

@@ -1,0 +1,121 @@
+"""How the evidence moves with the null and with the prior, by automatic differentiation."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from .._hypotheses import as_hypothesis, as_point
+from .._models.protocol import Model
+from .._numerics.records import Real, static
+from .._numerics.tasks import Task, evaluate
+from ..priors._custom import as_prior, parameters_of, with_parameters
+from .bayes_factors import bayes_factor, bayes_factor_tasks, prior_in_use
+from .criterion import ExpectedLoss, criterion_tasks
+from .results import Result
+
+
+class Sensitivity(Result):
+    """A statistic with its first and second derivative in one input."""
+
+    statistic: Real
+    gradient: Real
+    curvature: Real
+    columns = ("statistic", "gradient", "curvature")
+
+    def report(self) -> str:
+        return (
+            f"{self.statistic:.4g}, with gradient {self.gradient:.4g}"
+            f" and curvature {self.curvature:.4g}."
+        )
+
+
+def sensitivity(data: Model, null: Any) -> Sensitivity:
+    """The criterion d with its first and second derivative in the null.
+
+    >>> import bayesjax as bj
+    >>> data = bj.ExponentialRatio(events1=11, time1=659.7, events2=11, time2=788.7)
+    >>> print(bj.sensitivity(data, null=1))
+    0.5952, with gradient -0.9374 and curvature 6.12.
+    """
+    null = as_point("null", null, "sensitivity")
+    return Sensitivity(*evaluate(*criterion_tasks(_LossDerivatives, data, null, "sensitivity")))
+
+
+def bayes_factor_sensitivity(
+    data: Model,
+    null: Any,
+    alternative: Any = None,
+    prior: Any = None,
+    method: str = "prior",
+    *,
+    to: str = "null",
+) -> Sensitivity:
+    """log BF10 with its first and second derivative in the null or in a parameter of the prior.
+
+    `to` is "null", or a parameter's name such as "scale" ("params[0]" for a `Density`). A default
+    prior moves with the null, and so does the end of a one-sided alternative. An `Interval` null
+    is moved as a whole. The other arguments are those of `bayes_factor`.
+
+    >>> import bayesjax as bj
+    >>> data, prior = bj.NormalMean(mean=0.5, n=20, sigma=1), bj.priors.Normal(0, 1)
+    >>> float(bj.bayes_factor_sensitivity(data, 0, prior=prior, to="scale").gradient)
+    -0.726
+    """
+    bayes_factor_tasks(data, null, alternative, prior, method)  # refuses bad options by name
+    if to != "null" and method == "prior":
+        prior = prior_in_use(data, null, prior)
+    prior = None if prior is None else as_prior(prior)
+    known = ["null", *parameters_of(prior)]
+    if to not in known:
+        raise ValueError(f"to must be one of {', '.join(known)}, but is {to!r}")
+    side, alternative = (alternative, None) if isinstance(alternative, str) else (None, alternative)
+    hypotheses = as_hypothesis("null", null), as_hypothesis("alternative", alternative)
+    return Sensitivity(*evaluate(_FactorDerivatives(data, *hypotheses, prior, side, method, to)))
+
+
+def _derivatives(function: Callable[[Real], Real], x: Real) -> tuple[Real, Real, Real]:
+    one = jnp.ones_like(x)
+    (value, slope), (_, curvature) = jax.jvp(
+        lambda y: jax.jvp(function, (y,), (one,)), (x,), (one,)
+    )
+    return value, slope, curvature
+
+
+class _LossDerivatives(ExpectedLoss):
+    def run(self) -> Any:
+        return _derivatives(lambda null: self.route(self.data, null), self.null)
+
+    def cost(self) -> float:
+        return 4 * self.route.cost()
+
+
+class _FactorDerivatives(Task):
+    data: Model
+    null: Any
+    alternative: Any
+    prior: Any
+    side: str | None = static()
+    method: str = static()
+    to: str = static()
+
+    def log_bf10(self, step: Real) -> Real:
+        null, prior = self.null, self.prior
+        if self.to == "null":
+            null = jax.tree.map(lambda end: end + step, null)
+        else:
+            prior = with_parameters(prior, {self.to: parameters_of(prior)[self.to] + step})
+        alternative = self.side or self.alternative
+        return bayes_factor(self.data, null, alternative, prior, self.method).log_bf10
+
+    def run(self) -> Any:
+        return _derivatives(self.log_bf10, jnp.zeros_like(jax.tree.leaves(self.data)[0]))
+
+    def cost(self) -> float:
+        return 2000 * (self.data.likelihood_cost + 3)
+
+    def failure(self) -> str | None:
+        self.log_bf10(np.float64(0))  # raises with the cause, if it is the inputs' fault
+        return super().failure()
