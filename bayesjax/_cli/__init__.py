@@ -1,0 +1,9 @@
+"""Floor 7: the command line. Nothing here imports JAX until a verb is chosen."""
+
+from .app import app
+from .cache import use_private_cache
+
+
+def main() -> None:
+    use_private_cache()
+    app(prog_name="bayesjax")

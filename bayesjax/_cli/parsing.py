@@ -1,0 +1,128 @@
+"""Numbers, hypotheses and priors as they are typed."""
+
+import ast
+import inspect
+import math
+import re
+from typing import Any
+
+import numpy as np
+
+from .. import priors
+from .._hypotheses import SIDES, Interval
+from .._models.protocol import Model
+from .commands import kebab
+
+MOST_DISCRETE_VALUES = 100_000
+
+
+def parse_number(name: str, text: str) -> float:
+    try:
+        return float(text.replace("−", "-"))
+    except ValueError:
+        raise ValueError(f"{name} must be a number, but is {text!r}") from None
+
+
+def parse_numbers(name: str, text: str) -> np.ndarray:
+    """A list such as 2,5,10."""
+    return np.array([parse_number(name, part) for part in text.split(",")])
+
+
+def parse_hypothesis(name: str, text: str) -> float | Interval:
+    """A number, or LOW:HIGH, where an end that is left out is infinite."""
+    try:
+        if ":" not in text:
+            return parse_number(name, text)
+        low, high = (end.strip() for end in text.split(":"))
+        ends = parse_number(name, low or "-inf"), parse_number(name, high or "inf")
+    except ValueError:
+        sides = "greater, less, " if name == "--alternative" else ""
+        raise ValueError(
+            f"{name} must be {sides}a number or an interval such as 0.8:1.25, but is {text!r}"
+        ) from None
+    if not ends[0] < ends[1]:
+        raise ValueError(f"{name} must run from low to high, but is {text!r}")
+    return Interval(*ends)
+
+
+def parse_null(text: str | None, model: type[Model]) -> Any:
+    """By default, the value that says "no difference", if the model has one."""
+    if text is not None:
+        return parse_hypothesis("--null", text)
+    if model.parameter.no_effect is None:
+        raise ValueError(f"--null is needed: which {model.parameter.describe()} is to be tested?")
+    return float(model.parameter.no_effect)
+
+
+def parse_alternative(text: str | None) -> Any:
+    if text is None or text.lower() == "two-sided":
+        return None
+    return text.lower() if text.lower() in SIDES else parse_hypothesis("--alternative", text)
+
+
+def parse_prior(text: str | None) -> Any:
+    """A call such as beta-prime(1, 1, scale=2). Its arguments are read as literals, never run."""
+    if text is None:
+        return None
+    name, _, rest = text.partition("(")
+    family = _family(name)
+    if family is priors.Discrete and (ends := re.fullmatch(r"\s*(\d+)\s*:\s*(\d+)\s*\)\s*", rest)):
+        return _equally_likely(int(ends[1]), int(ends[2]))
+    signature = inspect.signature(family)
+    try:
+        call: Any = ast.parse(f"prior({rest}".replace("−", "-"), mode="eval").body
+        arguments = signature.bind(
+            *map(ast.literal_eval, call.args),
+            **{each.arg: ast.literal_eval(each.value) for each in call.keywords},
+        ).arguments
+        if family is not priors.Discrete:
+            arguments = {key: float(value) for key, value in arguments.items()}
+    except (SyntaxError, ValueError, TypeError, AttributeError, OverflowError, RecursionError):
+        form = f"{kebab(family.__name__)}({', '.join(signature.parameters)})"
+        raise ValueError(f"--prior must be {form} with numbers, but is {text!r}") from None
+    try:
+        return family(**arguments)
+    except ValueError as error:
+        raise ValueError(f"--prior {text}: {error}") from None
+
+
+def show_hypothesis(symbol: str, hypothesis: Any) -> str:
+    """A point or an interval as an equation, such as 0.8 < η < 1.25."""
+    if not isinstance(hypothesis, Interval):
+        return f"{symbol} = {hypothesis:.10g}"
+    if math.isinf(hypothesis.high):
+        return f"{symbol} > {hypothesis.low:.10g}"
+    below = f"{symbol} < {hypothesis.high:.10g}"
+    return below if math.isinf(hypothesis.low) else f"{hypothesis.low:.10g} < {below}"
+
+
+def show_alternative(symbol: str, null: Any, alternative: Any) -> str:
+    if alternative is not None and not isinstance(alternative, str):
+        return show_hypothesis(symbol, alternative)
+    if alternative is None and not isinstance(null, Interval):
+        return f"{symbol} ≠ {null:.10g}"
+    low, high = (null.low, null.high) if isinstance(null, Interval) else (null, null)
+    sides = {"less": ("<", low), "greater": (">", high)}
+    return " or ".join(
+        f"{symbol} {sign} {end:.10g}"
+        for side, (sign, end) in sides.items()
+        if alternative in (None, side) and math.isfinite(end)
+    )
+
+
+def _family(name: str) -> Any:
+    families = {each.lower(): each for each in priors.__all__ if each not in ("Prior", "Density")}
+    found = families.get(re.sub(r"[-_\s]", "", name).lower())
+    if found is None:
+        known = ", ".join(map(kebab, families.values()))
+        raise ValueError(
+            f"--prior must be one of {known}, with its parameters in brackets, but is {name!r}"
+        )
+    return getattr(priors, found)
+
+
+def _equally_likely(first: int, last: int) -> priors.Discrete:
+    count = last - first + 1
+    if not 0 < count <= MOST_DISCRETE_VALUES:
+        raise ValueError(f"--prior must list 1 to {MOST_DISCRETE_VALUES:,} values, not {count:,}")
+    return priors.Discrete(float(first) + np.arange(count), np.ones(count))

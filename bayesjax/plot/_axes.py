@@ -1,0 +1,57 @@
+"""What all the pictures share."""
+
+import importlib.util
+from typing import Any, TypeAlias
+
+# matplotlib is an extra, so its types cannot be named at import.
+Axes: TypeAlias = Any
+
+#: For lines that mark a threshold or the null.
+GUIDE: dict[str, Any] = {"color": "0.45", "linewidth": 0.8, "linestyle": "--", "zorder": 1}
+
+
+def require_matplotlib() -> None:
+    if importlib.util.find_spec("matplotlib") is None:
+        raise ModuleNotFoundError(
+            'plots need matplotlib: run pip install ".[plot]" in a clone of bayesjax',
+            name="matplotlib",
+        )
+
+
+def prepared(ax: Axes | None) -> Axes:
+    """The Axes given, or those of a new pyplot figure, in the package's style."""
+    if ax is None:
+        require_matplotlib()
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def literal(label: object) -> str:
+    """A user's label as text: matplotlib reads $…$ as mathematics, and hides a leading _."""
+    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(label))
+    return (" " * text.startswith("_") + text).replace("$", r"\$")
+
+
+def plain_log_scale(ax: Axes, which: str) -> None:
+    """Make the "x" or "y" axis logarithmic, with ticks that read 0.5, 1, 2 and not as powers."""
+    from matplotlib import ticker
+
+    ax.set(**{f"{which}scale": "log"})
+    axis = getattr(ax, f"{which}axis")
+    low, high = axis.get_view_interval()
+    if high < 3 * low:
+        axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
+    elif high < 500 * low:
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+    axis.set_minor_formatter(ticker.NullFormatter())
+
+
+def mark_level(ax: Axes, level: float, label: str) -> None:
+    """A horizontal guide with its label at the right."""
+    ax.axhline(level, **GUIDE)
+    place = {"xycoords": ax.get_yaxis_transform(), "xytext": (0, 2), "textcoords": "offset points"}
+    ax.annotate(label, (1, level), ha="right", fontsize="small", color="0.3", **place)
