@@ -18,7 +18,7 @@ from .._numerics.records import Real, static
 from .._numerics.tasks import Task, evaluate, row_count
 from ..priors._custom import as_prior
 from ..priors._discrete import Atoms
-from .marginals import Weighed, log_likelihood_at, weigh
+from .marginals import Weighed, check_prior_suits, log_likelihood_at, weigh
 from .odds import BayesFactor, PriorOdds
 
 METHODS = ("prior", "fractional", "schwarz")
@@ -73,7 +73,7 @@ def prior_in_use(data: Model, null: Any, prior: Any = None) -> Any:
     """The prior that `bayes_factor` uses: the one given, or the model's default for this null."""
     if prior is not None:
         return prior
-    data.require("default_prior", "a Bayes factor with no prior given")
+    as_model(data).require("default_prior", "a Bayes factor with no prior given")
     domain = data.parameter.domain
     return data.default_prior(Hypotheses.parse(null, None, domain).centre(domain))
 
@@ -90,8 +90,7 @@ def bayes_factor_tasks(
         return _Weighing(data, None, hypotheses, domain), None
     # A default prior is made from the inputs, and must keep their precision.
     prior = prior_in_use(data, null) if prior is None else as_prior(prior)
-    if domain.whole_numbers and not isinstance(prior, Atoms):
-        raise ValueError(f"prior must be Discrete, since {data.parameter.symbol} is a whole number")
+    check_prior_suits(data, prior)
     general = _Weighing(data, prior, hypotheses, domain)
     traced = is_traced(general)
     if not is_region(hypotheses.null) and (alternative is None or isinstance(alternative, str)):

@@ -6,10 +6,11 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.scipy.special import ndtri
 
 from .._hypotheses import as_side
-from .._models.protocol import Model, as_model
+from .._models.protocol import Model, Parameter, as_model
 from .._numerics.checks import FRACTION, POSITIVE, Requirement
 from .._numerics.domains import Anchor, Domain
 from .._numerics.elementary import arcsinh, at_least, log
@@ -18,7 +19,7 @@ from .._numerics.records import Real, static
 from .._numerics.roots import find_root
 from .._numerics.tasks import Task, evaluate
 from .bayes_factors import prior_in_use
-from .posteriors import PosteriorTask, posterior, quantile, value_of
+from .posteriors import PosteriorTask, posterior, value_of
 from .reference import Window, free_support
 from .results import Result
 
@@ -34,15 +35,36 @@ def _range_in_words(lower: float, upper: float) -> str:
 
 
 class Estimate(Result):
-    """A point estimate with a credible region."""
+    """A point estimate with a credible region.
+
+    Where `classical` is true there is no posterior, as for lifetimes with no failure: the value is
+    NaN, and the region is the classical one-sided confidence bound.
+    """
 
     value: Real
     lower: Real
     upper: Real
     level: Real
-    columns = ("value", "lower", "upper", "level")
+    classical: Real
+    parameter: Parameter | None = static()
+    columns = ("value", "lower", "upper", "level", "classical")
+
+    @property
+    def reliability(self) -> "Estimate | None":
+        """The estimate of P(X₂ > X₁), the stress–strength reliability, if the model has one."""
+        convert = self.parameter and self.parameter.reliability
+        if not convert:
+            return None
+        ends = apply(lambda _, *ends: tuple(map(convert, ends)), self.value, self.lower, self.upper)
+        return Estimate(*ends, self.level, self.classical, None)
 
     def report(self) -> str:
+        if self.classical:
+            bound = f"at least {self.lower:.4g}" if self.lower else f"at most {self.upper:.4g}"
+            return (
+                "These data give no posterior, and so no estimate. The classical one-sided"
+                f" {100 * self.level:g}% confidence bound is {bound}."
+            )
         region = _range_in_words(self.lower, self.upper)
         return f"{self.value:.4g}, {100 * self.level:g}% credible region {region}."
 
@@ -71,21 +93,42 @@ def estimate(
     """The intrinsic estimate, which minimises d, and the credible region {d ≤ c} of mass `level`.
 
     With a `prior`, or for a model with no loss, they are the posterior median and equal tails.
-    `side="greater"` gives a lower bound alone, and `"less"` an upper bound alone.
+    `side="greater"` gives a lower bound alone, and `"less"` an upper bound alone. A mean life
+    or rate with no failures gets the classical one-sided bound, and says so.
 
     >>> import bayesjax as bj
     >>> print(bj.estimate(bj.ExponentialRatio(events1=11, time1=659.7, events2=11, time2=788.7)))
     1.196, 95% credible region 0.507 to 2.819.
     """
     level, side = as_real("level", level), as_side("side", side)
-    if prior is None and as_model(data).has("loss"):
-        return Estimate(*_in_place(_Intrinsic(data.standard(), level, side), data), level)
-    if prior is None and data.parameter.no_effect is None:
+    parameter = as_model(data).parameter
+    if prior is None and data.has("loss"):
+        return _intrinsic_estimate(data, level, side)
+    if prior is None and parameter.no_effect is None:
         raise ValueError(
             f"estimate needs a prior, since {type(data).__name__} has no intrinsic loss"
         )
-    belief = posterior(data, prior_in_use(data, data.parameter.no_effect, prior))
-    return Estimate(*evaluate(_EqualTails(belief, level, side)), level)
+    belief = posterior(data, prior_in_use(data, parameter.no_effect, prior))
+    return Estimate(*evaluate(_EqualTails(belief, level, side)), level, np.False_, parameter)
+
+
+def _intrinsic_estimate(data: Model, level: Real, side: str | None) -> Estimate:
+    if not data.has("classical_bound"):
+        ends = _in_place(_Intrinsic(data.standard(), level, side), data)
+        return Estimate(*ends, level, np.False_, data.parameter)
+    bound = apply(lambda xp, data, level: data.classical_bound(xp.log1p(-level)), data, level)
+    ends = _in_place(_Intrinsic(bound.stand_in.standard(), level, side), bound.stand_in)
+    limits = data.parameter.domain.bounds
+
+    def choose(xp: Any, ends: Any, applies: Real, lower: Real, upper: Real) -> Any:
+        lower = limits.low if side == "less" else lower
+        upper = limits.high if side == "greater" else upper
+        applies = (applies != 0) & ~xp.isnan(ends[0])
+        pairs = zip((math.nan, lower, upper), ends, strict=True)
+        return *(xp.where(applies, *pair)[()] for pair in pairs), applies
+
+    value, lower, upper, classical = apply(choose, ends, *bound[:3])
+    return Estimate(value, lower, upper, level, classical, data.parameter)
 
 
 def compatible(data: Model, threshold: Any = 5) -> Compatible:
@@ -239,7 +282,7 @@ class _EqualTails(PosteriorTask):
         shares = {None: (0.5, 0.5), "greater": (1, 0), "less": (0, 1)}[self.side]
         below, above = ((1 - self.argument) * share for share in shares)
         chances = jnp.stack([jnp.full_like(below, 0.5), below, 1 - above])
-        return tuple(jax.vmap(quantile, (None, 0))(self.posterior.integrand(), chances))
+        return tuple(jax.vmap(self.posterior.one_quantile)(chances))
 
     def cost(self) -> float:
         return 24 * self.posterior.cost()

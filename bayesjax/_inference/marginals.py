@@ -124,15 +124,26 @@ def weigh(
     return Weighed(marginals, masses, mass.improper, mass.unconverged | joint.unconverged)
 
 
-def _weigh_atoms(
-    data: Model | None, prior: Atoms, null: Any, alternative: Any, domain: Domain
-) -> Weighed:
+def check_prior_suits(data: Model, prior: Prior) -> None:
+    if data.parameter.domain.whole_numbers and not isinstance(prior, Atoms):
+        raise ValueError(f"prior must be Discrete, since {data.parameter.symbol} is a whole number")
+
+
+def weighed_atoms(data: Model | None, prior: Atoms, domain: Domain) -> tuple[Real, Real, Real]:
+    """A discrete prior's values, their log weights in the domain, and their log likelihoods."""
     values, weights = prior.table.value.values, prior.table.value.weights
     usable = domain.bounds.contains(values) & (weights > 0)
     if domain.whole_numbers:
         usable &= values % 1 == 0
     log_weights = jnp.where(usable, log(jnp.where(usable, weights, 1.0)), -jnp.inf)
     likelihoods = 0.0 if data is None else log_likelihood_at(data, jnp.where(usable, values, 0.5))
+    return values, log_weights, likelihoods
+
+
+def _weigh_atoms(
+    data: Model | None, prior: Atoms, null: Any, alternative: Any, domain: Domain
+) -> Weighed:
+    values, log_weights, likelihoods = weighed_atoms(data, prior, domain)
     # Where the two share an end, the null has the atom.
     in_null = _contains(null, values)
     marginals, masses = [], []

@@ -12,7 +12,7 @@ from .results import Result, grade
 _JEFFREYS = ("anecdotal", "substantial", "strong", "very strong", "decisive")
 
 
-def _exp(log_value: Real, sign: int = 1) -> Real:
+def exp_of(log_value: Real, sign: int = 1) -> Real:
     return apply(lambda xp, x: xp.exp(sign * x), log_value)
 
 
@@ -41,7 +41,7 @@ class PriorOdds(Result):
 
     @property
     def odds01(self) -> Real:
-        return _exp(self.log_odds01)
+        return exp_of(self.log_odds01)
 
     @property
     def prob0(self) -> Real:
@@ -73,15 +73,15 @@ class BayesFactor(Result):
     @property
     def bf10(self) -> Real:
         """How many times more likely the data are under the alternative than under the null."""
-        return _exp(self.log_bf10)
+        return exp_of(self.log_bf10)
 
     @property
     def bf01(self) -> Real:
-        return _exp(self.log_bf10, -1)
+        return exp_of(self.log_bf10, -1)
 
     @property
     def prior_odds01(self) -> Real:
-        return _exp(self.log_prior_odds01)
+        return exp_of(self.log_prior_odds01)
 
     @property
     def log_posterior_odds01(self) -> Real:
@@ -89,7 +89,7 @@ class BayesFactor(Result):
 
     @property
     def posterior_odds01(self) -> Real:
-        return _exp(self.log_posterior_odds01)
+        return exp_of(self.log_posterior_odds01)
 
     @property
     def posterior_prob0(self) -> Real:

@@ -9,16 +9,17 @@ import jax.numpy as jnp
 from .._hypotheses import point_requirements
 from .._models.protocol import Model, as_model
 from .._numerics.checks import EXTENDED, Requirement, between
-from .._numerics.domains import Anchor, Domain
+from .._numerics.domains import REALS, Anchor, Domain
 from .._numerics.elementary import at_least, at_most, clamp, log, sinh_cosh
 from .._numerics.precision import as_real
+from .._numerics.quadrature import log_sum
 from .._numerics.records import Real, Record, static
 from .._numerics.roots import find_root
 from .._numerics.tasks import Task, evaluate
 from ..priors import Prior
 from ..priors._custom import as_prior
 from ..priors._discrete import Atoms
-from .marginals import Integrand
+from .marginals import Integrand, check_prior_suits, weighed_atoms
 
 
 class _ReferencePrior(Prior):
@@ -45,10 +46,10 @@ class Posterior(Record):
 
     def log_density(self, value: Any) -> Real:
         """The log density at a value of the parameter; −inf outside its support."""
-        return evaluate(_LogDensity(self, as_real("value", value)))
+        return evaluate(_LogDensity(self._continuous(), as_real("value", value)))
 
     def density(self, value: Any) -> Real:
-        return evaluate(_Density(self, as_real("value", value)))
+        return evaluate(_Density(self._continuous(), as_real("value", value)))
 
     def cdf(self, value: Any) -> Real:
         """The chance that the parameter is at most `value`."""
@@ -57,6 +58,36 @@ class Posterior(Record):
     def quantile(self, probability: Any) -> Real:
         """The value that the parameter is below with this probability."""
         return evaluate(_Quantile(self, as_real("probability", probability)))
+
+    def _continuous(self) -> "Posterior":
+        if isinstance(self.prior, Atoms):
+            raise ValueError("prior must be continuous for a density; a Discrete one has a cdf")
+        return self
+
+    def one_cdf(self, value: Real) -> Real:
+        if isinstance(self.prior, Atoms):
+            values, chances = self._atoms()
+            return jnp.sum(chances * (values <= value))
+        integrand = self.integrand()
+        below, above = _log_masses(integrand, integrand.domain.free(value, math.inf))
+        return jnp.exp(below - log_sum(jnp.stack([below, above])))
+
+    def one_quantile(self, probability: Real) -> Real:
+        if not isinstance(self.prior, Atoms):
+            return quantile(self.integrand(), probability)
+        values, chances = self._atoms()
+        order = jnp.argsort(values)
+        values, chances = values[order], chances[order]
+        reached = jnp.cumsum(chances)
+        enough = reached >= probability * reached[-1] * (1 - 8 * jnp.finfo(values.dtype).eps)
+        return values[jnp.argmax(enough & (chances > 0))] + 0 * reached[-1]
+
+    def _atoms(self) -> tuple[Real, Real]:
+        """A discrete prior's values, and their posterior chances."""
+        domain = REALS if self.data is None else self.data.parameter.domain
+        values, log_weights, log_likelihoods = weighed_atoms(self.data, self.prior, domain)
+        logs = log_weights + log_likelihoods
+        return values, jnp.exp(logs - log_sum(logs))
 
     def integrand(self) -> Integrand:
         if self.data is None:
@@ -88,11 +119,11 @@ def reference_posterior(data: Model) -> Posterior:
 
 
 def posterior(data: Model | None, prior: Any) -> Posterior:
-    """The posterior under a continuous prior. With None for the data, that prior itself."""
+    """The posterior under a prior. With None for the data, that prior itself."""
     prior = as_prior(prior)
-    if isinstance(prior, Atoms) or (data is not None and data.parameter.domain.whole_numbers):
-        raise ValueError("prior must be continuous, and of a continuous parameter, for a posterior")
-    return Posterior(None if data is None else as_model(data), prior)
+    if data is not None:
+        check_prior_suits(as_model(data), prior)
+    return Posterior(data, prior)
 
 
 def free_range(integrand: Integrand, like: Real) -> tuple[Real, Real]:
@@ -154,9 +185,7 @@ class PosteriorTask(Task):
 
 class _Cdf(PosteriorTask):
     def run(self) -> Any:
-        integrand = self.posterior.integrand()
-        below, above = _log_masses(integrand, integrand.domain.free(self.argument, math.inf))
-        return jnp.exp(below - jnp.logaddexp(below, above))
+        return self.posterior.one_cdf(self.argument)
 
 
 class _LogDensity(PosteriorTask):
@@ -178,7 +207,7 @@ class _Density(_LogDensity):
 
 class _Quantile(PosteriorTask):
     def run(self) -> Any:
-        return quantile(self.posterior.integrand(), self.argument)
+        return self.posterior.one_quantile(self.argument)
 
     def cost(self) -> float:
         return 8 * self.posterior.cost()

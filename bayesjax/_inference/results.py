@@ -15,10 +15,13 @@ class Result(Record):
     #: The fields and properties that `to_dict` returns. The first is summarised for a batch.
     columns: ClassVar[tuple[str, ...]]
 
+    def named_values(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.columns}
+
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Each column as a NumPy array, all of one shape."""
-        values = np.broadcast_arrays(*(np.asarray(getattr(self, name)) for name in self.columns))
-        return dict(zip(self.columns, values, strict=True))
+        named = self.named_values()
+        return dict(zip(named, np.broadcast_arrays(*map(np.asarray, named.values())), strict=True))
 
     def to_dict(self) -> dict[str, Any]:
         """Each column as a Python number or string, or as a list of them for a batch."""

@@ -5,14 +5,13 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
-from .._hypotheses import as_hypothesis, as_point
+from .._hypotheses import as_point
 from .._models.protocol import Model
 from .._numerics.records import Real, static
 from .._numerics.tasks import Task, evaluate
-from ..priors._custom import as_prior, parameters_of, with_parameters
-from .bayes_factors import bayes_factor, bayes_factor_tasks, prior_in_use
+from ..priors._custom import parameters_of
+from .comparisons import Comparison
 from .criterion import ExpectedLoss, criterion_tasks
 from .results import Result
 
@@ -64,16 +63,11 @@ def bayes_factor_sensitivity(
     >>> float(bj.bayes_factor_sensitivity(data, 0, prior=prior, to="scale").gradient)
     -0.726
     """
-    bayes_factor_tasks(data, null, alternative, prior, method)  # refuses bad options by name
-    if to != "null" and method == "prior":
-        prior = prior_in_use(data, null, prior)
-    prior = None if prior is None else as_prior(prior)
-    known = ["null", *parameters_of(prior)]
+    comparison = Comparison.of(data, null, alternative, prior, method, fix_prior=to != "null")
+    known = ["null", *parameters_of(comparison.prior)]
     if to not in known:
         raise ValueError(f"to must be one of {', '.join(known)}, but is {to!r}")
-    side, alternative = (alternative, None) if isinstance(alternative, str) else (None, alternative)
-    hypotheses = as_hypothesis("null", null), as_hypothesis("alternative", alternative)
-    return Sensitivity(*evaluate(_FactorDerivatives(data, *hypotheses, prior, side, method, to)))
+    return Sensitivity(*evaluate(_FactorDerivatives(comparison, to)))
 
 
 def _derivatives(function: Callable[[Real], Real], x: Real) -> tuple[Real, Real, Real]:
@@ -93,29 +87,22 @@ class _LossDerivatives(ExpectedLoss):
 
 
 class _FactorDerivatives(Task):
-    data: Model
-    null: Any
-    alternative: Any
-    prior: Any
-    side: str | None = static()
-    method: str = static()
+    comparison: Comparison
     to: str = static()
 
     def log_bf10(self, step: Real) -> Real:
-        null, prior = self.null, self.prior
+        start = self.comparison
         if self.to == "null":
-            null = jax.tree.map(lambda end: end + step, null)
-        else:
-            prior = with_parameters(prior, {self.to: parameters_of(prior)[self.to] + step})
-        alternative = self.side or self.alternative
-        return bayes_factor(self.data, null, alternative, prior, self.method).log_bf10
+            return start.replace(null=jax.tree.map(lambda end: end + step, start.null)).log_bf10()
+        value = parameters_of(start.prior)[self.to] + step
+        return start.with_parameters({self.to: value}).log_bf10()
 
     def run(self) -> Any:
-        return _derivatives(self.log_bf10, jnp.zeros_like(jax.tree.leaves(self.data)[0]))
+        return _derivatives(self.log_bf10, jnp.zeros_like(jax.tree.leaves(self.comparison)[0]))
 
     def cost(self) -> float:
-        return 2000 * (self.data.likelihood_cost + 3)
+        return 4 * self.comparison.cost()
 
     def failure(self) -> str | None:
-        self.log_bf10(np.float64(0))  # raises with the cause, if it is the inputs' fault
+        self.comparison.log_bf10()  # raises with the cause, if it is the inputs' fault
         return super().failure()

@@ -1,5 +1,6 @@
 """One group of exponential lifetimes, by its rate or by its mean."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
@@ -17,7 +18,7 @@ from .._numerics.tails import Tails, gamma_tails
 from ..priors import Prior
 from .conjugate import gamma_route
 from .lifetimes import failures_and_time, some_failure
-from .protocol import COUNT, Model, Parameter, Route, scale_prior
+from .protocol import COUNT, ClassicalBound, Model, Parameter, Route, scale_prior
 from .studies import ScalarStudy, Totals
 
 
@@ -73,6 +74,12 @@ class _Exponential(Model):
     def log_tails(self, free: Real) -> Tails:
         shorter, longer = gamma_tails(self._log_expected(free), self.events)
         return (longer, shorter) if self.power > 0 else (shorter, longer)
+
+    def classical_bound(self, log_tail: Real) -> ClassicalBound:
+        # The chance of no failure is exp(−rate × time).
+        none = self.events == 0
+        ends = (0.0, -log_tail / self.time) if self.power > 0 else (-self.time / log_tail, math.inf)
+        return ClassicalBound(none, *ends, self.replace(events=self.events + none))
 
 
 class _LifeTest(ScalarStudy):

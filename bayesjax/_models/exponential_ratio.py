@@ -28,6 +28,10 @@ from .studies import ScalarStudy, Totals
 _ONE = np.float64(1)
 
 
+def _reliability(ratio: Real) -> Real:
+    return 1 / (1 + 1 / ratio)
+
+
 class ExponentialRatioStudy(ScalarStudy):
     """Each group runs until a fixed number of failures. Group 1 has mean life 1."""
 
@@ -73,7 +77,7 @@ class ExponentialRatio(Model):
     time1: Real = quantity(POSITIVE, "the total time on test in group 1")
     events2: Real = quantity(COUNT, "the number of failures in group 2")
     time2: Real = quantity(POSITIVE, "the total time on test in group 2")
-    parameter = Parameter("η", "mean of {1} / mean of {0}", POSITIVES, no_effect=1)
+    parameter = Parameter("η", "mean of {1} / mean of {0}", POSITIVES, 1, _reliability)
     study = ExponentialRatioStudy
     training_size = 2
 

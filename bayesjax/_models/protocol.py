@@ -1,8 +1,8 @@
 """What a model provides. The verbs are written over this and nothing else."""
 
 import dataclasses
-from collections.abc import Iterable
-from typing import Any, ClassVar, Self, dataclass_transform
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 import numpy as np
 
@@ -23,13 +23,15 @@ class Parameter:
     """The parameter of interest.
 
     In `meaning`, `{0}` and `{1}` stand for the groups' names. `no_effect` is the null that says
-    "no difference", where there is one.
+    "no difference", where there is one. `reliability` turns the parameter into the chance that
+    an observation of group 2 exceeds one of group 1, in plain operators, and must rise with it.
     """
 
     symbol: str
     meaning: str
     domain: Domain
     no_effect: float | None = None
+    reliability: Callable[[Real], Real] | None = None
 
     def describe(self, first: str = "group 1", second: str = "group 2") -> str:
         return self.meaning.format(first, second)
@@ -47,6 +49,16 @@ class Route(Record):
     def cost(self) -> float:
         """Rough nanoseconds for a row."""
         return 50
+
+
+class ClassicalBound(NamedTuple):
+    """A one-sided confidence bound, for the data sets that have no reference posterior."""
+
+    applies: Real
+    lower: Real
+    upper: Real
+    #: The data, with those sets changed to any that can be analysed.
+    stand_in: "Model"
 
 
 _PARTS = {
@@ -156,6 +168,10 @@ class Model(Checked):
 
     def log_tails(self, free: Real) -> Tails:
         """log P(S ≤ s) and log P(S ≥ s), for a statistic S that grows with the parameter."""
+        raise NotImplementedError
+
+    def classical_bound(self, log_tail: Real) -> ClassicalBound:
+        """The values at which the data's log chance is above `log_tail`, in plain operators."""
         raise NotImplementedError
 
     # Optional: speed

@@ -165,8 +165,20 @@ def parameters_of(prior: Any) -> dict[str, Real]:
     return {name: getattr(prior, name) for name in known}
 
 
+def check_parameter_names(argument: str, names: Iterable[str], prior: Any) -> None:
+    known = parameters_of(prior)
+    for name in names:
+        if name not in known:
+            raise ValueError(
+                f"{argument} must name a parameter of the prior"
+                f" ({', '.join(known) or 'which has none to adjust'}), but names {name!r}"
+            )
+
+
 def with_parameters(prior: Any, changes: dict[str, Real]) -> Any:
     """The prior with some of its `parameters_of` changed, unchecked."""
+    if not changes:
+        return prior
     if isinstance(prior, Density | _Unverified):
         return prior.replace(params=tuple({**parameters_of(prior), **changes}.values()))
     return prior.replace(**changes)

@@ -1,0 +1,48 @@
+"""The arguments of a Bayes factor as one pytree, for the verbs that vary them inside a kernel."""
+
+from typing import Any
+
+from .._hypotheses import as_hypothesis
+from .._models.protocol import Model
+from .._numerics.checks import all_hold
+from .._numerics.records import Real, Record, static
+from ..priors._custom import as_prior, with_parameters
+from .bayes_factors import bayes_factor, bayes_factor_tasks, prior_in_use
+
+
+class Comparison(Record):
+    data: Model
+    null: Any
+    alternative: Any
+    prior: Any
+    side: str | None = static()
+    method: str = static()
+
+    @classmethod
+    def of(
+        cls, data: Model, null: Any, alternative: Any, prior: Any, method: str, *, fix_prior: bool
+    ) -> "Comparison":
+        """With `fix_prior`, a default prior is made now, and does not follow the null."""
+        bayes_factor_tasks(data, null, alternative, prior, method)  # refuses bad options by name
+        if fix_prior and method == "prior":
+            prior = prior_in_use(data, null, prior)
+        side, other = (alternative, None) if isinstance(alternative, str) else (None, alternative)
+        hypotheses = as_hypothesis("null", null), as_hypothesis("alternative", other)
+        return cls(data, *hypotheses, None if prior is None else as_prior(prior), side, method)
+
+    def arguments(self) -> tuple[Model, Any, Any, Any, str]:
+        return self.data, self.null, self.side or self.alternative, self.prior, self.method
+
+    def with_parameters(self, changes: dict[str, Real]) -> "Comparison":
+        return self.replace(prior=with_parameters(self.prior, changes))
+
+    def log_bf10(self) -> Real:
+        return bayes_factor(*self.arguments()).log_bf10
+
+    def allowed(self) -> Real:
+        """Whether the prior's parameters and the hypotheses are in range."""
+        task = bayes_factor_tasks(*self.arguments())[0]
+        return all_hold((*self.prior.requirements(), *task.requirements()))
+
+    def cost(self) -> float:
+        return 500 * (self.data.likelihood_cost + 3)

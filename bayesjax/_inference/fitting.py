@@ -1,0 +1,217 @@
+"""Empirical Bayes: one prior, and the share of true nulls, fitted to a batch of tests."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from .._hypotheses import Hypotheses, Interval
+from .._models.protocol import Model
+from .._numerics.checks import FINITE, between
+from .._numerics.descent import Descent, minimise
+from .._numerics.precision import HOST, Precision, apply, is_traced, to_host
+from .._numerics.records import Real, static
+from .._numerics.tasks import Task, evaluate, row_count
+from ..priors._custom import check_parameter_names, parameters_of, with_parameters
+from .bayes_factors import prior_in_use
+from .comparisons import Comparison
+from .marginals import weigh
+from .results import Result
+
+
+class FittedPrior(Result):
+    """A fitted prior, and what it implies for each test."""
+
+    prior: Any
+    null_share: Real
+    log_bf10: Real
+    posterior_prob0: Real
+    converged: Real
+    columns = ("posterior_prob0", "log_bf10", "null_share", "converged")
+
+    def named_values(self) -> dict[str, Any]:
+        return {**super().named_values(), **parameters_of(self.prior)}
+
+    def report(self) -> str:
+        doubt = "" if self.converged else " The search did not converge."
+        return (
+            f"{self.prior} and a share of true nulls of {self.null_share:.4g} fit these"
+            f" {np.size(self.log_bf10):,} tests best. The null is the less probable side in"
+            f" {np.sum(np.asarray(self.posterior_prob0) < 0.5):,} of them.{doubt}"
+        )
+
+    def __str__(self) -> str:
+        return repr(self) if is_traced(self) else self.report()
+
+
+def fit_prior(
+    data: Model,
+    null: Any,
+    alternative: Any = None,
+    prior: Any = None,
+    *,
+    fit: str | Sequence[str] | None = None,
+    null_share: Any = None,
+) -> FittedPrior:
+    """Maximise the marginal likelihood of a batch of tests, each null with one shared chance.
+
+    Args:
+        data: A model holding the batch. Every data set in it is one test.
+        null: As in `bayes_factor`.
+        alternative: As in `bayes_factor`.
+        prior: The family, with the values to start from. By default, the model's own.
+        fit: The names of the parameters to fit. By default, all of them.
+        null_share: The share of true nulls, if it is known. By default it is fitted too.
+
+    >>> import bayesjax as bj
+    >>> data = bj.NormalMean(mean=[-3, -1, 1, 3], n=1, sigma=1)
+    >>> print(bj.fit_prior(data, null=0, fit="scale", null_share=0).prior)
+    Normal(0, 2)
+    """
+    prior = prior_in_use(data, null, prior)
+    comparison = Comparison.of(data, null, alternative, prior, "prior", fix_prior=True)
+    known = parameters_of(comparison.prior)
+    names = tuple(known if fit is None else [fit] if isinstance(fit, str) else dict.fromkeys(fit))
+    check_parameter_names("fit", names, comparison.prior)
+    if null_share is not None:
+        null_share = between(0, 1).accept("null_share", null_share)
+    for name, value in (*((name, known[name]) for name in names), ("null_share", null_share)):
+        if np.ndim(value):
+            raise ValueError(f"{name} must be one number for fit_prior, since the tests share it")
+    if row_count(comparison) < 2:
+        raise ValueError("data must hold a batch of two or more tests for fit_prior")
+
+    precision = Precision.of(jax.tree.leaves((comparison, null_share)))
+    mixture = _Mixture(comparison, names, null_share, precision)
+    with precision.scope():
+        point, converged = mixture.solve()
+        (log_null, log_other), _ = mixture.marginals(point)
+        share = mixture.share(point)
+        prob0 = apply(_responsibilities, share, log_null, log_other)[1]
+        results = mixture.parameters(point), share, log_other - log_null, prob0, converged
+        values, *rest = to_host(results) if precision is HOST else results
+    return FittedPrior(with_parameters(prior, values), *rest)
+
+
+def _responsibilities(xp: Any, share: Real, log_null: Real, log_other: Real) -> tuple[Real, Real]:
+    """Each test's log marginal likelihood, and the posterior chance of its null."""
+    log_null = log_null + xp.log(share)
+    total = xp.logaddexp(log_null, log_other + xp.log1p(-share))
+    return total, xp.exp(log_null - total)
+
+
+def _moved(prior: Any, name: str, offset: Real) -> Real:
+    """A parameter, moved from its start by a factor if it is positive, and else by the scale."""
+    values = parameters_of(prior)
+    if type(prior).quantities().get(name, FINITE).low >= 0:
+        return values[name] * jnp.exp(offset)
+    unit = values.get("scale", jnp.where(values[name] == 0, 1.0, jnp.abs(values[name])))
+    return values[name] + offset * jnp.mean(unit)
+
+
+class _Marginals(Task):
+    """The two sides' log marginal likelihoods, less any constant, with their gradients."""
+
+    comparison: Comparison
+    values: dict[str, Real]
+    by_bayes_factor: bool = static()
+
+    def logs(self, values: dict[str, Real]) -> tuple[Real, Real]:
+        moved = self.comparison.with_parameters(values)
+        if self.by_bayes_factor:
+            log_bf10 = moved.log_bf10()
+            return jnp.zeros_like(log_bf10), log_bf10
+        domain = moved.data.parameter.domain
+        sides = Hypotheses.parse(moved.null, moved.side or moved.alternative, domain)
+        weighed = weigh(moved.data, moved.prior, sides.null, sides.alternative, domain)
+        flaw = jnp.where(weighed.flawed() | ~moved.allowed(), jnp.nan, 0.0)
+        return weighed.marginals[0] + flaw, weighed.marginals[1] + flaw
+
+    def run(self) -> Any:
+        if not self.values:
+            return self.logs({}), ({}, {})
+        gradients, logs = jax.jacfwd(lambda v: (self.logs(v),) * 2, has_aux=True)(self.values)
+        pairs = list(zip(logs, gradients, strict=True))
+        return logs, tuple({k: jnp.where(x > -jnp.inf, g[k], 0.0) for k in g} for x, g in pairs)
+
+    def cost(self) -> float:
+        return self.comparison.cost() * (1 + len(self.values))
+
+    def failure(self) -> None:
+        return None
+
+
+class _Mixture:
+    """The objective. A point holds an offset for each parameter, then the logit of the share."""
+
+    def __init__(
+        self, comparison: Comparison, names: tuple[str, ...], share: Real, precision: Precision
+    ) -> None:
+        self.comparison, self.names, self.known_share = comparison, names, share
+        self.precision = precision
+        data, null = comparison.data, comparison.null
+        # The Bayes factor has the faster routes, and serves if the null's side is a constant.
+        self.by_bayes_factor = not isinstance(null, Interval) and not (
+            data.has("support") or data.has("rules_out")
+            if precision.traced
+            else np.any(to_host(data).rules_out(to_host(null)))
+        )
+
+    def parameters(self, point: Real) -> dict[str, Real]:
+        prior = jax.tree.map(self.precision.cast, self.comparison.prior)
+        return {name: _moved(prior, name, point[at]) for at, name in enumerate(self.names)}
+
+    def share(self, point: Real) -> Real:
+        known = self.known_share
+        return jax.nn.sigmoid(point[-1]) if known is None else self.precision.cast(known)
+
+    def marginals(self, point: Real) -> Any:
+        return self._evaluate(self.parameters(point))
+
+    def _evaluate(self, values: dict[str, Real]) -> Any:
+        values = to_host(values) if self.precision is HOST else values
+        return evaluate(_Marginals(self.comparison, values, self.by_bayes_factor))
+
+    def __call__(self, point: Real) -> tuple[Real, Real]:
+        values, slopes = jax.jvp(self.parameters, (point,), (jnp.ones_like(point),))
+        inputs = self.share(point), slopes, *self._evaluate(values)
+        value, gradient = apply(
+            self._mean, *(to_host(inputs) if self.precision is HOST else inputs)
+        )
+        return self.precision.cast(value), self.precision.cast(gradient)
+
+    def _mean(self, xp: Any, share: Real, slopes: Any, logs: Any, gradients: Any) -> Any:
+        total, prob0 = _responsibilities(xp, share, *logs)
+        rises = [
+            slopes[name] * xp.mean(prob0 * gradients[0][name] + (1 - prob0) * gradients[1][name])
+            for name in self.names
+        ]
+        in_share = (xp.mean(prob0) - share) * (self.known_share is None)
+        return -xp.mean(total), -xp.stack([*rises, in_share])
+
+    def solve(self) -> tuple[Real, Real]:
+        """The best point, and whether the search converged."""
+        start = jnp.zeros(len(self.names) + 1, self.precision.dtype)
+        if self.precision.traced:
+            point, converged = jax.lax.custom_root(
+                lambda point: self(point)[1], start, self._search, self._tangent, has_aux=True
+            )
+            return point, converged == 1
+        found = minimise(self, start, longest=2.0, traced=False)
+        if found.value == np.inf:
+            self.comparison.log_bf10()  # raises with the cause, if it is the inputs' fault
+            raise ValueError("the data are impossible under the prior that the fit starts from")
+        return found.point, found.converged
+
+    def _search(self, _: Any, start: Real) -> tuple[Real, Real]:
+        found: Descent = minimise(self, start, longest=2.0)
+        point = jnp.where(found.value < jnp.inf, found.point, jnp.nan)
+        return point, found.converged.astype(start.dtype)
+
+    def _tangent(self, linear: Any, rise: Real) -> Real:
+        curvature = jax.jacfwd(linear)(rise)
+        # A known share has no curvature, and must not make the matrix singular.
+        curvature = curvature.at[-1, -1].add(float(self.known_share is not None))
+        return jnp.linalg.solve(curvature, rise)

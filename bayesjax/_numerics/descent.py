@@ -1,0 +1,92 @@
+"""Minimisation by optax's L-BFGS, with the line search and stopping test that it lacks.
+
+Each step takes one value and gradient, so a kernel holds a single copy of the objective, and the
+same steps can be driven from the host.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+
+from .precision import by_precision
+from .records import Real
+
+_MOST_STEPS = 300
+_LBFGS = optax.scale_by_lbfgs(memory_size=4)
+
+Objective = Callable[[Real], tuple[Real, Real]]  # a value and its gradient
+
+
+class Descent(NamedTuple):
+    point: Real  # the best so far
+    value: Real
+    gradient: Real
+    step: Real  # the next to be tried
+    memory: Any
+    steps: Real
+    converged: Real
+
+    def unfinished(self) -> Real:
+        stuck = (self.steps > 0) & ~(jnp.max(jnp.abs(self.step)) > 1e-13)
+        return ~(self.converged | stuck | (self.steps >= _MOST_STEPS))
+
+
+@jax.jit
+def _begin(start: Real) -> Descent:
+    zero, worst = jnp.zeros_like(start), jnp.full((), jnp.inf, start.dtype)
+    return Descent(start, worst, zero, zero, _forget(start), jnp.int32(0), jnp.bool_(False))
+
+
+def _forget(point: Real) -> Any:
+    return _typed(_LBFGS.init(point), point)
+
+
+def _typed(memory: Any, like: Real) -> Any:
+    # optax keeps some of its state in JAX's default type.
+    return jax.tree.map(lambda x: x.astype(like.dtype) if x.dtype.kind == "f" else x, memory)
+
+
+def _choose(condition: Real, if_true: Any, if_false: Any) -> Any:
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), if_true, if_false)
+
+
+@jax.jit
+def _advance(state: Descent, value: Real, gradient: Real, longest: float) -> Descent:
+    """Take in the objective at the point that was tried, and move there or halve the step."""
+    point, size = state.point + state.step, 1 + jnp.abs(value)
+    noise = by_precision(point, 1e-13, 1e-6) * size
+    better = value <= state.value + 1e-4 * state.gradient @ state.step + noise
+    better &= jnp.isfinite(value) & jnp.isfinite(gradient).all()
+
+    # Where the objective is concave, L-BFGS would climb: go downhill, twice as far as before.
+    convex = (gradient - state.gradient) @ state.step > 0
+    direction, memory = _LBFGS.update(
+        gradient, _choose(convex, state.memory, _forget(point)), point
+    )
+    stride = jnp.where(state.steps == 0, longest / 4, 2 * jnp.linalg.norm(state.step))
+    step = -jnp.where(convex, direction, gradient * stride / jnp.linalg.norm(gradient))
+    step = (step * jnp.minimum(longest / jnp.linalg.norm(step), 1)).astype(point.dtype)
+
+    level = jnp.max(jnp.abs(gradient)) <= by_precision(point, 1e-8, 1e-4)
+    converged = level | convex & (jnp.abs(gradient @ direction) <= noise / 10)
+    moved = Descent(point, value, gradient, step, _typed(memory, point), state.steps, converged)
+    return _choose(better, moved, state._replace(step=state.step / 2))._replace(
+        steps=state.steps + 1
+    )
+
+
+def minimise(objective: Objective, start: Real, longest: float, traced: bool = True) -> Descent:
+    """Descend from `start` in steps of at most `longest`. A NaN counts as a step too far."""
+
+    def step(state: Descent) -> Descent:
+        return _advance(state, *objective(state.point + state.step), longest)
+
+    state = _begin(start)
+    if traced:
+        return jax.lax.while_loop(Descent.unfinished, step, state)
+    while state.unfinished():
+        state = step(state)
+    return state
