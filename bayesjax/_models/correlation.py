@@ -1,0 +1,154 @@
+"""Pearson's correlation between two normal measurements."""
+
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+
+from .._numerics.checks import Bounds, between, quantity
+from .._numerics.domains import CORRELATIONS, Anchor
+from .._numerics.elementary import at_least, clamp, log, log1p, log_cosh
+from .._numerics.pearson import (
+    fisher_location,
+    log_gamma_half_step,
+    pearson_kernel,
+    pearson_tails,
+)
+from .._numerics.precision import apply, by_precision
+from .._numerics.random import GammaQuantile, normal_pair, normals
+from .._numerics.records import Real
+from .._numerics.tails import Tails
+from ..priors import Prior, StretchedBeta
+from .moments import Centred, centred, demand
+from .protocol import LARGEST_COUNT, Model, Parameter, Route
+from .samples import observations, paired
+from .studies import ScalarStudy, Totals
+from .t_routes import is_zero
+
+_PAIRS = between(3, LARGEST_COUNT)
+_DEFAULT_PRIOR = StretchedBeta(1)
+_TERMS = 64
+
+
+class CorrelationStudy(ScalarStudy):
+    """Pairs (x, ρx + √(1 − ρ²)·e). The totals are those of x, e, x², x·e and e²."""
+
+    n: Real = quantity(_PAIRS, "the number of pairs")
+    unit = "pairs"
+    smallest = 3
+
+    def tables(self) -> Any:
+        return tuple(GammaQuantile.fit(max(float(self.n) - lost, 0) / 2) for lost in (1, 2))
+
+    def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
+        (x, first), (e, second) = normal_pair(jax.random.fold_in(key, 0), (2, size), truth.dtype)
+        # Bartlett's decomposition of the sums about the means, of which one pair has none.
+        along = jnp.where(self.n > 1, normals(jax.random.fold_in(key, 1), size, truth.dtype), 0.0)
+        spread, residual = 2 * tables[0](first), 2 * tables[1](second)
+        squares = x * x + spread, x * e + jnp.sqrt(spread) * along, e * e + along**2 + residual
+        return x * jnp.sqrt(self.n), e * jnp.sqrt(self.n), *squares
+
+    def summarise(self, totals: Totals, truth: Real) -> "Correlation":
+        x, e, xx, xe, ee = totals
+        spread, cross = at_least(xx - x * x / self.n, 1e-12), xe - x * e / self.n
+        residual = at_least((ee - e * e / self.n) * spread - cross * cross, 1e-30)
+        explained = truth / jnp.sqrt((1 - truth) * (1 + truth)) * spread + cross
+        return self._with_r(explained / jnp.sqrt(explained * explained + residual))
+
+    def _with_r(self, r: Real) -> "Correlation":
+        largest = 1 - float(jnp.finfo(r.dtype).eps)
+        return Correlation.unchecked(r=clamp(r, -largest, largest), n=self.n)
+
+    def statistic(self, data: "Correlation") -> Real:
+        return CORRELATIONS.free(data.r)
+
+    def data(self, statistic: Real) -> "Correlation":
+        return self._with_r(CORRELATIONS.value(statistic))
+
+    def location(self, free: Real) -> Anchor:
+        return fisher_location(free, self.n)
+
+
+class _ClosedForm(Route):
+    """A stretched beta prior against ρ = 0, on both sides.
+
+    With a = (n − 1)/2 and b = 1/κ + ½, BF10 is (1 − r²)^(b − a)·₂F₁(b, b; a + b; r²) times gamma
+    functions. The series is slow only for a few pairs with a large |r|, or a very narrow prior.
+    """
+
+    kappa: Real
+    partial = True
+
+    def __call__(self, data: "Correlation", null: Real) -> Real:
+        shape, square = 1 / self.kappa, data.r * data.r
+        a, b = (data.n - 1) / 2, shape + 0.5
+        *ratios, final = [square * ((b + j) ** 2 / (j + 1)) / (a + b + j) for j in range(_TERMS)]
+        total, last = 1.0, 1.0
+        for ratio in reversed(ratios):
+            total, last = 1 + ratio * total, ratio * last
+        # No later ratio exceeds this one, so it bounds the rest by a geometric series.
+        room = 1 - jnp.maximum(final, square)
+        converged = last < room * total * by_precision(square, 1e-10, 1e-6)
+        gammas = log_gamma_half_step(shape) - log_gamma_half_step(a + shape)
+        size = jnp.abs(data.r)
+        unexplained = -log1p(square / ((1 - size) * (1 + size)))
+        return jnp.where(converged, gammas + (b - a) * unexplained + log(total), jnp.nan)
+
+    def cost(self) -> float:
+        return 50
+
+
+class Correlation(Model):
+    """Pearson's r from pairs of normal measurements. The parameter is their correlation ρ.
+
+    >>> import bayesjax as bj
+    >>> float(bj.bayes_factor(bj.Correlation(r=0.6, n=20), null=0).bf10)
+    10.634
+    """
+
+    r: Real = quantity(Bounds(-1, 1), "Pearson's correlation coefficient")
+    n: Real = quantity(_PAIRS, "the number of pairs")
+    parameter = Parameter("ρ", "correlation of {0} and {1}", CORRELATIONS, no_effect=0)
+    study = CorrelationStudy
+    likelihood_cost = 25
+
+    @classmethod
+    def from_samples(cls, x1: Any, x2: Any) -> Self:
+        """From paired measurements, with the observations on the last axis."""
+        x1, x2 = observations("x1", x1, least=3), observations("x2", x2, least=3)
+        paired(x1=x1, x2=x2)
+        first, second = centred(x1), centred(x2)
+        demand("x1", first.length != 0, "not be constant")
+        demand("x2", second.length != 0, "not be constant")
+        r = apply(_cosine, first, second)
+        demand("x1 and x2", abs(r) != 1, "not lie on a straight line, where |r| = 1")
+        return cls(r=r, n=x1.shape[-1])
+
+    def log_likelihood(self, free: Real) -> Real:
+        return pearson_kernel(self.location().centre, free, self.n)
+
+    def location(self) -> Anchor:
+        return fisher_location(CORRELATIONS.free(self.r), self.n)
+
+    def default_prior(self, centre: Real) -> Prior:
+        return _DEFAULT_PRIOR
+
+    def bayes_factor_route(self, prior: Prior, null: Real, side: str | None) -> Route | None:
+        suits = isinstance(prior, StretchedBeta) and side is None and is_zero(null)
+        return _ClosedForm(prior.kappa) if suits else None  # type: ignore[attr-defined]
+
+    def sample_size(self) -> Real:
+        return self.n
+
+    def loss(self, free: Real, null: Real) -> Real:
+        return self.n * log_cosh(free - null)
+
+    def log_tails(self, free: Real) -> Tails:
+        return pearson_tails(self.location().centre, free, self.n)
+
+
+def _cosine(xp: Any, *samples: Centred) -> Real:
+    """From the diagonals of a rhombus, so that points on a line give exactly ±1."""
+    one, other = (each.deviations / each.length[..., None] for each in samples)
+    long, short = ((one + other) ** 2).sum(-1), ((one - other) ** 2).sum(-1)
+    return (long - short) / (long + short)
