@@ -5,15 +5,21 @@ around it scalar. These versions are plain arithmetic and right to a few units i
 """
 
 import math
+from collections.abc import Callable
 
-import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.extend.core import Primitive
+from jax.interpreters import ad, batching, mlir
 
 from .precision import by_precision
 from .records import Real
 from .series import polynomial
 
+Unary = Callable[[Real], Real]
+
+# Below this many elements, the C library's time is less than the compiler's.
+_WORTH_VECTORISING = 1024
 _ONE_BITS = 0x3FF0000000000000
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 _TWO_TO_52_BITS = 0x4330000000000000
@@ -33,20 +39,7 @@ def _log_double(x: Real, x_minus_one: Real | None = None) -> Real:
     return jnp.where((x > 0) & (x < jnp.inf), value, special)
 
 
-@jax.custom_jvp
-def _log(x: Real) -> Real:
-    return _log_double(x) if x.dtype == jnp.float64 else jnp.log(x)
-
-
-@jax.custom_jvp
-def _log1p(x: Real) -> Real:
-    return _log_double(1 + x, x) if x.dtype == jnp.float64 else jnp.log1p(x)
-
-
-@jax.custom_jvp
-def _expm1(x: Real) -> Real:
-    if x.dtype != jnp.float64:
-        return jnp.expm1(x)
+def _expm1_double(x: Real) -> Real:
     x = jnp.where(x < -60, -60, x)
     k = jnp.floor(x * (1 / math.log(2)) + 0.5)
     r = x - k * _LOG2_HIGH - k * _LOG2_LOW
@@ -56,13 +49,39 @@ def _expm1(x: Real) -> Real:
     return power * r * series + (power - 1)
 
 
-_log.defjvps(lambda tangent, _, x: tangent / x)
-_log1p.defjvps(lambda tangent, _, x: tangent / (1 + x))
-_expm1.defjvps(lambda tangent, value, _: tangent * (value + 1))
+def _elementwise(
+    native: Unary, arithmetic: Unary, tangent: Callable[[Real, Real, Real], Real]
+) -> Unary:
+    """One JAX operation that is spelt out as `arithmetic` only where that pays.
 
-# `jit` keeps each trace, so a kernel that calls these many times is still quick to build.
-log = jax.jit(_log)
-log1p = jax.jit(_log1p)
+    The choice waits for the shape that `vmap` leaves, and until then there is one step to trace
+    and differentiate, not forty. `tangent` takes the input's tangent, the value and the input.
+    """
+    operation = Primitive(f"bayesjax_{native.__name__}")
+
+    def on_cpu(x: Real) -> Real:
+        return (
+            arithmetic(x) if x.dtype == jnp.float64 and x.size >= _WORTH_VECTORISING else native(x)
+        )
+
+    def differentiate(primals: tuple[Real], tangents: tuple[Real]) -> tuple[Real, Real]:
+        value = operation.bind(*primals)
+        return value, tangent(*tangents, value, *primals)
+
+    operation.def_impl(native)
+    operation.def_abstract_eval(lambda x: x)
+    ad.primitive_jvps[operation] = differentiate
+    batching.defvectorized(operation)
+    mlir.register_lowering(operation, mlir.lower_fun(native, multiple_results=False))
+    mlir.register_lowering(operation, mlir.lower_fun(on_cpu, multiple_results=False), "cpu")
+    return lambda x: operation.bind(jnp.asarray(x, jnp.result_type(x, 1.0)))
+
+
+log = _elementwise(lax.log, _log_double, lambda tangent, _, x: tangent / x)
+log1p = _elementwise(
+    lax.log1p, lambda x: _log_double(1 + x, x), lambda tangent, _, x: tangent / (1 + x)
+)
+_expm1 = _elementwise(lax.expm1, _expm1_double, lambda tangent, value, _: tangent * (value + 1))
 
 
 def at_most(x: Real, limit: Real) -> Real:
@@ -93,7 +112,6 @@ def exp(x: Real) -> Real:
     return jnp.exp(at_most(x, largest_exponent(x)))
 
 
-@jax.jit
 def expm1(x: Real) -> Real:
     """eˣ − 1, held finite as `exp` is."""
     return _expm1(at_most(x, largest_exponent(x)))
