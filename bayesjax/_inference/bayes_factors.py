@@ -25,6 +25,16 @@ METHODS = ("prior", "fractional", "schwarz")
 # Enough rows to repay compiling a quick rule as well as the general one.
 _QUICK_ROWS = 2048
 
+_UNCONVERGED = (
+    "the prior's density could not be integrated: two node counts disagree. It must be a number"
+    " everywhere between low and high, with few steps; loc and scale can say where its mass is"
+)
+_TOO_NARROW = (
+    "the prior is too narrow, or has next to no mass on a hypothesis, to be integrated in"
+    " floating point; a point hypothesis says the same"
+)
+_TOO_COARSE = "float32 is too coarse for this prior and these data: pass NumPy or float64 arrays"
+
 
 def bayes_factor(
     data: Model,
@@ -143,13 +153,11 @@ class _Weighing(Task):
             if log_mass == -math.inf:
                 return f"the prior has no mass on the {name}"
         if unconverged:
-            return (
-                "the prior's density could not be integrated: two node counts disagree. It must be"
-                " finite and smooth between low and high; loc and scale can say where its mass is"
-            )
+            return _TOO_NARROW if self.prior.verified else _UNCONVERGED
         if logs[2] == logs[3] == -math.inf:
             return "the data are impossible under both hypotheses"
-        return super().failure()
+        # The diagnosis ran in float64.
+        return super().failure() if math.isnan(logs[3] - logs[2]) else _TOO_COARSE
 
 
 class _Diagnosis(_Weighing):

@@ -14,6 +14,7 @@ from .._numerics.descent import Descent, minimise
 from .._numerics.precision import HOST, Precision, apply, is_traced, to_host
 from .._numerics.records import Real, static
 from .._numerics.tasks import Task, evaluate, row_count
+from ..priors import Prior
 from ..priors._custom import check_parameter_names, parameters_of, with_parameters
 from .bayes_factors import prior_in_use
 from .comparisons import Comparison
@@ -92,7 +93,8 @@ def fit_prior(
         prob0 = apply(_responsibilities, share, log_null, log_other)[1]
         results = mixture.parameters(point), share, log_other - log_null, prob0, converged
         values, *rest = to_host(results) if precision is HOST else results
-    return FittedPrior(with_parameters(prior, values), *rest)
+    family = prior if isinstance(prior, Prior) or not names else comparison.prior
+    return FittedPrior(with_parameters(family, values), *rest)
 
 
 def _responsibilities(xp: Any, share: Real, log_null: Real, log_other: Real) -> tuple[Real, Real]:

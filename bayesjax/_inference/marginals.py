@@ -8,6 +8,7 @@ import jax.numpy as jnp
 
 from .._hypotheses import Piece, is_region
 from .._models.protocol import Model
+from .._numerics.adaptive import adaptive_log_integral
 from .._numerics.domains import Anchor, Domain
 from .._numerics.elementary import at_least, at_most, log
 from .._numerics.peaks import quick_log_integral
@@ -71,19 +72,22 @@ class Integrand(Record):
         if quick:
             return Masses(jax.vmap(lambda a, b: quick_log_integral(self, anchors, a, b))(low, high))
         if self.prior.verified:
-            return Masses(jax.vmap(lambda a, b: log_integral(self, anchors, a, b)[0])(low, high))
+            logs = jax.vmap(lambda a, b: log_integral(self, anchors, a, b)[0])(low, high)
+            return Masses(logs, unconverged=self._too_narrow(anchors[0]))
         least, greatest = self.prior.computable_range(self.domain, low)
         cut_off = jnp.stack([low <= least, high >= greatest], axis=1)
-        low, high = at_least(low, least), at_most(high, greatest)
-        coarse, fine = (
-            jax.vmap(lambda a, b, k=panels: log_integral(self, anchors, a, b, k))(low, high)
-            for panels in (2, 5)
+        found, converged = jax.vmap(lambda a, b: adaptive_log_integral(self, anchors, a, b))(
+            at_least(low, least), at_most(high, greatest)
         )
-        tolerance = by_precision(low, 1e-8, 1e-4) * at_least(jnp.abs(fine.log_value), 4.0)
-        agree = (jnp.abs(fine.log_value - coarse.log_value) <= tolerance) | (low >= high)
-        agree |= (fine.log_value == -jnp.inf) & (coarse.log_value == -jnp.inf)
-        leaks = cut_off & (fine.log_leak > by_precision(low, -16.0, -6.0))
-        return Masses(fine.log_value, leaks.any(), ~agree.all())
+        leaks = cut_off & (found.log_leak > by_precision(low, -18.0, -7.0))
+        return Masses(found.log_value, leaks.any(), ~converged.all())
+
+    def _too_narrow(self, anchor: Anchor) -> Real:
+        """Whether too few floating-point numbers lie under the prior's peak."""
+        if not self.prior.anchors():
+            return False
+        size = jnp.abs(anchor.centre) + (type(self.domain) is not type(self.prior.domain))
+        return anchor.scale < size * by_precision(size, 2e-9, 1e-4)
 
 
 class Weighed(NamedTuple):
@@ -121,7 +125,12 @@ def weigh(
         else:
             masses.append(jnp.full_like(side, -jnp.inf if data is None else 0.0))
             marginals.append(side if data is None else log_likelihood_at(data, side))
-    return Weighed(marginals, masses, mass.improper, mass.unconverged | joint.unconverged)
+    unconverged = mass.unconverged | joint.unconverged
+    if data is not None and pieces:
+        # The prior's log mass cancels between the two integrals, and takes its digits along.
+        size = at_least(jnp.abs(marginals[1] - marginals[0]), 1.0)
+        unconverged |= jnp.minimum(*masses) < -by_precision(size, 1e7, 300.0) * size
+    return Weighed(marginals, masses, mass.improper, unconverged)
 
 
 def check_prior_suits(data: Model, prior: Prior) -> None:

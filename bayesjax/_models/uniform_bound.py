@@ -11,13 +11,13 @@ import numpy as np
 from .._numerics.checks import NON_NEGATIVE, POSITIVE, Bounds, Requirement, quantity
 from .._numerics.counts import CountLaw, MaximumLaw
 from .._numerics.domains import COUNTING_NUMBERS, POSITIVES, Anchor
-from .._numerics.elementary import at_most, log, magnitude
+from .._numerics.elementary import at_most, log, log_ratio, magnitude
 from .._numerics.precision import apply
 from .._numerics.random import uniforms
 from .._numerics.records import Real
 from .._numerics.tails import Tails, log_complement
 from ..priors import Prior
-from .protocol import SAMPLE_SIZE, Model, Parameter, scale_prior
+from .protocol import SAMPLE_SIZE, Model, Parameter, Route, scale_prior
 from .samples import observations
 from .studies import CountStudy, ScalarStudy, Totals
 
@@ -55,6 +55,17 @@ class DiscreteUniformBoundStudy(CountStudy):
 
     def summarise(self, totals: Totals, truth: Real) -> "DiscreteUniformBound":
         return DiscreteUniformBound.unchecked(maximum=totals[0], n=self.n)
+
+
+class _ClosedForm(Route):
+    """n·log(θ/maximum) is a unit exponential, and d is its mean distance from the null's."""
+
+    def __call__(self, data: "UniformBound", null: Real) -> Real:
+        y = data.n * log_ratio(null, data.maximum)
+        return jnp.where(y < 0, 1 - y, y - 1 + 2 * jnp.exp(-magnitude(y)))
+
+    def cost(self) -> float:
+        return 6
 
 
 class _Bound(Model):
@@ -97,6 +108,9 @@ class UniformBound(_Bound):
 
     def loss(self, free: Real, null: Real) -> Real:
         return self.n * magnitude(free - null)
+
+    def criterion_route(self, many: bool) -> Route | None:
+        return _ClosedForm()
 
     def log_tails(self, free: Real) -> Tails:
         no_larger = self._log_chance_up_to(self.maximum, free)

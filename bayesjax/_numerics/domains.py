@@ -117,6 +117,11 @@ class _Correlations(Domain):
     def _free(self, value: Real) -> Real:
         return (log1p(value) - log1p(-value)) / 2
 
+    def convert(self, free: Real, source: Domain) -> Real:
+        if source == PROBABILITIES:
+            return softplus(free + math.log(2)) / 2
+        return super().convert(free, source)
+
 
 REALS = Domain()
 EFFECTS = _Effects()

@@ -35,7 +35,7 @@ class Integral(NamedTuple):
     log_leak: Real
 
 
-class _Spokes(NamedTuple):
+class Spokes(NamedTuple):
     origin: Real
     step: Real  # the scale, negative for a spoke that points left
     span: Real  # t at the far end
@@ -52,6 +52,39 @@ def negligible(like: Real) -> float:
     return by_precision(like, 32.0, 17.0)
 
 
+class Windows(NamedTuple):
+    """The range of t that matters on each spoke, and what the scan saw there."""
+
+    spokes: Spokes
+    first: Real
+    last: Real
+    peak: Real
+    at_far_end: Real
+    empty: Real
+
+    @classmethod
+    def find(
+        cls, log_f: LogFunction, anchors: Sequence[Anchor], low: Real, high: Real, scan_points: int
+    ) -> "Windows":
+        empty = high <= low
+        low, high = jnp.where(empty, 0.0, low), jnp.where(empty, 1.0, high)
+        spokes = _spokes(anchors, low, high)
+        first, last, heights = _windows(log_f, stop_gradient(spokes), scan_points)
+        used, whole = spokes.span > 0, last == spokes.span
+        peak = jnp.max(jnp.where(used[:, None], heights, -jnp.inf))
+        empty |= peak == -jnp.inf
+        at_far_end = jnp.where(used & whole, heights[:, -1], -jnp.inf)
+        last = jnp.where(whole, spokes.span, last)
+        return cls(spokes, first, last, jnp.where(empty, 0.0, peak), at_far_end, empty)
+
+    def integral(self, total: Real) -> Integral:
+        """From the sum of the integrand over its peak."""
+        total = at_least(jnp.where(self.empty, 1.0, total), jnp.finfo(total.dtype).tiny)
+        log_value = self.peak + log(total)
+        leak = stop_gradient(self.at_far_end[np.array([0, -1])] - log_value)
+        return Integral(jnp.where(self.empty, -jnp.inf, log_value), leak)
+
+
 def log_integral(
     log_f: LogFunction, anchors: Sequence[Anchor], low: Real, high: Real, panels: int = 1
 ) -> Integral:
@@ -59,27 +92,16 @@ def log_integral(
 
     `log_f` acts elementwise. `panels` multiplies the nodes and the points of the scan.
     """
-    empty = high <= low
-    low, high = jnp.where(empty, 0.0, low), jnp.where(empty, 1.0, high)
-    spokes = _spokes(anchors, low, high)
-    first, last, heights = _windows(log_f, stop_gradient(spokes), _SCAN_POINTS * panels)
-    used = spokes.span > 0
-    peak = jnp.max(jnp.where(used[:, None], heights, -jnp.inf))
-    empty |= peak == -jnp.inf
-    peak = jnp.where(empty, 0.0, peak)
-
-    last = jnp.where(last == spokes.span, spokes.span, last)
+    windows = Windows.find(log_f, anchors, low, high, _SCAN_POINTS * panels)
+    first, width = windows.first, windows.last - windows.first
     nodes, weights = legendre_rule(_NODES, panels)
-    x, stretch = spokes.place(first[:, None] + (last - first)[:, None] * constant(nodes, low))
+    x, stretch = windows.spokes.place(first[:, None] + width[:, None] * constant(nodes, low))
     # Rounding can put a huge log integrand well above the peak that the scan saw.
-    values = jnp.exp(at_most(log_f(x) + log(stretch) - peak, 40.0))
-    total = jnp.sum(weighted_sum(values, weights) * (last - first))
-    log_value = peak + log(at_least(jnp.where(empty, 1.0, total), jnp.finfo(low.dtype).tiny))
-    leak = jnp.where(used & (last == spokes.span), heights[:, -1], -jnp.inf) - log_value
-    return Integral(jnp.where(empty, -jnp.inf, log_value), stop_gradient(leak[np.array([0, -1])]))
+    values = jnp.exp(at_most(log_f(x) + log(stretch) - windows.peak, 40.0))
+    return windows.integral(jnp.sum(weighted_sum(values, weights) * width))
 
 
-def _spokes(anchors: Sequence[Anchor], low: Real, high: Real) -> _Spokes:
+def _spokes(anchors: Sequence[Anchor], low: Real, high: Real) -> Spokes:
     centres, scales = (
         stop_gradient(jnp.stack([jnp.asarray(part, low.dtype) for part in parts]))
         for parts in zip(*anchors, strict=True)
@@ -92,7 +114,7 @@ def _spokes(anchors: Sequence[Anchor], low: Real, high: Real) -> _Spokes:
     origin = jnp.repeat(origins, 2)
     step = jnp.stack([-scales, scales], axis=1).ravel()
     distance = (jnp.stack([borders[:-1], borders[1:]], axis=1).ravel() - origin) / step
-    return _Spokes(origin, step, arcsinh(clamp(distance, 0.0, by_precision(low, 1e28, 1e13))))
+    return Spokes(origin, step, arcsinh(clamp(distance, 0.0, by_precision(low, 1e28, 1e13))))
 
 
 def in_order(values: list[Real]) -> list[Real]:
@@ -105,7 +127,7 @@ def in_order(values: list[Real]) -> list[Real]:
     return values
 
 
-def _windows(log_f: LogFunction, spokes: _Spokes, points: int) -> tuple[Real, Real, Real]:
+def _windows(log_f: LogFunction, spokes: Spokes, points: int) -> tuple[Real, Real, Real]:
     """The range of t that matters on each spoke, and the log integrand on the last grid."""
     grid = constant(np.linspace(0, 1, points), spokes.span)
     spacing = 1 / (points - 1)
@@ -134,4 +156,5 @@ def log_sum(log_terms: Real) -> Real:
     peak = stop_gradient(jnp.max(log_terms))
     empty = peak == -jnp.inf
     total = jnp.sum(jnp.exp(log_terms - jnp.where(empty, 0.0, peak)))
-    return peak + log(jnp.where(empty, 1.0, total))
+    # The sum carries a NaN, which XLA's maximum may drop.
+    return peak + log(total + empty)

@@ -14,20 +14,32 @@ from .._numerics.elementary import clamp, sinh_cosh
 from .._numerics.functions import PureFunction
 from .._numerics.precision import HOST, as_real, by_precision, constant, is_traced, to_host
 from .._numerics.records import Real, Whole, static
+from . import _families
 from ._base import Prior
 from ._discrete import Atoms, Discrete
 
 _SEARCH_POINTS = 8192
-_PEAKS = 3
+_PEAKS = 6
+# NumPyro's families that are built in too, with its names for their parameters.
+_NUMPYRO_FAMILIES = {
+    "Beta": ("concentration1", "concentration0"),
+    "Cauchy": ("loc", "scale"),
+    "Exponential": ("rate",),
+    "Gamma": ("concentration", "rate"),
+    "LogNormal": ("loc", "scale"),
+    "Normal": ("loc", "scale"),
+    "StudentT": ("df", "loc", "scale"),
+    "Uniform": ("low", "high"),
+}
 
 
 class Density(Prior):
     """Any prior, from its log density, which need not be normalised.
 
     `log_density(x, *params)` is a pure `jax.numpy` function, and what varies goes in `params`.
-    `low` and `high` bound the support. `loc` and `scale` say where the mass is; its three
-    highest peaks are also searched for. Every integral is done with two node counts, and it is an
-    error if they disagree.
+    `low` and `high` bound the support. `loc` and `scale` say where the mass is; its six
+    highest peaks are also searched for. Every integral is refined until two node counts agree,
+    which copes with kinks and steps, and it is an error if they never do.
     """
 
     log_density: Callable[..., Real] = static()
@@ -212,6 +224,10 @@ def _from_numpyro(distribution: Any) -> Prior:
         with HOST._replace(traced=is_traced(distribution)).scope():
             values = distribution.enumerate_support()
             return as_prior(Discrete(values, jnp.exp(distribution.log_prob(values))))
+    kind = type(distribution)
+    if kind.__module__.startswith("numpyro.") and kind.__name__ in _NUMPYRO_FAMILIES:
+        values = (to_host(getattr(distribution, name)) for name in _NUMPYRO_FAMILIES[kind.__name__])
+        return getattr(_families, kind.__name__)(*values)
     support = distribution.support
     low = as_real("prior", to_host(getattr(support, "lower_bound", -math.inf)))
     high = as_real("prior", to_host(getattr(support, "upper_bound", math.inf)))

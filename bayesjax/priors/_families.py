@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from .._numerics.checks import FINITE, POSITIVE, Requirement, between, quantity
 from .._numerics.domains import CORRELATIONS, POSITIVES, PROBABILITIES, Anchor
-from .._numerics.elementary import log, log1p
+from .._numerics.elementary import at_most, log, log1p
 from .._numerics.records import Real
 from .._numerics.special import (
     beta_location,
@@ -66,12 +66,13 @@ class StudentT(Prior):
     def log_free_density(self, free: Real) -> Real:
         half = self.df / 2
         # Γ(h + ½)/Γ(h) = 2^(1 − 2h)·√π·Γ(2h)/Γ(h)², whose large terms cancel exactly.
-        height = 2 * log_gamma_peak(half) - log_gamma_peak(self.df) - log(half * self.scale**2) / 2
+        height = 2 * log_gamma_peak(half) - log_gamma_peak(self.df) - log(half) / 2
         spread = log1p(((free - self.loc) / self.scale) ** 2 / self.df)
-        return height + math.log(2) / 2 - (half + 0.5) * spread
+        return height + math.log(2) / 2 - log(self.scale) - (half + 0.5) * spread
 
     def location(self) -> Anchor:
-        return Anchor(self.loc, self.scale)
+        # The density has poles at a distance of scale·√df.
+        return Anchor(self.loc, self.scale * jnp.sqrt(at_most(self.df, 1.0)))
 
 
 class Gamma(Prior):
