@@ -13,6 +13,7 @@ from typer.core import TyperGroup
 import bayesjax
 
 from .._models.protocol import Model
+from .._tables.choices import flag
 
 ModelOptions = Callable[[type[Model]], Iterable[inspect.Parameter]]
 
@@ -67,10 +68,6 @@ def field_options(
 def given(values: dict[str, Any]) -> dict[str, Any]:
     """The options that the user gave."""
     return {name: value for name, value in values.items() if value is not None}
-
-
-def flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
 
 
 def sentence(text: str) -> str:

@@ -43,6 +43,9 @@ Method = Annotated[
         rich_help_panel=HYPOTHESES,
     ),
 ]
+Threshold = Annotated[
+    float, Option(help="The null is rejected when d exceeds this.", rich_help_panel=HYPOTHESES)
+]
 Json = Annotated[bool, Option("--json", help="Print strict JSON.", rich_help_panel=OUTPUT)]
 Output = Annotated[
     Path | None,

@@ -39,7 +39,7 @@ def print_fields(fields: Iterable[tuple[str, str]]) -> None:
     width = max(min(shutil.get_terminal_size((_WIDEST, 0)).columns, _WIDEST), indent + 30)
     for heading, text in fields:
         lines = textwrap.wrap(text, width - indent, break_on_hyphens=False, break_long_words=False)
-        say(heading.ljust(indent) + f"\n{' ' * indent}".join(lines))
+        say((heading.ljust(indent) + f"\n{' ' * indent}".join(lines)).rstrip())
 
 
 def print_table(columns: Mapping[str, Sequence[Any]], words: Iterable[str] = ()) -> None:
@@ -83,6 +83,12 @@ def check_writable(path: Path | None) -> Path | None:
         code = errno.EISDIR if path.is_dir() else errno.ENOENT
         raise OSError(code, os.strerror(code), str(path))
     return path
+
+
+def refuse_overwriting(inputs: Iterable[Path], **outputs: Path | None) -> None:
+    for name, output in outputs.items():
+        if output and output.exists() and any(x.exists() and x.samefile(output) for x in inputs):
+            raise ValueError(f"--{name} would overwrite the data in {output}")
 
 
 def check_plot_file(path: Path | None) -> Path | None:

@@ -1,0 +1,198 @@
+"""Run every verb that applies, once for all levels. What does not exist gets a reason."""
+
+import dataclasses
+import re
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+
+from .._inference.criterion import brc
+from .._inference.estimates import compatible, estimate
+from .._inference.p_values import p_value
+from .._inference.results import Result
+from .._lifetimes.fit_check import check_samples
+from .._lifetimes.variance_check import check_deviations
+from .._models.protocol import Model
+from .._numerics.checks import FRACTION, POSITIVE
+from .._numerics.records import Real
+from .._tables.forms import form_of
+from .._tables.sifting import sift
+from .inputs import Input
+from .question import Question
+
+#: What is known of one data set: plain numbers and text, under the names that --json prints.
+Findings = dict[str, Any]
+VERBS = ("brc", "bayes_factor", "estimate", "compatible", "p_value")
+_SIDES = {None: None, "lower": "greater", "upper": "less"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    prior_odds01: float | None
+    threshold: float
+    level: float
+    bound: str | None
+
+    def __post_init__(self) -> None:
+        POSITIVE.accept("--threshold", self.threshold)
+        FRACTION.accept("--level", self.level)
+        if self.prior_odds01 is not None:
+            POSITIVE.accept("--prior-odds01", self.prior_odds01)
+        if self.bound not in _SIDES:
+            raise ValueError(f"--bound must be lower or upper, but is {self.bound!r}")
+
+
+class PValue(Result):
+    value: Real
+    columns = ("value",)
+
+
+class _BadPrior(Exception):
+    """A fault of the prior is common to all levels, so it passes through the sifting."""
+
+
+def analyse(
+    given: Input, question: Question, settings: Settings
+) -> tuple[list[Findings], dict[str, Any]]:
+    """The findings of each level, and the results themselves if there is one data set."""
+    levels, skipped = given.levels or [None], given.reading.skipped if given.reading else {}
+    found = [_described(given, index, level) for index, level in enumerate(levels)]
+    for each in found:
+        each["skipped"] = skipped.get(each["level"])
+    tested = [each for each in found if not each["skipped"]]
+    results: dict[str, Any] = {}
+    improper = _improper_rows(given, len(tested))
+    for name, verb in _verbs(given.data, question, settings).items():
+        reasons = dict(improper) if _needs_reference_posterior(name, question) else {}
+        if isinstance(verb, str):
+            reasons = dict.fromkeys(range(len(tested)), verb)
+        else:
+            results[name] = _run(name, verb, given.data, tested, reasons)
+        for row, reason in reasons.items():
+            tested[row]["unavailable"][name] = reason
+    if not any(each["bayes_factor"] for each in tested):
+        raise ValueError(tested[0]["unavailable"]["bayes_factor"])
+    _add_fields(given.data, tested)
+    results["assumption"] = _add_assumption(given, found)
+    return found, results
+
+
+def _described(given: Input, index: int, level: str | None) -> Findings:
+    names = [" and ".join(given.labels)] if given.paired else given.labels
+    sizes = {"rows": given.reading.sizes} if given.reading else {}
+    columns = {name: x[index].tolist() for name, x in (sizes | given.summaries).items()}
+    groups = [
+        {"name": name} | {key: x[place] for key, x in columns.items() if len(x) == len(names)}
+        for place, name in enumerate(names)
+    ]
+    return {"level": level, "groups": groups, **dict.fromkeys(VERBS), "unavailable": {}}
+
+
+def _verbs(data: Model, question: Question, settings: Settings) -> dict[str, Any]:
+    """Each verb as a function of the data, or the reason why it does not apply."""
+    null, side = question.null, question.alternative
+    verbs: dict[str, Any] = {
+        "bayes_factor": lambda d: question.bayes_factor(d, settings.prior_odds01),
+        "brc": lambda d: brc(d, null, settings.threshold),
+        "estimate": lambda d: estimate(d, settings.level, prior, _SIDES[settings.bound]),
+        "compatible": lambda d: compatible(d, settings.threshold),
+        "p_value": lambda d: PValue(p_value(d, null, side)),
+    }
+    prior = None if data.has("loss") else question.prior_for(data)
+    if not (side is None or isinstance(side, str)):
+        verbs["p_value"] = "it takes no point or interval as the alternative"
+    if not question.point_null:
+        verbs["brc"] = verbs["p_value"] = "it takes a point null only"
+    if not data.has("log_tails"):
+        verbs["p_value"] = "this model has no exact classical test"
+    if not data.has("loss"):
+        verbs["brc"] = verbs["compatible"] = "this model has no intrinsic loss"
+    if data.parameter.domain.whole_numbers:
+        verbs["estimate"] = "it is for continuous parameters"
+    return verbs
+
+
+def _needs_reference_posterior(name: str, question: Question) -> bool:
+    if name == "bayes_factor":
+        return question.method != "prior"
+    falls_back = name == "estimate" and question.model.has("classical_bound")
+    return question.model.has("loss") and not falls_back
+
+
+def _improper_rows(given: Input, count: int) -> dict[int, str]:
+    """The rows with no reference posterior. Finding them here spares a search by halving."""
+    reasons: dict[int, str] = {}
+    meanings = {f.name: f.metadata.get("meaning") for f in dataclasses.fields(given.data)}
+    for name, _, holds, text in given.data.reference_requirements():
+        subject = re.sub(
+            r"group ([12])",
+            lambda found: given.groups[int(found[1]) - 1],
+            meanings.get(name) or name,
+        )
+        for row in np.flatnonzero(~np.broadcast_to(holds, count)).tolist():
+            reasons.setdefault(row, f"{subject} must {text}".replace("count a failure", "be one"))
+    return reasons
+
+
+def _run(
+    name: str,
+    verb: Callable[[Model], Result],
+    data: Model,
+    tested: list[Findings],
+    reasons: dict[int, str],
+) -> Result | None:
+    def on_rows(rows: Any) -> Result:
+        try:
+            return verb(jax.tree.map(lambda x: x[rows] if np.ndim(x) else x, data))
+        except ValueError as error:
+            if str(error).startswith(("the prior", "prior")):
+                raise _BadPrior(error) from None
+            raise
+
+    result = None
+    wanted = np.setdiff1d(np.arange(len(tested)), list(reasons))
+    try:
+        for rows, result in sift(on_rows, wanted, reasons):
+            parts = {name: result, "reliability": getattr(result, "reliability", None)}
+            for key, part in parts.items():
+                for row, values in zip(rows.tolist(), _rows_of(part), strict=True) if part else ():
+                    tested[row][key] = values["value"] if isinstance(part, PValue) else values
+    except _BadPrior as error:
+        raise ValueError(str(error)) from None
+    return result
+
+
+def _rows_of(result: Result) -> list[dict[str, Any]]:
+    return _transposed(result.to_arrays())
+
+
+def _transposed(columns: dict[str, Any]) -> list[dict[str, Any]]:
+    lists = [values.ravel().tolist() for values in np.broadcast_arrays(*columns.values())]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+
+
+def _add_fields(data: Model, tested: list[Findings]) -> None:
+    fields = _transposed({name: getattr(data, name) for name in data.quantities()})
+    for each, values in zip(tested, fields, strict=True):
+        each["data"] = values
+
+
+def _add_assumption(given: Input, found: list[Findings]) -> Result | None:
+    """Check the model wherever the input allows it."""
+    check: Result
+    if given.reading and form_of(type(given.data)).takes("event"):
+        rows = given.reading.observations
+        check = check_samples(rows.value, rows.companion, rows.cell, rows.shape)
+        groups = (group for each in found for group in each["groups"])
+        for group, values in zip(groups, _rows_of(check), strict=True):
+            group["exponential_check"] = values
+    elif "sd" in given.summaries and given.summaries["sd"].shape[1] == 2:
+        (sd1, sd2), (n1, n2) = given.summaries["sd"].T, given.summaries["n"].T
+        check = check_deviations(sd1, n1, sd2, n2)
+        for each, values in zip(found, _rows_of(check), strict=True):
+            each["variance_check"] = values
+    else:
+        return None
+    return check

@@ -1,0 +1,141 @@
+"""The reports of `bayesjax test`: in words for one data set, and as a table for many."""
+
+from typing import Any
+
+import jax
+
+from .._inference.odds import show_ratio
+from .._numerics.domains import EFFECTS
+from .._tables.choices import listed
+from .conclusions import conclude, remarks
+from .findings import VERBS, Findings
+from .inputs import Input
+from .output import print_fields, print_table, say, show
+from .question import Question
+
+_HEADINGS = dict(
+    zip(VERBS, ("Criterion", "Bayes factor", "Estimate", "Compatible", "p-value"), strict=True)
+)
+
+
+def preamble(given: Input, question: Question) -> list[tuple[str, str]]:
+    """What was assumed and what is asked."""
+    words = question.in_words(given)
+    if question.model.parameter.domain == EFFECTS:
+        words["null"] += " (in standard deviations; --mu compares in the data's own units)"
+    if question.prior is None and question.uses_prior:
+        words["prior"] += ", the default"
+    notes = [("Note", note) for note in given.notes]
+    if given.reading:
+        used = (f"{role} {listed(names)}" for role, names in given.reading.columns.items())
+        notes.insert(0, ("Columns", "; ".join(used)))
+    return notes + [(heading.capitalize(), text) for heading, text in words.items()]
+
+
+def print_report(
+    given: Input, question: Question, found: Findings, results: dict[str, Any]
+) -> None:
+    groups = found["groups"]
+    heading = "pairs of" if given.paired else "group"
+    columns = {key: [show(g[key], 7) for g in groups] for key in _statistics(groups[0])}
+    if given.reading or len(groups) > 1:
+        columns = {heading: [group["name"] for group in groups]} | columns
+    print_table(columns, words=[heading])
+    if "t" in found["data"]:
+        say(f"t = {found['data']['t']:.5g}{' for the differences' * given.paired}")
+    say()
+    print_fields(
+        [
+            *preamble(given, question),
+            ("", ""),
+            *((_HEADINGS[name], _result(name, question, found, results)) for name in VERBS),
+            *_reliability(given, found),
+            *_checks(given, results["assumption"]),
+            ("", ""),
+            ("Conclusion", " ".join(conclude(found, question))),
+        ]
+    )
+
+
+def _statistics(group: dict[str, Any]) -> list[str]:
+    repeated = "n" if "rows" in group else None
+    return [key for key, x in group.items() if isinstance(x, float | int) and key != repeated]
+
+
+def _result(name: str, question: Question, found: Findings, results: dict[str, Any]) -> str:
+    if name in found["unavailable"]:
+        same = name != "brc" and found["unavailable"][name] == found["unavailable"].get("brc")
+        subject = "There is no d" if name == "brc" else "None"
+        return "None, for the same reason." if same else f"{subject}: {found['unavailable'][name]}."
+    if name == "p_value":
+        sides = "one" if question.alternative else "two"
+        size = f"{found[name]:.4g}" if found[name] else "Below 1e-300"
+        return f"{size}, by the classical exact test ({sides}-sided), for comparison."
+    text = results[name].report()
+    if name == "estimate" and not found[name]["classical"]:
+        return f"{question.model.parameter.symbol} = {text}"
+    return f"{text} It is two-sided." if name == "brc" and question.alternative else text
+
+
+def _reliability(given: Input, found: Findings) -> list[tuple[str, str]]:
+    chance = found.get("reliability")
+    if chance is None:
+        return []
+    text = (
+        f"A unit of {given.groups[1]} outlives one of {given.groups[0]} with probability"
+        f" {chance['value']:.3g} ({chance['lower']:.3g} to {chance['upper']:.3g})."
+    )
+    return [("Reliability", text)]
+
+
+def _checks(given: Input, check: Any) -> list[tuple[str, str]]:
+    if check is None:
+        return []
+    each = [jax.tree.map(lambda x, at=at: x.flat[at], check) for at in range(check.p_value.size)]
+    names = [f"{name}: " for name in given.groups] if len(each) > 1 else [""]
+    return [("Model check", name + one.report()) for name, one in zip(names, each, strict=True)]
+
+
+def print_levels(given: Input, question: Question, found: list[Findings]) -> None:
+    print_fields(preamble(given, question))
+    say()
+
+    def column(verb: str, key: str) -> list[Any]:
+        return [each[verb] and each[verb][key] for each in found]
+
+    columns: dict[str, list[Any]] = {str(given.choices.by): [each["level"] for each in found]}
+    for place, group in enumerate(found[0]["groups"]):
+        groups = [each["groups"][place] for each in found]
+        suffix = f" {group['name']}" if len(found[0]["groups"]) > 1 else ""
+        columns |= {f"{key}{suffix} ": [g[key] for g in groups] for key in _statistics(group)}
+        if "exponential_check" in group:
+            columns[f"shape{suffix} "] = [g["exponential_check"]["shape"] for g in groups]
+    results = {
+        "d ": column("brc", "statistic"),
+        "BF10 ": [x if x is None else show_ratio(x) for x in column("bayes_factor", "log_bf10")],
+        "estimate ": column("estimate", "value"),
+        "lower ": column("estimate", "lower"),
+        "upper ": column("estimate", "upper"),
+        "p ": [each["p_value"] for each in found],
+    }
+    columns |= {name: x for name, x in results.items() if any(each is not None for each in x)}
+    columns["conclusion "] = [remarks(each, question) for each in found]
+    print_table(columns, words=[str(given.choices.by), "conclusion "])
+    say('\nEach level is tested on its own. "Not rejected" does not show that the null is true.')
+
+
+def as_columns(found: list[Findings]) -> dict[str, list[Any]]:
+    """One row for each level, under names such as brc.statistic and groups.1.events."""
+    rows = [_flat(each, "", {}) for each in found]
+    fullest_first = sorted({tuple(row): None for row in rows}, key=len, reverse=True)
+    names = dict.fromkeys(name for keys in fullest_first for name in keys)
+    return {name: [row.get(name) for row in rows] for name in names}
+
+
+def _flat(value: Any, prefix: str, row: dict[str, Any]) -> dict[str, Any]:
+    for key, each in value.items() if isinstance(value, dict) else enumerate(value, 1):
+        if isinstance(each, dict | list):
+            _flat(each, f"{prefix}{key}.", row)
+        elif each is not None:
+            row[f"{prefix}{key}"] = each
+    return row

@@ -1,0 +1,160 @@
+"""`bayesjax sensitivity MODEL`."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from typer import Option
+
+from .._inference.bayes_factors import bayes_factor
+from .._inference.odds import show_ratio
+from .._inference.sensitivities import bayes_factor_sensitivity, sensitivity
+from .._models.protocol import Model
+from .._numerics.checks import POSITIVE, all_hold
+from ..plot._evidence import around, nulls_around
+from ..plot._grids import value_in_use, varied, width_name
+from .commands import for_each_model
+from .inputs import data_options, obtain
+from .options import HYPOTHESES, Alternative, Json, Null, Output, Plot, PriorText, Threshold
+from .output import print_fields, print_json, print_table, refuse_overwriting, say, write_csv
+from .parsing import parse_numbers
+from .pictures import criterion_panel, draw, prior_panel
+from .question import Question
+from .reports import preamble
+
+_ROWS = 9
+
+
+def _text(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel=HYPOTHESES)
+
+
+def run(
+    model: type[Model],
+    null: Null = None,
+    alternative: Alternative = None,
+    prior: PriorText = None,
+    threshold: Threshold = 5,
+    nulls: Annotated[str | None, _text("A,B,…", "The nulls at which to give d.")] = None,
+    vary: Annotated[str | None, _text("NAME", "The prior's parameter to vary.")] = None,
+    values: Annotated[str | None, _text("A,B,…", "The values to give it.")] = None,
+    json: Json = False,
+    output: Output = None,
+    plot: Plot = None,
+    **data: Any,
+) -> None:
+    """Show how d depends on the null, and how the Bayes factor depends on the prior."""
+    question = Question.parse(model, null, alternative, prior, "prior")
+    POSITIVE.accept("--threshold", threshold)
+    refuse_overwriting(data["files"] or [], output=output, plot=plot)
+    given = obtain(model, data)
+    question.check(given)
+    over_nulls = _over_nulls(given.data, question, threshold, nulls)
+    over_priors = _over_priors(given.data, question, vary, values)
+    if not (over_nulls or over_priors):
+        raise ValueError("there is no d for these data, and no parameter of a prior to vary")
+    if plot:
+        panels = [criterion_panel(given, question, threshold)] if over_nulls else []
+        if over_priors:
+            panels.append(prior_panel(given, question, parameter=over_priors["parameter"]))
+        draw(plot, panels)
+    if output:
+        write_csv(output, _stacked(over_nulls, over_priors))
+    if json:
+        tables = {"sensitivity": over_nulls, "bayes_factor_sensitivity": over_priors}
+        print_json(question.in_words(given) | tables | {"notes": given.notes})
+        return
+    print_fields(preamble(given, question))
+    _print_nulls(model, over_nulls, threshold)
+    _print_priors(over_priors)
+
+
+def _over_nulls(data: Model, question: Question, threshold: float, text: str | None) -> Any:
+    if text is not None:
+        nulls = parse_numbers("--nulls", text)
+    elif data.has("loss") and all_hold(data.reference_requirements()):
+        grid = nulls_around(data, question.null, threshold, _ROWS)
+        grid = _rounded(grid, data.parameter.domain.bounds)
+        nulls = np.union1d(grid, [question.null] if question.point_null else [])
+    else:
+        return None
+    result = sensitivity(data, nulls)
+    reject = (result.statistic > threshold) | data.rules_out(nulls)
+    return {"null": nulls, **result.to_arrays(), "reject": reject}
+
+
+def _rounded(grid: np.ndarray, bounds: Any) -> np.ndarray:
+    """To a digit or two more than tells each point from its neighbours."""
+    steps = 10 ** np.floor(np.log10(np.gradient(grid)) - 0.5)
+    rounded = np.array([float(f"{x:.12g}") for x in np.round(grid / steps) * steps])
+    return np.where((rounded > bounds.low) & (rounded < bounds.high), rounded, grid)
+
+
+def _over_priors(data: Model, question: Question, name: str | None, text: str | None) -> Any:
+    prior = question.prior_for(data)
+    name = name or width_name(prior) or next(iter(prior.quantities() if prior else ()), None)
+    if name is None:
+        return None
+    used = value_in_use(prior, name)
+    values = around(used, _ROWS) if text is None else parse_numbers("--values", text)
+    asked = (data, question.null, question.alternative, varied(prior, name, values))
+    if name == "concentration":
+        # a and b move together, each by its share of their sum.
+        slopes = (
+            bayes_factor_sensitivity(*asked, to=each).gradient * getattr(prior, each) / used
+            for each in "ab"
+        )
+        gradient = sum(slopes)
+    else:
+        gradient = bayes_factor_sensitivity(*asked, to=name).gradient
+    factor = bayes_factor(*asked).to_arrays()
+    wanted = {key: factor[key] for key in ("log_bf10", "bf10", "favours", "evidence")}
+    return {"parameter": name, "value": values, **wanted, "gradient": gradient}
+
+
+def _print_nulls(model: type[Model], table: Any, threshold: float) -> None:
+    if table is None:
+        say("\nThere is no d for these data, so only the prior is varied.")
+        return
+    say(f"\nd, with its derivatives in the null value of {model.parameter.symbol}")
+    verdicts = [f"rejected at d > {threshold:g}" if each else "" for each in table["reject"]]
+    print_table(
+        {"null": [f"{x:.10g}" for x in table["null"]], "d": table["statistic"]}
+        | {"gradient": table["gradient"], "curvature": table["curvature"], "": verdicts},
+        words=[""],
+    )
+
+
+def _print_priors(table: Any) -> None:
+    if table is None:
+        return
+    name, logs = table["parameter"], table["log_bf10"]
+    say(f"\nBF10, with the derivative of its logarithm in the prior's {name}")
+    verdicts = [
+        "" if side == "neither" else f"{grade} for the {side}"
+        for grade, side in zip(table["evidence"], table["favours"], strict=True)
+    ]
+    columns = {name: table["value"], "BF10": list(map(show_ratio, logs))}
+    print_table(columns | {"gradient": table["gradient"], "": verdicts}, words=[""])
+    sides = "changes" if logs.min() < 0 < logs.max() else "does not change"
+    say(f"\nOver these priors, the side that the Bayes factor favours {sides}.")
+
+
+def _stacked(over_nulls: Any, over_priors: Any) -> dict[str, list[Any]]:
+    """Both tables in one, with a column that says what each row varies."""
+    rows = []
+    if over_nulls:
+        parts = (over_nulls[key] for key in ("null", "statistic", "gradient"))
+        rows += [("null", at, "d", *rest) for at, *rest in zip(*parts, strict=True)]
+    if over_priors:
+        parts = (over_priors[key] for key in ("value", "log_bf10", "gradient"))
+        name = over_priors["parameter"]
+        rows += [(name, at, "log_bf10", *rest) for at, *rest in zip(*parts, strict=True)]
+    names = ("varied", "value", "result", "statistic", "gradient")
+    return dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
+
+
+command = for_each_model(
+    run,
+    lambda model: data_options(model, without=("by",)),
+    offers=lambda model: model.has("default_prior") or model.has("loss"),
+)

@@ -1,0 +1,2 @@
+from .reading import Reading as Reading
+from .reading import read as read

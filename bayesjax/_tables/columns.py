@@ -1,0 +1,137 @@
+"""Tables, and their columns read as numbers, labels or flags. A bad cell names its row."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from . import text
+from .choices import listed, quoted
+
+_SAMPLE_ROWS = 2000
+
+
+@dataclasses.dataclass(eq=False)
+class Column:
+    name: str
+    #: An Arrow array of strings or numbers.
+    cells: Any
+    source: str
+    #: What each row is called: its number in a spreadsheet, or its index in a data frame.
+    rows: Any
+    #: Whether the file is of the kind in which 1.234 may be a whole number.
+    semicolons: bool = False
+
+    def select(self, mask: np.ndarray) -> "Column":
+        if mask.all():
+            return self
+        return dataclasses.replace(self, cells=self.cells.filter(mask), rows=self.rows[mask])
+
+    def refuse(self, bad: np.ndarray, complaint: str) -> None:
+        """Raise if any cell is bad. The complaint follows the first such cell's text."""
+        if bad.any():
+            self.raise_at(bad, complaint)
+
+    def raise_at(self, bad: np.ndarray, complaint: str) -> NoReturn:
+        index, count = int(np.argmax(bad)), np.count_nonzero(bad)
+        cell = str(self.cells[index].as_py() if self.cells[index].is_valid else "").strip()
+        others = f" (the first of {count:,} such rows)" if count > 1 else ""
+        raise ValueError(
+            f"{self.source}, row {self.rows[index]}, column {quoted(self.name)}{others}:"
+            f" {quoted(cell) if cell else 'the value'} {complaint}"
+        )
+
+    @functools.cached_property
+    def coded(self) -> tuple[np.ndarray, Any]:
+        """Each row's index into the column's distinct cells, and those cells as tidy strings."""
+        codes, distinct = self._distinct()
+        return codes, text.tidy_labels(distinct)
+
+    def _distinct(self) -> tuple[np.ndarray, Any]:
+        encoded = pc.dictionary_encode(self.cells, null_encoding="encode").combine_chunks()
+        return encoded.indices.to_numpy(), encoded.dictionary.cast(pa.string())
+
+    def matches(self, words: Sequence[str]) -> np.ndarray:
+        codes, distinct = self.coded
+        return text.among(distinct, words)[codes]
+
+    @functools.cached_property
+    def sample(self) -> list[str]:
+        """Cells from all over the column, tidy and in lower case, to tell what it holds."""
+        size = len(self.cells)
+        spread = np.linspace(0, size - 1, min(size, _SAMPLE_ROWS)).round().astype(int)
+        cells = pc.utf8_lower(text.tidy_labels(self.cells.take(spread).cast(pa.string())))
+        return [cell for cell in cells.to_pylist() if cell not in text.MISSING]
+
+    @property
+    def key(self) -> str:
+        return text.keys([self.name])[0]
+
+    def numbers(self, decimal: str | None) -> np.ndarray:
+        """The cells as floats, with NaN for those that are missing."""
+        typed = not pa.types.is_string(self.cells.type)
+        if typed or decimal == "." or not (decimal or self.semicolons):
+            try:
+                return self.cells.cast(pa.float64(), safe=False).to_numpy()
+            except pa.ArrowInvalid:
+                pass  # Some cell is missing or is not spelt plainly.
+        codes, distinct = self._distinct()
+        distinct = text.tidy(distinct)
+        missing = text.among(distinct, text.MISSING_NUMBERS)
+        decimal = self._decimal_mark(codes, distinct, missing, decimal)
+        plain = pc.replace_substring_regex(distinct, "[ '’.]" if decimal == "," else "[ '’,]", "")
+        plain = pc.replace_substring(pc.replace_substring(plain, ",", "."), "−", "-")
+        return pc.if_else(missing, "nan", plain).cast(pa.float64()).to_numpy()[codes]
+
+    def _decimal_mark(
+        self, codes: np.ndarray, distinct: Any, missing: np.ndarray, stated: str | None
+    ) -> str:
+        def where(pattern: str) -> np.ndarray:
+            found = pc.match_substring_regex(distinct, pattern)
+            return found.to_numpy(zero_copy_only=False) & ~missing
+
+        fits = {mark: where(text.number_pattern(mark)) | missing for mark in ".,"}
+        self.refuse(~(fits["."] | fits[","])[codes], "is not a number")
+        if stated:
+            self.refuse(~fits[stated][codes], f"is not a number with --decimal {stated}")
+            return stated
+        if fits["."].all() and fits[","].all():
+            doubt = "could have a decimal mark or a thousands mark: give --decimal , or --decimal ."
+            self.refuse(where("[.,]" if self.semicolons else ",")[codes], doubt)
+        if fits["."].all():
+            return "."
+        # Outside a file of semicolons, 1.234 beside 2,5 is more likely a slip than a thousand.
+        points = ~fits[","] if self.semicolons else ~fits[","] | where("^[^,]*\\.[^,]*$")
+        if points.any():
+            rarer = min(points[codes], ~fits["."][codes], key=np.count_nonzero)
+            self.raise_at(rarer, "has a different decimal mark from other values in its column")
+        return ","
+
+
+@dataclasses.dataclass(eq=False)
+class Table:
+    source: str
+    columns: list[Column]
+    #: What was skipped or assumed on the way in.
+    notes: list[str] = dataclasses.field(default_factory=list)
+
+    def named(self, name: str) -> list[Column]:
+        exact = [column for column in self.columns if column.name == name]
+        key = text.keys([name])[0]
+        return exact or [column for column in self.columns if column.key == key]
+
+    def find(self, name: str, option: str) -> Column:
+        found = self.named(name)
+        if len(found) != 1:
+            count = f"{len(found)} columns" if found else "no column"
+            raise ValueError(
+                f"{option}: {self.source} has {count} named {quoted(name)}. {self.contents()}"
+            )
+        return found[0]
+
+    def contents(self) -> str:
+        return f"Its columns are {listed([column.name for column in self.columns], 40)}"

@@ -1,0 +1,157 @@
+"""The kinds of raw data, and how each is reduced to a model's statistics."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._models.protocol import COUNT, Model
+from .._numerics.checks import FINITE, NON_NEGATIVE, Bounds
+from .._numerics.precision import as_real
+from .choices import Choices
+
+#: Each statistic, with a row for each level and a column for each group.
+Summaries = dict[str, np.ndarray]
+
+
+@dataclasses.dataclass(frozen=True)
+class Observations:
+    """Clean rows. `cell` is level × groups + group, and `shape` is (levels, groups)."""
+
+    value: np.ndarray
+    cell: np.ndarray
+    shape: tuple[int, int]
+    #: Whether each lifetime ended in a failure, or the exposure or trials of each count.
+    companion: np.ndarray | None = None
+    #: The other value of each pair.
+    partner: np.ndarray | None = None
+
+    def total(self, weights: np.ndarray | None = None) -> np.ndarray:
+        sums = np.bincount(self.cell, weights, self.shape[0] * self.shape[1])
+        return sums.reshape(self.shape).astype(float)
+
+    def largest(self, values: np.ndarray) -> np.ndarray:
+        result = np.full(self.shape, -np.inf)
+        np.maximum.at(result.reshape(-1), self.cell, values)
+        return result
+
+    def each(self, statistic: np.ndarray) -> np.ndarray:
+        """A statistic of each cell, repeated for the cell's rows."""
+        return statistic.reshape(-1)[self.cell]
+
+    def centred(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Means and deviations. Measuring from a member makes a constant's deviations exactly 0."""
+        member = self.largest(values)
+        offsets = values - self.each(member)
+        mean = self.total(offsets) / self.total()
+        return member + mean, offsets - self.each(mean)
+
+
+def _lifetimes(rows: Observations) -> Summaries:
+    return {"events": rows.total(rows.companion), "time": rows.total(rows.value)}
+
+
+def _counts(rows: Observations) -> Summaries:
+    return {"count": rows.total(rows.value), "exposure": rows.total(rows.companion)}
+
+
+def _outcomes(rows: Observations) -> Summaries:
+    return {"successes": rows.total(rows.value), "trials": rows.total(rows.companion)}
+
+
+def _mean(rows: Observations) -> Summaries:
+    return {"mean": rows.centred(rows.value)[0], "n": rows.total()}
+
+
+def _maximum(rows: Observations) -> Summaries:
+    return {"maximum": rows.largest(rows.value), "n": rows.total()}
+
+
+def _moments(rows: Observations) -> Summaries:
+    values = rows.value if rows.partner is None else rows.value - rows.partner
+    (mean, deviations), n = rows.centred(values), rows.total()
+    sd = np.sqrt(rows.total(deviations**2) / np.maximum(n - 1, 1))
+    if rows.partner is not None:
+        # Differences that are equal on paper may differ in their last bits.
+        sd[sd < 4 * np.finfo(float).eps * rows.largest(np.abs(rows.value))] = 0
+    return {"mean": mean, "sd": sd, "n": n}
+
+
+def _correlation(rows: Observations) -> Summaries:
+    x, y = (rows.centred(np.asarray(each))[1] for each in (rows.value, rows.partner))
+    r = rows.total(x * y) / np.sqrt(rows.total(x * x)) / np.sqrt(rows.total(y * y))
+    # Points on a line give 1 only up to rounding.
+    return {"r": np.where(np.abs(r) > 1 - 1e-14, np.sign(r), r), "n": rows.total()}
+
+
+@dataclasses.dataclass(frozen=True)
+class Form:
+    """What a model's raw data look like."""
+
+    summarise: Callable[[Observations], Summaries]
+    #: The options that it takes beyond those of every table.
+    options: tuple[str, ...] = ()
+    bounds: Bounds = FINITE
+    whole: bool = False
+    #: How many groups or variables it can take.
+    groups: tuple[int, ...] = (1,)
+
+    def takes(self, option: str) -> bool:
+        return option in self.options
+
+
+_LIFETIMES = Form(_lifetimes, ("event", "event_value", "no_censoring", "shifted"), NON_NEGATIVE)
+_COUNTS = Form(_counts, ("exposure",), COUNT, whole=True)
+_OUTCOMES = Form(_outcomes, ("success", "trials"), COUNT, whole=True)
+# A form is found by the names of a model's fields, so a user's model can have one too.
+_FORMS = {
+    "events time": _LIFETIMES,
+    "count exposure": _COUNTS,
+    "successes trials": _OUTCOMES,
+    "mean n sigma": Form(_mean, ("sigma",)),
+    "maximum n": Form(_maximum, bounds=NON_NEGATIVE),
+    "n t": Form(_moments, ("mu", "pair"), groups=(1, 2)),
+    "n r": Form(_correlation, ("pair",), groups=(2,)),
+    "n1 n2 t": Form(_moments, ("mu",), groups=(2,)),
+    "events1 events2 time1 time2": dataclasses.replace(_LIFETIMES, groups=(2,)),
+    "count1 count2 exposure1 exposure2": dataclasses.replace(_COUNTS, groups=(2,)),
+    "successes1 successes2 trials1 trials2": dataclasses.replace(_OUTCOMES, groups=(2,)),
+}
+PARTICULAR_OPTIONS = {option for form in _FORMS.values() for option in form.options}
+
+
+def form_of(model: Any) -> Form:
+    if not (isinstance(model, type) and issubclass(model, Model)):
+        raise ValueError(f"model must be a class such as ExponentialRatio, but is {model!r:.60}")
+    form = _FORMS.get(" ".join(sorted(model.quantities())))
+    if form is None:
+        raise ValueError(f"no way is known to get the fields of {model.__name__} from a table")
+    if model.parameter.domain.whole_numbers:
+        return dataclasses.replace(form, bounds=model.quantities()["maximum"], whole=True)
+    return form
+
+
+def _refuse_constants(fields: dict[str, np.ndarray]) -> None:
+    """The models would blame a statistic, which the user has not seen."""
+    if "sd" in fields and ((fields["sd"] == 0) & (fields["n"] > 1)).any():
+        raise ValueError("the values (or, for pairs, their differences) are constant")
+    if "sd" in fields and (fields["n"] < 2).any():
+        raise ValueError("one observation is too few for a t-test")
+    if "r" in fields and (fields["n"] < 3).any():
+        raise ValueError("a correlation needs at least 3 pairs")
+    if "r" in fields and not (np.abs(fields["r"]) < 1).all():
+        raise ValueError("a variable is constant, or the points lie on a line, where |r| = 1")
+
+
+def build(model: Any, summaries: Summaries, choices: Choices) -> Model:
+    """The model for summaries whose last axis is the groups."""
+    fields = {
+        f"{name}{index + 1 if values.shape[-1] > 1 else ''}": values[..., index]
+        for name, values in summaries.items()
+        for index in range(values.shape[-1])
+    }
+    _refuse_constants(fields)
+    if form_of(model).takes("mu"):
+        return model.from_summaries(**fields, mu=as_real("mu", choices.mu or 0))
+    return model(**fields, **({} if choices.sigma is None else {"sigma": choices.sigma}))

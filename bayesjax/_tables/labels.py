@@ -1,0 +1,102 @@
+"""Columns of labels: groups, levels and pairs, and the two-valued columns of events."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from . import text
+from .choices import as_list, listed, quoted
+from .columns import Column
+
+
+class Labels(NamedTuple):
+    """Each row's place among the sorted `names`, or −1 where it is missing."""
+
+    codes: np.ndarray
+    names: list[str]
+
+
+def read_labels(
+    columns: Sequence[Column], match_case: bool, notes: list[str], meant: Sequence[str] = ()
+) -> Labels:
+    """The labels of columns laid end to end. One that is `meant`, such as NA, is not missing."""
+    spellings = pa.concat_arrays([column.coded[1] for column in columns])
+    present = ~text.among(spellings, [word for word in text.MISSING if word not in meant])
+    spellings = spellings.filter(present)
+    merged = pc.dictionary_encode(spellings if match_case else pc.utf8_lower(spellings))
+    label_of = merged.indices.to_numpy()
+    names = spellings.take(np.unique(label_of, return_index=True)[1])
+    if variants := spellings.filter(pc.not_equal(spellings, names.take(label_of))).to_pylist():
+        notes.append(
+            f"In column {quoted(columns[0].name)}, labels that differ only in letter case"
+            f" ({listed(variants, 3)}) were joined; --match-case keeps them apart."
+        )
+    order = _sorting(merged.dictionary)
+    places = np.full(len(present), -1, np.int32)
+    places[present] = np.argsort(order)[label_of]
+    each = np.split(places, np.cumsum([len(column.coded[1]) for column in columns])[:-1])
+    codes = [own[column.coded[0]] for own, column in zip(each, columns, strict=True)]
+    return Labels(joined(codes), names.take(order).to_pylist())
+
+
+def joined(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def _sorting(labels: Any) -> np.ndarray:
+    """Numbers sort as numbers, so that 9 comes before 10."""
+    if pc.all(pc.match_substring_regex(labels, r"^-?\d+([.,]\d+)?$")).as_py():
+        labels = pc.replace_substring(labels, ",", ".").cast(pa.float64())
+    return pc.sort_indices(labels).to_numpy()
+
+
+def place_of(label: str, names: Sequence[str], match_case: bool) -> int | None:
+    spell = text.spellings if match_case else text.keys
+    known, wanted = spell(names), spell([label])[0]
+    return known.index(wanted) if wanted in known else None
+
+
+def read_flags(
+    column: Column, positive: Any, option: str, meaning: str, notes: list[str]
+) -> np.ndarray:
+    """1 where the cell says `meaning`, 0 where it does not, and NaN where it is missing."""
+    codes, distinct = column.coded
+    missing = text.among(distinct, text.MISSING)
+    if positive is None:
+        found = listed(pc.unique(distinct.filter(~missing)).to_pylist(), 8)
+        yes = text.among(distinct, text.TRUE)
+        # Alone, F and T could as well be "failed" and "truncated".
+        letters = set(text.keys(distinct[:50].to_pylist())) & {"f", "t"}
+        no = text.among(distinct, [word for word in text.FALSE if {word} != letters])
+        column.refuse(
+            ~(yes | no | missing)[codes],
+            f"is not 0/1, true/false or yes/no. The column holds {found};"
+            f" say with {option} which of them means {meaning}",
+        )
+    else:
+        whole = text.among(distinct, text.keys([str(positive)]))
+        yes = whole if whole.any() else text.among(distinct, text.keys(as_list(positive)))
+        missing = missing & ~yes
+        others = pc.unique(pc.utf8_lower(distinct.filter(~(yes | missing)))).to_pylist()
+        if len(others) > 1:
+            notes.append(
+                f"In column {quoted(column.name)}, {listed(others, 8)} were all read as"
+                f" not {meaning}."
+            )
+    return np.where(missing, np.nan, yes)[codes]
+
+
+def require_labels(columns: Sequence[Column], labels: Any, option: str) -> None:
+    """A value that is nowhere in the data is a slip, and would count nothing as an event."""
+    distinct = pc.unique(pa.concat_arrays([column.coded[1] for column in columns]))
+    if labels is None or text.among(distinct, text.keys([str(labels)])).any():
+        return
+    for label in as_list(labels):
+        if not text.among(distinct, text.keys([label])).any():
+            raise ValueError(
+                f"{option}: column {quoted(columns[0].name)} has no {quoted(label)}."
+                f" It holds {listed(distinct.to_pylist(), 8)}"
+            )

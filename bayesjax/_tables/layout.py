@@ -1,0 +1,229 @@
+"""Decide what each column is for: long form, wide form, or one file for each group."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+import pyarrow as pa
+
+from . import text
+from .choices import Choices, as_list, flag, listed, quoted
+from .columns import Column, Table
+from .forms import Form
+
+_INDEX = re.compile(r"|#|unnamed: ?\d+|row_?names?|row|index|obs|(.*[ _.])?id|subject|patient")
+_GROUP = re.compile(r"groups?|grp|arm|treat(ment)?|trt|condition")
+_CENSORING = re.compile(
+    r".*(stat(us|e)|event|cens|fail|dead|death|died|alive|surviv|suspen|observed|outcome|relapse).*"
+    r"|delta|[cde]"
+)
+_FATES = re.compile(r"(right.)?censored|fail(ed|ure)?|dead|death|died|alive|suspen.*|running")
+#: In a column so named, "yes" does not mean a failure.
+_INVERTED = re.compile(r"(.*[ _.])?(is)?(censored|suspended|suspension|alive|survived|running)\??")
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?")
+#: For each option, names of columns that it would be wrong to overlook, and what they hold.
+_WEIGHTS = {
+    "exposure": re.compile(r"exposures?|offset|(p|person|patient).?(years?|yrs|time|days|months)"),
+    "frequency": re.compile(r"freq(uency)?|counts?|qty|quantity"),
+}
+COMPANIONS = ("event", "exposure", "trials", "frequency")
+
+
+@dataclasses.dataclass
+class Part:
+    """A column of values, with the columns that go with it under their options' names."""
+
+    value: Column
+    beside: dict[str, Column]
+    #: Whether it is one of several columns, which need not be of one length.
+    wide: bool
+
+    def select(self, mask: np.ndarray) -> "Part":
+        beside = {role: column.select(mask) for role, column in self.beside.items()}
+        return Part(self.value.select(mask), beside, self.wide)
+
+
+def lay_out(table: Table, form: Form, choices: Choices, alone: bool) -> tuple[list[Part], bool]:
+    """The table's parts, and whether the user fixed their order. `alone`: there is no other."""
+    _refuse_totals(table)
+    named = _named_columns(table, choices)
+    ordered = len(named.get("value", ())) > 1
+    spare = _spare_columns(table, named, form, choices)
+    grouped = alone and not ordered and (1 not in form.groups or choices.pair or choices.groups)
+    guessed = {}
+    if grouped and "group" not in named and (group := _guess_group(spare, named, choices)):
+        named["group"] = guessed["group"] = [group]
+        spare.remove(group)
+    if "value" not in named:
+        count = 2 if grouped and "group" not in named else 1
+        named["value"] = guessed["value"] = _guess_values(table, spare, count, form, choices)
+    elif grouped and "group" not in named:
+        _ask(table, "which column holds the groups: name it with --group")
+    for column in (column for columns in guessed.values() for column in columns):
+        if text.is_number(column.name) or column.key in (*column.sample, *text.MISSING[1:]):
+            _ask(table, "whether the first row is a header: add one, or name columns with --value")
+    return _parts(named), ordered
+
+
+def _named_columns(table: Table, choices: Choices) -> dict[str, list[Column]]:
+    named = {
+        role: _find_all(table, role, names)
+        for role in ("value", "group", "by", "pair", *COMPANIONS)
+        if (names := getattr(choices, role)) is not None
+    }
+    groups = as_list(choices.groups)
+    if not named.keys() & {"value", "group"} and groups and all(map(table.named, groups)):
+        named["value"] = _find_all(table, "groups", groups)
+    seen: dict[Column, str] = {}
+    for role, column in ((r, c) for r, columns in named.items() for c in columns):
+        if column in seen and (seen[column] != role or role == "value"):
+            uses = f"{flag(seen[column])} and {flag(role)}"
+            raise ValueError(f"column {quoted(column.name)} is named twice, by {uses}")
+        seen[column] = role
+    for column in named.get("event", ()):
+        if choices.event_value is None and _INVERTED.fullmatch(column.key):
+            raise ValueError(
+                f"--event: by its name, column {quoted(column.name)} marks the times that are not"
+                " failures. Say with --event-value which of its values means a failure"
+            )
+    return named
+
+
+def _find_all(table: Table, role: str, names: Any) -> list[Column]:
+    whole = role in ("group", "by", "pair") or (isinstance(names, str) and table.named(names))
+    return [
+        _constant(table, name)
+        if role in (*_WEIGHTS, "trials") and text.is_number(name) and not table.named(name)
+        else table.find(name, flag(role))
+        for name in ([str(names)] if whole else as_list(names))
+    ]
+
+
+def _constant(table: Table, number: str) -> Column:
+    rows = table.columns[0].rows
+    return Column(number, pa.chunked_array([pa.repeat(number, len(rows))]), table.source, rows)
+
+
+def _spare_columns(
+    table: Table, named: dict[str, list[Column]], form: Form, choices: Choices
+) -> list[Column]:
+    """The columns that might hold values or groups. Stop at one that would change the answer."""
+    used = [column for columns in named.values() for column in columns]
+    spare = [c for c in table.columns if c not in used and not _INDEX.fullmatch(c.key) and c.sample]
+    if form.takes("event") and "event" not in named:
+        indicators = [column for column in spare if _looks_like_censoring(column)]
+        if indicators and not choices.no_censoring:
+            raise ValueError(
+                f"{table.source}: {listed([c.name for c in indicators])} may say which times are"
+                " censored. Give --event with the column that marks failures, or --no-censoring if"
+                " every time is a failure"
+            )
+        spare = [column for column in spare if column not in indicators]
+    _refuse_overlooked_weights(spare, named, form)
+    return spare
+
+
+def _refuse_overlooked_weights(spare: list[Column], named: dict[str, Any], form: Form) -> None:
+    role = "exposure" if form.takes("exposure") else "frequency"
+    numeric = [column for column in spare if _is_numeric(column)]
+    weights = [column for column in numeric if _WEIGHTS[role].fullmatch(column.key)]
+    is_the_value = len(numeric) == 1 and "value" not in named and not form.takes("success")
+    if weights and not is_the_value and not named.keys() & {role, "trials"}:
+        raise ValueError(
+            f"{weights[0].source}: {quoted(weights[0].name)} may be each row's {role}."
+            f" Give {flag(role)} with that column, or {flag(role)} 1 if it is not"
+        )
+
+
+def _looks_like_censoring(column: Column) -> bool:
+    values = set(column.sample)
+    if len(values) > 5 or _GROUP.fullmatch(column.key):
+        return False
+    flags = values <= {*text.TRUE, *text.FALSE}
+    codes = all(len(value) == 1 or not text.is_number(value) for value in values)
+    return bool(
+        (flags and len(values) > 1)
+        or (_CENSORING.fullmatch(column.key) and codes)
+        or any(map(_FATES.fullmatch, values))
+    )
+
+
+def _is_numeric(column: Column) -> bool:
+    return 2 * sum(map(text.is_number, column.sample)) >= len(column.sample)
+
+
+def _guess_group(
+    spare: list[Column], named: dict[str, list[Column]], choices: Choices
+) -> Column | None:
+    if choices.groups is not None:
+        wanted = text.keys(as_list(choices.groups))
+        holding = [c for c in spare if all(c.matches([label]).any() for label in wanted)]
+        spare = holding or spare
+        if len(holding) == 1:
+            return holding[0]
+    if choices.success is not None:
+        spare = [c for c in spare if not c.matches(text.keys(as_list(choices.success))).any()]
+    few = [c for c in spare if len(set(c.sample)) <= max(2, len(c.sample) // 2)]
+    words = [c for c in few if not _is_numeric(c)]
+    by_name = [c for c in spare if _GROUP.fullmatch(c.key) and (c in few or not _is_numeric(c))]
+    found = by_name or (few if "value" in named else words)
+    return found[0] if len(found) == 1 else None
+
+
+def _guess_values(
+    table: Table, spare: list[Column], count: int, form: Form, choices: Choices
+) -> list[Column]:
+    if choices.success is not None:
+        labels = text.keys([str(choices.success), *as_list(choices.success)])
+        found = [column for column in spare if column.matches(labels).any()] or spare
+    elif form.takes("success") and choices.trials is None:
+        found = [c for c in spare if set(c.sample) <= {*text.TRUE, *text.FALSE}] or spare
+    else:
+        found = [column for column in spare if _is_numeric(column)] or spare
+    if count == 1:
+        if len(found) != 1:
+            _ask(table, "which column holds the values: name it with --value")
+        return found
+    # A column of few values may as well be the groups of the other.
+    repeats = any(len(set(c.sample)) <= max(2, len(c.sample) / 2) for c in found)
+    if len(found) != 2 or (repeats and len(found[0].sample) == len(found[1].sample)):
+        _ask(
+            table,
+            "which columns to compare: name them with --value and --group or, if each has a"
+            " column of its own, with --value A,B",
+        )
+    return sorted(found, key=lambda column: column.key)
+
+
+def _ask(table: Table, question: str) -> NoReturn:
+    raise ValueError(f"{table.source}: cannot tell {question}. {table.contents()}")
+
+
+def _refuse_totals(table: Table) -> None:
+    """A row of totals at the foot would pass for one more observation."""
+    for column in table.columns:
+        foot = column.cells[-3:].to_pylist() if pa.types.is_string(column.cells.type) else []
+        for label in filter(_TOTAL.fullmatch, text.keys(foot)):
+            if np.count_nonzero(rows := column.matches([label])) == 1:
+                column.raise_at(rows, "looks like a summary, not an observation: delete the row")
+
+
+def _parts(named: dict[str, list[Column]]) -> list[Part]:
+    values: Sequence[Column] = named.pop("value")
+    if len(values) > 1 and "group" in named:
+        raise ValueError("--group is for one column of values, but --value names several")
+    for role, columns in named.items():
+        shared = role != "event" and len(columns) == 1
+        if len(columns) != len(values) and not shared:
+            raise ValueError(
+                f"{flag(role)} must name one column for each column of values"
+                f" ({listed([column.name for column in values])}), but names {len(columns)}"
+            )
+    return [
+        Part(
+            value, {role: each[index % len(each)] for role, each in named.items()}, len(values) > 1
+        )
+        for index, value in enumerate(values)
+    ]

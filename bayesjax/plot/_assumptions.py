@@ -1,0 +1,72 @@
+"""Raw observations against the model that was fitted to them."""
+
+from typing import Any
+
+import numpy as np
+
+from .._models.exponential import ExponentialRate
+from .._models.samples import observations
+from ._axes import Axes, literal, prepared
+
+# More steps than this cannot be told apart in a picture.
+_MOST_STEPS = 2000
+
+
+def kaplan_meier(
+    x: Any, event: Any = None, *, label: str = "lifetimes", ax: Axes | None = None
+) -> Axes:
+    """One group's Kaplan–Meier curve, with the fitted exponential dashed and censored times ticked.
+
+    `event` is 1 for a failure and 0 for a censored time. Call it again on the Axes for each group.
+    """
+    fit = ExponentialRate.from_samples(_one_sample("x", x), event=event)
+    failed = np.ones(len(x)) if event is None else np.asarray(event, float)
+    times, place, leaving = np.unique(np.asarray(x, float), return_inverse=True, return_counts=True)
+    failures = np.bincount(place, failed)
+    survival = np.cumprod(1 - failures / np.cumsum(leaving[::-1])[::-1])
+    shown = _thinned(len(times))
+    ax = prepared(ax)
+    steps = np.append(0, times[shown]), np.append(1, survival[shown])
+    colour = ax.step(*steps, where="post", label=literal(label))[0].get_color()
+    censored = shown[(leaving > failures)[shown]]
+    ax.plot(times[censored], survival[censored], "|", color=colour)
+    ages = np.linspace(0, times[-1], 200)
+    ax.plot(ages, np.exp(-ages * float(fit.events / fit.time)), "--", color=colour, linewidth=1)
+    ax.set(xlabel="time", ylabel="share surviving", ylim=(-0.02, 1.03))
+    ax.legend(title="dashed: exponential fit", framealpha=0.9, edgecolor="none")
+    return ax
+
+
+def spreads(
+    x1: Any, x2: Any, *, groups: Any = ("group 1", "group 2"), ax: Axes | None = None
+) -> Axes:
+    """Each group's empirical distribution, with the t-test's normal fit of one variance dashed."""
+    from scipy.special import ndtr
+
+    samples = [np.sort(_one_sample(name, x)) for name, x in (("x1", x1), ("x2", x2))]
+    both = np.concatenate(samples)
+    squares = sum(len(x) * x.var() for x in samples)
+    if not squares > 0:
+        raise ValueError("x1 and x2 must not both be constant")
+    pooled = np.sqrt(squares / (len(both) - 2))
+    values = np.linspace(both.min() - pooled / 2, both.max() + pooled / 2, 200)
+    ax = prepared(ax)
+    for name, x in zip(groups, samples, strict=True):
+        shown = _thinned(len(x))
+        steps = [values[0], *x[shown], values[-1]], [0, *(shown + 1) / len(x), 1]
+        colour = ax.step(*steps, where="post", label=literal(name))[0].get_color()
+        ax.plot(values, ndtr((values - x.mean()) / pooled), "--", color=colour, linewidth=1)
+    ax.set(xlabel="value", ylabel="share at or below")
+    ax.legend(title="dashed: fit with one variance", framealpha=0.9, edgecolor="none")
+    return ax
+
+
+def _one_sample(name: str, x: Any) -> np.ndarray:
+    x = np.asarray(observations(name, x), float)
+    if x.ndim > 1:
+        raise ValueError(f"{name} must be one list of observations, but has shape {x.shape}")
+    return x
+
+
+def _thinned(count: int) -> np.ndarray:
+    return np.linspace(0, count - 1, min(count, _MOST_STEPS)).round().astype(int)

@@ -1,0 +1,192 @@
+"""Pictures of the evidence in one data set."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._hypotheses import Interval
+from .._inference import posteriors
+from .._inference.bayes_factors import bayes_factor, prior_in_use
+from .._inference.criterion import brc
+from .._inference.estimates import compatible
+from .._models.exponential_ratio import ExponentialRatio
+from .._models.protocol import Model
+from ._axes import GUIDE, Axes, literal, mark_level, plain_log_scale, prepared
+from ._grids import ends_of, is_positive, one_data_set, spanning, value_in_use, varied, width_name
+
+_POINTS = 241
+_GROUPS = ("group 1", "group 2")
+
+
+def intrinsic_loss(n: Sequence[float] = (1, 2, 5, 10, 20), *, ax: Axes | None = None) -> Axes:
+    """The exponential ratio's loss against η₀/η, with `n` failures in each group.
+
+    This is Figure 1 of Kang, Kim and Lee (2006).
+    """
+    sizes, ratios = np.reshape(n, (-1, 1)), np.geomspace(0.1, 10, _POINTS)
+    data = ExponentialRatio(events1=sizes, time1=1, events2=sizes, time2=1)
+    losses = posteriors.intrinsic_loss(data, 1, ratios)
+    ax = prepared(ax)
+    for size, loss in zip(sizes[:, 0], losses, strict=True):
+        ax.plot(ratios, loss, label=f"n = {size:g}")
+    plain_log_scale(ax, "x")
+    ax.set(xlabel="η₀ / η", ylabel="intrinsic loss (nats)", ylim=(0, None))
+    ax.legend(frameon=False, loc="upper center")
+    return ax
+
+
+def criterion(
+    data: Model,
+    null: Any = None,
+    *,
+    threshold: float = 5,
+    nulls: Any = None,
+    groups: Sequence[str] = _GROUPS,
+    ax: Axes | None = None,
+) -> Axes:
+    """d against the null, with the thresholds and the range that is not rejected.
+
+    `null` is marked, `nulls` replaces the automatic grid, and `groups` are names for the label.
+    """
+    kept = compatible(one_data_set(data), threshold)
+    if nulls is None:
+        nulls = nulls_around(data, null, threshold, _POINTS)
+    nulls = np.asarray(nulls, float)
+    results = brc(data, nulls)
+    ax = prepared(ax)
+    ax.plot(nulls, np.where(results.ruled_out, np.nan, results.statistic), label="d")
+    if not kept.empty:
+        ends = np.clip([kept.lower, kept.upper], nulls.min(), nulls.max())
+        ax.axvspan(*ends, color="C0", alpha=0.1, linewidth=0, label="not rejected")
+    for level in sorted({2.5, 5, float(threshold)}):
+        mark_level(ax, level, f"d = {level:g}")
+    if isinstance(null, Interval):
+        _mark_null(ax, null, nulls)
+    elif null is not None:
+        d = float(brc(data, null).statistic)
+        ax.plot(null, d, "o", color="C3", label=f"null {null:g}: d = {d:.3g}")
+    _parameter_axis(ax, data, groups, nulls, "null value of ")
+    ax.set(ylabel="d, the evidence against the null", ylim=(0, None))
+    ax.legend(loc="upper center", framealpha=0.9, edgecolor="none")
+    return ax
+
+
+def nulls_around(data: Model, null: Any, threshold: float, count: int) -> np.ndarray:
+    """A grid that takes in the null and goes well past the threshold on each side."""
+    wide = compatible(data, 1.6 * max(threshold, 5))
+    values = [wide.lower, wide.upper, *ends_of(null)]
+    return spanning(values, data.parameter.domain.bounds, count)
+
+
+def prior_and_posterior(
+    data: Model,
+    null: Any = None,
+    prior: Any = None,
+    *,
+    groups: Sequence[str] = _GROUPS,
+    ax: Axes | None = None,
+) -> Axes:
+    """The prior of the Bayes factor and its posterior. A positive parameter is drawn in logs.
+
+    At a point null, the prior's height over the posterior's is the two-sided BF10.
+    """
+    bounds = one_data_set(data).parameter.domain.bounds
+    null = data.parameter.no_effect if null is None else null
+    if null is None and prior is None:
+        raise ValueError(
+            "null or prior must be given, since the default prior is centred on the null"
+        )
+    prior = prior_in_use(data, null, prior)
+    before, after = posteriors.posterior(None, prior), posteriors.posterior(data, prior)
+    reach = [*after.quantile([0.0005, 0.9995]), *ends_of(null)]
+    values = spanning(reach, bounds, 2 * _POINTS, margin=0.25)
+    stretch = values if is_positive(bounds) else 1
+    ax = prepared(ax)
+    ax.plot(values, before.density(values) * stretch, "C1--", label=f"prior {literal(prior)}")
+    heights = after.density(values) * stretch
+    ax.plot(values, heights, "C0", label="posterior")
+    ax.fill_between(values, heights, color="C0", alpha=0.1, linewidth=0)
+    if null is not None:
+        _mark_null(ax, null, values)
+    _parameter_axis(ax, data, groups, values)
+    scale = f" of log {data.parameter.symbol}" if is_positive(bounds) else ""
+    ax.set(ylabel=f"density{scale}", ylim=(0, 1.35 * heights.max()))
+    ax.legend(loc="upper right", framealpha=0.9, edgecolor="none")
+    return ax
+
+
+def prior_sensitivity(
+    data: Model,
+    null: Any,
+    alternative: Any = None,
+    prior: Any = None,
+    *,
+    parameter: str | None = None,
+    values: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """BF10 against the prior's scale, or against another `parameter` of the prior.
+
+    A beta or beta prime prior varies by default in its "concentration", a + b. `values` default to
+    a tenth to ten times the one in use, which is marked.
+    """
+    prior = prior_in_use(one_data_set(data), null, prior)
+    parameter = parameter or width_name(prior)
+    if parameter is None:
+        raise ValueError(f"parameter must say what to vary, since {prior} has no scale")
+    used = value_in_use(prior, parameter)
+    values = around(used, 61) if values is None else np.asarray(values, float)
+    priors = varied(prior, parameter, np.append(values, used))
+    decades = bayes_factor(data, null, alternative, priors).log_bf10 / np.log(10)
+    ax = prepared(ax)
+    ax.plot(values, decades[:-1])
+    ax.plot(used, decades[-1], "o", color="C3", label=f"in use: {literal(prior)}")
+    if values.min() > 0:
+        plain_log_scale(ax, "x")
+    _bayes_factor_axis(ax, decades)
+    ax.set(xlabel=f"{parameter} of the prior")
+    ax.legend(framealpha=0.9)
+    return ax
+
+
+def around(value: float, count: int) -> np.ndarray:
+    """From a tenth to ten times a positive value; otherwise, one unit to each side."""
+    return value * np.geomspace(0.1, 10, count) if value > 0 else value + np.linspace(-1, 1, count)
+
+
+def _bayes_factor_axis(ax: Axes, decades: np.ndarray) -> None:
+    """The axis holds log₁₀ BF10, which cannot overflow, and is labelled with BF10."""
+    from matplotlib.ticker import MaxNLocator
+
+    finite = decades[np.isfinite(decades)]
+    low, high = finite.min(initial=-0.5) - 0.1, finite.max(initial=0.5) + 0.1
+    ax.set(ylim=(low, high), ylabel="BF10, the evidence for the alternative")
+    ax.axhline(0, **GUIDE)
+    if high - low > 4 or max(-low, high) > 3:
+        ax.yaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.yaxis.set_major_formatter(lambda power, _: f"$10^{{{power:g}}}$")
+        return
+    steps = (3, 10, 30, 100, 300, 1000)
+    ticks = {0: "1"} | {s * np.log10(x): f"{'1/' * (s < 0)}{x}" for x in steps for s in (-1, 1)}
+    shown = sorted(tick for tick in ticks if low <= tick <= high)
+    ax.set_yticks(shown, [ticks[tick] for tick in shown])
+    ax.grid(axis="y", color="0.92")
+    ax.set_axisbelow(True)
+
+
+def _mark_null(ax: Axes, null: Any, values: np.ndarray) -> None:
+    if isinstance(null, Interval):
+        ends = np.clip(ends_of(null), values.min(), values.max())
+        ax.axvspan(*ends, color="C3", alpha=0.12, linewidth=0, label="null")
+    else:
+        ax.axvline(null, label=f"null {null:g}", **GUIDE)
+
+
+def _parameter_axis(
+    ax: Axes, data: Model, groups: Sequence[str], values: np.ndarray, prefix: str = ""
+) -> None:
+    meaning = literal(data.parameter.describe(*groups))
+    ax.set(xlabel=f"{prefix}{data.parameter.symbol} = {meaning}", xlim=(values.min(), values.max()))
+    if is_positive(data.parameter.domain.bounds):
+        plain_log_scale(ax, "x")
