@@ -5,5 +5,4 @@ from .cache import use_private_cache
 
 
 def main() -> None:
-    use_private_cache()
-    app(prog_name="bayesjax")
+    app(prog_name="bayesjax", obj=use_private_cache())

@@ -60,9 +60,14 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _root(
+    context: typer.Context,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """Objective Bayesian hypothesis tests. The form is: bayesjax VERB MODEL [OPTIONS]."""
+    if context.obj is not None:
+        from .traces import keep_traces
+
+        keep_traces(context.obj)

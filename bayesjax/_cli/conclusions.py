@@ -91,8 +91,9 @@ def _not_proved(found: Findings, question: Question) -> str | None:
     if not criterion or criterion["reject"] or not kept or kept["empty"]:
         return None
     return (
-        f"Not being rejected does not make the null true: any {question.model.parameter.symbol} from"
-        f" {kept['lower']:.4g} to {kept['upper']:.4g} would not be rejected either."
+        "Not being rejected does not make the null true: any"
+        f" {question.model.parameter.symbol} from {kept['lower']:.4g} to {kept['upper']:.4g}"
+        " would not be rejected either."
     )
 
 

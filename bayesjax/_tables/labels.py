@@ -91,8 +91,10 @@ def read_flags(
 
 def require_labels(columns: Sequence[Column], labels: Any, option: str) -> None:
     """A value that is nowhere in the data is a slip, and would count nothing as an event."""
+    if labels is None:
+        return
     distinct = pc.unique(pa.concat_arrays([column.coded[1] for column in columns]))
-    if labels is None or text.among(distinct, text.keys([str(labels)])).any():
+    if text.among(distinct, text.keys([str(labels)])).any():
         return
     for label in as_list(labels):
         if not text.among(distinct, text.keys([label])).any():
