@@ -125,6 +125,11 @@ def point_requirements(name: str, value: Real, domain: Domain) -> Iterable[Requi
         yield Requirement(name, value, value % 1 == 0, "be a whole number")
 
 
+def interior_requirement(name: str, value: Real, domain: Domain) -> Requirement:
+    inside = (value != domain.bounds.low) & (value != domain.bounds.high)
+    return Requirement(name, value, inside, "lie inside the parameter's range, not at an end")
+
+
 def _parse(name: str, side: Any) -> Any:
     return ((side.low, side.high),) if isinstance(side, Interval) else as_real(name, side)
 

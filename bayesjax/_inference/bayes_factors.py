@@ -7,9 +7,9 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
-from .._hypotheses import Hypotheses, as_point, is_region, point_requirements
+from .._hypotheses import Hypotheses, as_point, interior_requirement, is_region, point_requirements
 from .._models.protocol import Model, Route, as_model
-from .._numerics.checks import POSITIVE, Requirement
+from .._numerics.checks import POSITIVE, Requirement, broadcast_shape
 from .._numerics.domains import REALS, Domain
 from .._numerics.elementary import log
 from .._numerics.peaks import PEAK_NODES
@@ -63,6 +63,7 @@ def bayes_factor(
         prior_odds01 = POSITIVE.accept("prior_odds01", prior_odds01)
     log_bf10, *from_prior = evaluate(*bayes_factor_tasks(data, null, alternative, prior, method))
     if prior_odds01 is not None:
+        broadcast_shape(data=log_bf10, prior_odds01=prior_odds01)
         return BayesFactor(log_bf10, apply(lambda xp, odds: xp.log(odds), prior_odds01))
     return BayesFactor(log_bf10, from_prior[0] if from_prior else np.float64(0))
 
@@ -225,6 +226,4 @@ class _Fractional(_Schwarz):
 
     def requirements(self) -> Iterable[Requirement]:
         yield from super().requirements()
-        bounds = self.data.parameter.domain.bounds
-        inside = (self.null != bounds.low) & (self.null != bounds.high)
-        yield Requirement("null", self.null, inside, "lie inside the parameter's range")
+        yield interior_requirement("null", self.null, self.data.parameter.domain)

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._hypotheses import as_point, point_requirements
 from .._models.protocol import Model, Route, as_model
-from .._numerics.checks import POSITIVE, Requirement
+from .._numerics.checks import POSITIVE, Requirement, broadcast_shape
 from .._numerics.domains import REALS
 from .._numerics.precision import apply, is_traced
 from .._numerics.records import Real, static
@@ -66,6 +66,8 @@ def brc(data: Model, null: Any, threshold: Any = 5) -> Criterion:
     null = as_point("null", null, "brc")
     threshold = POSITIVE.accept("threshold", threshold)
     statistic = evaluate(*criterion_tasks(ExpectedLoss, data, null, "brc"))
+    if threshold.ndim:
+        broadcast_shape(data=statistic, threshold=threshold)
     if not (data.has("support") or data.has("rules_out")):
         return Criterion(statistic, threshold, np.False_)
     return Criterion(statistic, threshold, apply(lambda _, d, n: d.rules_out(n), data, null))

@@ -59,6 +59,8 @@ class Estimate(Result):
         return Estimate(*ends, self.level, self.classical, None)
 
     def report(self) -> str:
+        if self.classical and self.lower == 0 and math.isinf(self.upper):
+            return "These data give no posterior, and no classical bound on that side."
         if self.classical:
             bound = f"at least {self.lower:.4g}" if self.lower else f"at most {self.upper:.4g}"
             return (
@@ -255,7 +257,9 @@ class _Compatible(_OnStandard):
         best = jax.lax.stop_gradient(_least_loss(jax.lax.stop_gradient(window)))
         # On a curved scale, values further out than this cannot be told from the domain's end.
         flat = type(self.data.parameter.domain) is Domain
-        far = 1e9 * window.anchor.scale if flat else by_precision(best, 300.0, 40.0)
+        size = jnp.abs(window.anchor.centre)
+        curved = at_least(size + by_precision(best, 100.0, 20.0), by_precision(best, 300.0, 40.0))
+        far = size + 1e9 * window.anchor.scale if flat else curved
 
         def end(sign: Real, limit: Real) -> Real:
             outermost = sign * window.position(sign * jnp.minimum(sign * limit, far))

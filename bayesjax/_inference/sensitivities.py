@@ -1,13 +1,14 @@
 """How the evidence moves with the null and with the prior, by automatic differentiation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from .._hypotheses import as_point
+from .._hypotheses import Interval, as_point, interior_requirement
 from .._models.protocol import Model
+from .._numerics.checks import Requirement
 from .._numerics.records import Real, static
 from .._numerics.tasks import Task, evaluate
 from ..priors._custom import parameters_of
@@ -85,6 +86,10 @@ class _LossDerivatives(ExpectedLoss):
     def cost(self) -> float:
         return 4 * self.route.cost()
 
+    def requirements(self) -> Iterable[Requirement]:
+        yield from super().requirements()
+        yield interior_requirement("null", self.null, self.data.parameter.domain)
+
 
 class _FactorDerivatives(Task):
     comparison: Comparison
@@ -102,6 +107,11 @@ class _FactorDerivatives(Task):
 
     def cost(self) -> float:
         return 4 * self.comparison.cost()
+
+    def requirements(self) -> Iterable[Requirement]:
+        null, domain = self.comparison.null, self.comparison.data.parameter.domain
+        if self.to == "null" and not isinstance(null, Interval):
+            yield interior_requirement("null", null, domain)
 
     def failure(self) -> str | None:
         self.comparison.log_bf10()  # raises with the cause, if it is the inputs' fault

@@ -40,12 +40,8 @@ class _Exponential(Model):
     def shift(self) -> Real:
         return -self.power * log(self.time)
 
-    def _log_expected(self, free: Real) -> Real:
-        """log(rate × time), the number of failures to expect."""
-        return self.power * free + log(self.time)
-
     def log_likelihood(self, free: Real) -> Real:
-        return poisson_kernel(self._log_expected(free), self.events)
+        return poisson_kernel(self.power * free, self.events, exposure=self.time)
 
     def location(self) -> Anchor:
         centre, scale = gamma_location(self.events, self.time)
@@ -58,8 +54,8 @@ class _Exponential(Model):
         return self.events
 
     def log_tempered_posterior(self, free: Real, fraction: Real) -> Real:
-        log_expected = self._log_expected(free) + log(fraction)
-        return log_gamma_log_density(log_expected, fraction * self.events)
+        log_rate = self.power * free
+        return log_gamma_log_density(log_rate, fraction * self.events, fraction * self.time)
 
     def log_likelihood_maximum(self) -> Real:
         return poisson_kernel(log(self.events), self.events)
@@ -72,7 +68,7 @@ class _Exponential(Model):
         return self.events * (expm1(-distance) + distance)
 
     def log_tails(self, free: Real) -> Tails:
-        shorter, longer = gamma_tails(self._log_expected(free), self.events)
+        shorter, longer = gamma_tails(self.power * free + log(self.time), self.events)
         return (longer, shorter) if self.power > 0 else (shorter, longer)
 
     def classical_bound(self, log_tail: Real) -> ClassicalBound:

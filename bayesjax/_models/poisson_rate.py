@@ -56,7 +56,7 @@ class PoissonRate(Model):
         return cls(count=count, exposure=total)
 
     def log_likelihood(self, free: Real) -> Real:
-        return poisson_kernel(free + log(self.exposure), self.count)
+        return poisson_kernel(free, self.count, exposure=self.exposure)
 
     def location(self) -> Anchor:
         return gamma_location(self.count, self.exposure)

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from .domains import Anchor
-from .elementary import at_most, expm1, log, log1p
+from .elementary import at_most, expm1, log, log1p, log_ratio
 from .precision import by_precision
 from .records import Real
 from .series import polynomial
@@ -35,24 +35,27 @@ def bernoulli_cumulant(p: Real, logit: Real, x: Real) -> Real:
 
     This is also the Kullback–Leibler divergence from p to the chance whose logit is x higher.
     """
+    return _log_mixture(p, logit, x) - p * x
+
+
+def _log_mixture(p: Real, logit: Real, x: Real) -> Real:
     # Once p·eˣ dwarfs 1 the logarithm is linear, and its derivatives must not overflow.
     near = at_most(x, by_precision(x, 36.0, 17.0) - logit)
-    return log1p(p * expm1(near)) + (x - near) - p * x
+    return log1p(p * expm1(near)) + (x - near)
 
 
 def binomial_kernel(logit: Real, successes: Real, failures: Real, pad: float = 0.5) -> Real:
     """log(pˢ(1 − p)ᶠ), less its value where p is the observed share with `pad` added to each."""
     flip = successes > failures
-    few = jnp.where(flip, failures, successes) + pad
-    many = jnp.where(flip, successes, failures) + pad
-    share, centre = few / (few + many), log(few / many)
+    few, many = jnp.where(flip, failures, successes), jnp.where(flip, successes, failures)
+    share, centre = (few + pad) / (few + many + 2 * pad), log((few + pad) / (many + pad))
     x = jnp.where(flip, -logit, logit) - centre
-    return pad * (2 * share - 1) * x - (successes + failures) * bernoulli_cumulant(share, centre, x)
+    return few * x - (successes + failures) * _log_mixture(share, centre, x)
 
 
-def poisson_kernel(log_mean: Real, count: Real, pad: float = 0.5) -> Real:
-    """log(mᶜ e⁻ᵐ), less its value at m = count + pad."""
-    x = log_mean - log(count + pad)
+def poisson_kernel(log_rate: Real, count: Real, pad: float = 0.5, exposure: Real = None) -> Real:
+    """log(mᶜ e⁻ᵐ) for m = rate × exposure, less its value at m = count + pad."""
+    x = log_rate - (log(count + pad) if exposure is None else log_ratio(count + pad, exposure))
     return count * x - (count + pad) * expm1(x)
 
 
@@ -65,9 +68,9 @@ def logit_beta_peak(a: Real, b: Real) -> Real:
     return log_gamma_peak(a) + log_gamma_peak(b) - log_gamma_peak(a + b)
 
 
-def log_gamma_log_density(log_value: Real, shape: Real) -> Real:
-    """The log density of log G, for G ~ Gamma(shape, 1)."""
-    return poisson_kernel(log_value, shape, pad=0.0) + log_gamma_peak(shape)
+def log_gamma_log_density(log_value: Real, shape: Real, rate: Real = None) -> Real:
+    """The log density of log G, for G ~ Gamma(shape, rate). The rate is 1 unless given."""
+    return poisson_kernel(log_value, shape, 0.0, rate) + log_gamma_peak(shape)
 
 
 def beta_location(a: Real, b: Real) -> Anchor:

@@ -83,7 +83,7 @@ class Gamma(Prior):
     domain = POSITIVES
 
     def log_free_density(self, free: Real) -> Real:
-        return log_gamma_log_density(free + log(self.rate), self.shape)
+        return log_gamma_log_density(free, self.shape, self.rate)
 
     def location(self) -> Anchor:
         return gamma_location(self.shape, self.rate)
