@@ -75,7 +75,7 @@ class Input:
 
     @property
     def paired(self) -> bool:
-        return bool(self.reading and self.reading.observations.partner is not None)
+        return len(self.groups) == 2 and form_of(type(self.data)).takes("pair")
 
     def meaning(self) -> str:
         """The parameter in words, with the groups' names."""
@@ -92,7 +92,7 @@ class Input:
 def data_options(model: type[Model], without: tuple[str, ...] = ()) -> list[inspect.Parameter]:
     """FILE, the options for reading it, and the summaries. `obtain` takes their values."""
     files = typer.Argument(
-        metavar="[FILE]...",
+        metavar="FILE",
         help="CSV, TSV, xlsx or Parquet: one file, or one for each group. - is standard input.",
         show_default=False,
     )
@@ -151,6 +151,7 @@ def _from_summaries(model: type[Model], options: dict[str, Any]) -> Input:
     if strays := [name for name in options if name not in (*fields, *published, "mu")]:
         raise ValueError(f"{flag(strays[0])} is for a file, and none was given")
     numbers = {name: parse_number(flag(name), str(value)) for name, value in options.items()}
+    numbers = {name: numbers[name] for name in (*published, *fields, "mu") if name in numbers}
     if published and numbers.keys() - {"mu"} == set(published):
         data = model.from_summaries(**numbers)  # type: ignore[attr-defined]
     elif numbers.keys() == set(fields):

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from . import text
 from .choices import listed, quoted
 
-_SAMPLE_ROWS = 2000
+SAMPLE_ROWS = 2000
 
 
 @dataclasses.dataclass(eq=False)
@@ -63,7 +63,7 @@ class Column:
     def sample(self) -> list[str]:
         """Cells from all over the column, tidy and in lower case, to tell what it holds."""
         size = len(self.cells)
-        spread = np.linspace(0, size - 1, min(size, _SAMPLE_ROWS)).round().astype(int)
+        spread = np.linspace(0, size - 1, min(size, SAMPLE_ROWS)).round().astype(int)
         cells = pc.utf8_lower(text.tidy_labels(self.cells.take(spread).cast(pa.string())))
         return [cell for cell in cells.to_pylist() if cell not in text.MISSING]
 

@@ -24,7 +24,8 @@ from .headers import HEAD_ROWS, Rows, find_header, find_separator, is_header
 MOST_BYTES = 2**30
 MOST_WORKBOOK_BYTES = 2**28
 MOST_ROWS = 50_000_000
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
+# In order of preference: text that is valid UTF-8 is UTF-8, however odd it looks.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel file: save it as .xlsx or CSV",
     b"\x1f\x8b": "compressed: unpack it first",
@@ -68,12 +69,15 @@ def _contents(path: str) -> tuple[str, bytes]:
 
 
 def _as_utf8(raw: bytes, name: str, encoding: str | None) -> bytes:
-    candidates = [encoding] if encoding else _ENCODINGS
-    found = charset_normalizer.from_bytes(raw, cp_isolation=candidates, threshold=10).best()
-    if found is None:
+    matches = charset_normalizer.from_bytes(
+        raw, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=10
+    )
+    ranked = sorted(matches, key=lambda each: [e != each.encoding for e in _ENCODINGS])
+    utf8 = ranked[0].output() if ranked else None
+    if utf8 is None or b"\0" in utf8[:4096]:
         kinds = encoding or "UTF-8, UTF-16 or Windows-1252"
         raise ValueError(f"{name} is not text in {kinds}: name its encoding with --encoding")
-    return found.output()
+    return utf8
 
 
 def _from_text(utf8: bytes, name: str, choices: Choices) -> Table:

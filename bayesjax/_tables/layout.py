@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from . import text
 from .choices import Choices, as_list, flag, listed, quoted
-from .columns import Column, Table
+from .columns import SAMPLE_ROWS, Column, Table
 from .forms import Form
 
 _INDEX = re.compile(r"|#|unnamed: ?\d+|row_?names?|row|index|obs|(.*[ _.])?id|subject|patient")
@@ -165,10 +165,13 @@ def _guess_group(
             return holding[0]
     if choices.success is not None:
         spare = [c for c in spare if not c.matches(text.keys(as_list(choices.success))).any()]
-    few = [c for c in spare if len(set(c.sample)) <= max(2, len(c.sample) // 2)]
-    words = [c for c in few if not _is_numeric(c)]
+    full = [c for c in spare if 2 * len(c.sample) > min(len(c.cells), SAMPLE_ROWS)]
+    few = [c for c in full if 2 <= len(set(c.sample)) <= max(2, len(c.sample) // 2)]
     by_name = [c for c in spare if _GROUP.fullmatch(c.key) and (c in few or not _is_numeric(c))]
-    found = by_name or (few if "value" in named else words)
+    # Numbers may be the values themselves, unless those are known.
+    found = by_name or [
+        c for c in few if not _is_numeric(c) or ("value" in named and len(set(c.sample)) == 2)
+    ]
     return found[0] if len(found) == 1 else None
 
 
