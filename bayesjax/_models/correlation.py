@@ -14,12 +14,12 @@ from .._numerics.pearson import (
     pearson_kernel,
     pearson_tails,
 )
-from .._numerics.precision import apply, by_precision
-from .._numerics.random import GammaQuantile, normal_pair, normals
+from .._numerics.precision import apply, by_precision, constant
+from .._numerics.random import normal_pair, normals
 from .._numerics.records import Real
 from .._numerics.tails import Tails
 from ..priors import Prior, StretchedBeta
-from .moments import Centred, centred, demand
+from .moments import Centred, ChiSquare, centred, demand
 from .protocol import LARGEST_COUNT, Model, Parameter, Route
 from .samples import observations, paired
 from .studies import ScalarStudy, Totals
@@ -27,7 +27,7 @@ from .t_routes import is_zero
 
 _PAIRS = between(3, LARGEST_COUNT)
 _DEFAULT_PRIOR = StretchedBeta(1)
-_TERMS = 64
+_TERMS, _RUN = 64, 8
 
 
 class CorrelationStudy(ScalarStudy):
@@ -38,13 +38,13 @@ class CorrelationStudy(ScalarStudy):
     smallest = 3
 
     def tables(self) -> Any:
-        return tuple(GammaQuantile.fit(max(float(self.n) - lost, 0) / 2) for lost in (1, 2))
+        return ChiSquare.of(self.n - 1), ChiSquare.of(self.n - 2)
 
     def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
         (x, first), (e, second) = normal_pair(jax.random.fold_in(key, 0), (2, size), truth.dtype)
         # Bartlett's decomposition of the sums about the means, of which one pair has none.
         along = jnp.where(self.n > 1, normals(jax.random.fold_in(key, 1), size, truth.dtype), 0.0)
-        spread, residual = 2 * tables[0](first), 2 * tables[1](second)
+        spread, residual = tables[0](first), tables[1](second)
         squares = x * x + spread, x * e + jnp.sqrt(spread) * along, e * e + along**2 + residual
         return x * jnp.sqrt(self.n), e * jnp.sqrt(self.n), *squares
 
@@ -82,20 +82,32 @@ class _ClosedForm(Route):
     def __call__(self, data: "Correlation", null: Real) -> Real:
         shape, square = 1 / self.kappa, data.r * data.r
         a, b = (data.n - 1) / 2, shape + 0.5
-        *ratios, final = [square * ((b + j) ** 2 / (j + 1)) / (a + b + j) for j in range(_TERMS)]
-        total, last = 1.0, 1.0
-        for ratio in reversed(ratios):
-            total, last = 1 + ratio * total, ratio * last
-        # No later ratio exceeds this one, so it bounds the rest by a geometric series.
-        room = 1 - jnp.maximum(final, square)
-        converged = last < room * total * by_precision(square, 1e-10, 1e-6)
         gammas = log_gamma_half_step(shape) - log_gamma_half_step(a + shape)
         size = jnp.abs(data.r)
         unexplained = -log1p(square / ((1 - size) * (1 + size)))
-        return jnp.where(converged, gammas + (b - a) * unexplained + log(total), jnp.nan)
+        return gammas + (b - a) * unexplained + log(_hypergeometric(b, a + b, square))
 
     def cost(self) -> float:
         return 50
+
+
+def _hypergeometric(b: Real, c: Real, x: Real) -> Real:
+    """₂F₁(b, b; c; x) by its series, or NaN if that has not converged."""
+    index = constant(range(_TERMS + 1), x)
+    growth, inverse = (b + index) ** 2 / (index + 1), 1 / c
+    total = last = 1.0
+    # Horner's rule, over a common denominator in each run of terms, since division is slow.
+    for stop in range(_TERMS, 0, -_RUN):
+        denominator = 1.0
+        for j in reversed(range(stop - _RUN, stop)):
+            denominator *= 1 + j * inverse
+            step = x * inverse * growth[j]
+            total, last = denominator + step * total, step * last
+        shrink = 1 / denominator
+        total, last = total * shrink, last * shrink
+    # No later ratio of terms exceeds this one, so a geometric series bounds the rest.
+    ratio = x * at_least(growth[_TERMS] / (c + _TERMS), 1.0)
+    return jnp.where(last < (1 - ratio) * total * by_precision(x, 1e-10, 1e-6), total, jnp.nan)
 
 
 class Correlation(Model):
@@ -134,8 +146,9 @@ class Correlation(Model):
         return _DEFAULT_PRIOR
 
     def bayes_factor_route(self, prior: Prior, null: Real, side: str | None) -> Route | None:
-        suits = isinstance(prior, StretchedBeta) and side is None and is_zero(null)
-        return _ClosedForm(prior.kappa) if suits else None  # type: ignore[attr-defined]
+        if isinstance(prior, StretchedBeta) and side is None and is_zero(null):
+            return _ClosedForm(prior.kappa)
+        return None
 
     def sample_size(self) -> Real:
         return self.n

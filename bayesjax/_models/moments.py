@@ -1,4 +1,4 @@
-"""Means and deviations of raw measurements, for the t-tests and the correlation."""
+"""Means and sums of squares, measured or simulated, for the t-tests and the correlation."""
 
 from typing import Any, NamedTuple
 
@@ -6,7 +6,8 @@ import numpy as np
 
 from .._numerics.checks import Requirement, enforce
 from .._numerics.precision import apply, is_traced, to_host
-from .._numerics.records import Real
+from .._numerics.random import GammaQuantile
+from .._numerics.records import Real, Record
 
 
 class Centred(NamedTuple):
@@ -37,3 +38,16 @@ def demand(name: str, holds: Real, text: str) -> None:
     """Refuse concrete data. Traced data go on to a statistic that is out of range, and so NaN."""
     if not is_traced(holds):
         enforce([Requirement(name, None, to_host(holds), text)])
+
+
+class ChiSquare(Record):
+    """Turns a standard normal score into a sum of squares. With no degrees of freedom it is 0."""
+
+    quantile: GammaQuantile | None  # none for one degree of freedom
+
+    @classmethod
+    def of(cls, df: Real) -> "ChiSquare":
+        return cls(None if df == 1 else GammaQuantile.fit(max(float(df), 0) / 2))
+
+    def __call__(self, score: Real) -> Real:
+        return score * score if self.quantile is None else 2 * self.quantile(score)

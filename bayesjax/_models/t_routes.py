@@ -1,32 +1,28 @@
-"""The default t-test: a Cauchy prior at 0, against δ = 0 on both sides (Rouder and others, 2009).
-
-A Cauchy law is a normal one whose variance g is inverse gamma, and δ integrates out given g. Put
-k = df + 1, τ² = t²/df, B = effective size · scale²/2 and u = 1/(effective size · g). Then
-
-    BF10 = (1 + τ²)^(k/2) · √(B/π) · ∫ exp(−B·u) · (1 + τ²u/(1 + u))^(−k/2) · (1 + u)^(−½) du.
-
-In y = log(1 + (1 + τ²)·u), every singularity is π from the real line, so one Gauss–Legendre panel
-serves, from 0 to where the integrand has faded.
-"""
+"""Faster routes to a t-test's Bayes factor, for a point null and a Cauchy or Student prior."""
 
 import math
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.lax import stop_gradient
 
-from .._numerics.elementary import at_least, at_most, expm1, log, log1p
-from .._numerics.gauss import legendre_rule, weighted_sum
-from .._numerics.precision import constant, is_traced
+from .._numerics.elementary import arcsinh, at_least, at_most, clamp, expm1, log, log1p, sinh_cosh
+from .._numerics.gauss import legendre_rule, legendre_tail, weighted_sum
+from .._numerics.noncentral import least_divergence, noncentral_kernel
+from .._numerics.precision import by_precision, constant, is_traced, to_host
 from .._numerics.records import Real, static
-from ..priors import Cauchy, Prior
+from .._numerics.tails import log_tails
+from ..priors import Cauchy, Prior, StudentT
 from .protocol import Route
 
+# How far below its peak a log integrand is cut off.
 _FADED = 24.0
-# The longest panel on which the short rule is right to 1e-10, and the sizes of both rules.
-_SHORT_PANEL, _FEW, _MANY = 3.0, 24, 96
-_SCALES = (1e-6, 1e6)
+# The mixture is right to 1e-9 with the few nodes if B ≥ ½ and df is from 3 to _MOST_DF. With the
+# many, it always is.
+_FEW, _MANY, _MOST_DF = 24, 96, 1e6
+_PANEL_NODES = 48
 
 
 def is_zero(value: Real) -> bool:
@@ -34,13 +30,34 @@ def is_zero(value: Real) -> bool:
     return not is_traced(value) and np.ndim(value) == 0 and bool(value == 0)
 
 
-def cauchy_route(data: Any, prior: Prior, null: Real) -> Route | None:
-    if not (isinstance(prior, Cauchy) and is_zero(prior.loc) and is_zero(null)):
-        return None
-    return CauchyMixture(prior.scale, _MANY)
+def t_route(data: Any, prior: Prior, null: Real, side: str | None) -> Route | None:
+    if isinstance(prior, Cauchy) and side is None and is_zero(prior.loc) and is_zero(null):
+        return CauchyMixture(prior.scale, _FEW if _is_ample(data, prior.scale) else _MANY)
+    return OnePanel(prior, side) if isinstance(prior, Cauchy | StudentT) else None
+
+
+def _is_ample(data: Any, scale: Real) -> bool:
+    """Whether every row suits the short rule. The df and B both grow with either group."""
+    sizes = data.replace(t=None), scale
+    if is_traced(sizes):
+        return False
+    least, scale = jax.tree.map(lambda x: np.min(x, initial=_MOST_DF), to_host(sizes))
+    most = jax.tree.map(lambda x: np.max(x, initial=0), to_host(sizes[0]))
+    return bool(least.df >= 3 and most.df <= _MOST_DF and least.effective_size * scale**2 >= 1)
 
 
 class CauchyMixture(Route):
+    """The default test: a Cauchy prior at 0, against δ = 0 on both sides.
+
+    A Cauchy law is a normal one whose variance g is inverse gamma, and δ integrates out given g.
+    Put k = df + 1, τ² = t²/df, B = effective size · scale²/2 and u = 1/(effective size · g). Then
+
+        BF10 = (1 + τ²)^(k/2) · √(B/π) · ∫ exp(−B·u) · (1 + τ²u/(1 + u))^(−k/2) / √(1 + u) du.
+
+    In y = log(1 + (1 + τ²)·u) every singularity is at least π from the real line, so one
+    Gauss–Legendre panel serves, from 0 to where the integrand has faded.
+    """
+
     scale: Real
     size: int = static()
 
@@ -49,11 +66,15 @@ class CauchyMixture(Route):
         rate = data.effective_size * self.scale**2 / 2
         end = stop_gradient(_panel_end(half_k, square, rate))
         nodes, weights = legendre_rule(self.size)
-        grown = expm1(end * constant(nodes, end))
-        u = grown * (1 / (1 + square))
-        shrink = 1 / (1 + u)
-        heights = jnp.exp(-rate * u - half_k * log1p(square * u * shrink))
-        total = weighted_sum(heights * (1 + grown) * jnp.sqrt(shrink), weights)
+        y, inverse = end * constant(nodes, end), 1 / (1 + square)
+        if self.size == _FEW and y.dtype == np.float64:
+            # A third quicker, at the price of a rounding error that grows with k.
+            u = (jnp.exp(y) - 1) * inverse
+            heights = (half_k - 0.5) * log1p(u) - (half_k - 1) * y
+        else:
+            u = expm1(y) * inverse
+            heights = y - half_k * log1p(square * u / (1 + u)) - log1p(u) / 2
+        total = weighted_sum(jnp.exp(heights - rate * u), weights)
         return (half_k - 1) * log1p(square) + log(total * end * jnp.sqrt(rate / math.pi))
 
     def cost(self) -> float:
@@ -65,3 +86,62 @@ def _panel_end(half_k: Real, square: Real, rate: Real) -> Real:
     drop = _FADED + 2 + log1p(1 / rate) / 2
     growth = expm1(at_most(drop / at_least(half_k - 1, 1e-3), 60.0))
     return log1p((1 + square) / (rate / _FADED + at_least(square / growth - 1, 0.0)))
+
+
+class OnePanel(Route):
+    """Gauss–Legendre across the likelihood, on a sinh scale that tames the prior's poles."""
+
+    prior: Any
+    side: str | None = static()
+    partial = True
+
+    def __call__(self, data: Any, null: Real) -> Real:
+        prior, k, tau = self.prior, data.df + 1, data.t / jnp.sqrt(data.df)
+        unit = jnp.sqrt(data.effective_size / k)
+        low = null if self.side == "greater" else -jnp.inf
+        high = null if self.side == "less" else jnp.inf
+
+        def log_joint(effect: Real) -> Real:
+            return prior.log_free_density(effect) + noncentral_kernel(tau, effect * unit, k)
+
+        # Elsewhere the prior may be higher than at the likelihood's peak, and make up for its fall.
+        peak, summit = clamp(tau / unit, low, high), clamp(prior.loc, low, high)
+        lift = prior.log_free_density(summit) - prior.log_free_density(peak) + log1p(tau * tau) / 2
+        level = least_divergence(tau, peak * unit)[0] + (by_precision(k, _FADED, 14.0) + lift) / k
+        ends = clamp(_contour(tau, level) / unit, low, high)
+
+        scale = prior.scale * jnp.sqrt(getattr(prior, "df", 1.0))
+        first, last = arcsinh((ends - prior.loc) / scale)
+        nodes, weights = legendre_rule(_PANEL_NODES)
+        sinh, cosh = sinh_cosh(first + (last - first) * constant(nodes, k))
+        height = log_joint(peak)
+        values = jnp.exp(log_joint(prior.loc + scale * sinh) - height) * cosh
+        total, *rest = weighted_sum(values, np.column_stack([weights, legendre_tail(_PANEL_NODES)]))
+        # The panel must resolve the integrand, and floating point the panel.
+        converged = sum(map(jnp.abs, rest)) < total * by_precision(k, 1e-5, 1e-3)
+        converged &= last - first > jnp.abs(first) * by_precision(k, 1e-6, 1e-2)
+        marginal = height + log(total * (last - first) * scale) - self._log_mass(null)
+        return jnp.where(converged, marginal - noncentral_kernel(tau, null * unit, k), jnp.nan)
+
+    def _log_mass(self, null: Real) -> Real:
+        if self.side is None:
+            return 0.0
+        below, above = log_tails(self.prior.log_free_density, self.prior.anchors(), null)
+        return above if self.side == "greater" else below
+
+    def cost(self) -> float:
+        return 30 * _PANEL_NODES
+
+
+def _contour(tau: Real, level: Real) -> Real:
+    """Points just outside the two at which the least divergence has this level.
+
+    It is convex, with curvature at least 1/(1 + τ²), so Newton's method stays outside them.
+    """
+
+    def step(_: int, d: Real) -> Real:
+        value, slope = jax.jvp(lambda d: least_divergence(tau, d)[0], (d,), (jnp.ones_like(d),))
+        return d - (value - level) / slope
+
+    reach = jnp.sqrt(2 * level * (1 + tau * tau))
+    return jax.lax.fori_loop(0, 2, step, jnp.stack([tau - reach, tau + reach]))

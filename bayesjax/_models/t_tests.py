@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from .._numerics.checks import (
     FINITE,
@@ -24,15 +25,15 @@ from .._numerics.noncentral import (
     noncentral_t_tails,
 )
 from .._numerics.precision import apply
-from .._numerics.random import GammaQuantile, normal_pair, normals
+from .._numerics.random import normal_pair, normals
 from .._numerics.records import Real
 from .._numerics.tails import Tails
 from ..priors import Cauchy, Prior
-from .moments import centred, demand
+from .moments import ChiSquare, centred, demand
 from .protocol import LARGEST_COUNT, Model, Parameter, Route
 from .samples import observations, paired
 from .studies import ScalarStudy, Totals
-from .t_routes import cauchy_route
+from .t_routes import t_route
 
 _LARGEST_T = 1e12
 _STATISTIC = between(-_LARGEST_T, _LARGEST_T)
@@ -76,11 +77,12 @@ class _TTest(Model):
         return _DEFAULT_PRIOR.replace(loc=centre)
 
     def bayes_factor_route(self, prior: Prior, null: Real, side: str | None) -> Route | None:
-        return cauchy_route(self, prior, null) if side is None else None
+        return t_route(self, prior, null, side)
 
     def log_reference_prior(self, free: Real) -> Real:
-        effect = self._per_observation(clamp(free, -40.0, 40.0))
-        return log((1 + EFFECTS.value(clamp(free, -40.0, 40.0)) ** 2) / (2 + effect**2)) / 2
+        # It is level far out, where the squares would overflow.
+        free = clamp(free, -40.0, 40.0)
+        return log((1 + EFFECTS.value(free) ** 2) / (2 + self._per_observation(free) ** 2)) / 2
 
     def loss(self, free: Real, null: Real) -> Real:
         # The divergence from the larger effect to the smaller is the smaller of the two.
@@ -130,11 +132,11 @@ class OneSampleTStudy(_TStudy):
         return OneSampleT.unchecked(t=t, n=self.n)
 
     def tables(self) -> Any:
-        return GammaQuantile.fit(float(self.n - 1) / 2)
+        return ChiSquare.of(self.n - 1)
 
     def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
         mean, spread = normal_pair(key, (size,), truth.dtype)
-        return mean * jnp.sqrt(self.n), mean * mean + 2 * tables(spread)
+        return mean * jnp.sqrt(self.n), mean * mean + tables(spread)
 
     def summarise(self, totals: Totals, truth: Real) -> _TTest:
         mean = totals[0] / self.n
@@ -152,11 +154,11 @@ class TwoSampleTStudy(_TStudy):
         return TwoSampleT.unchecked(t=t, n1=self.n, n2=self.n2)
 
     def tables(self) -> Any:
-        return GammaQuantile.fit(float(self.n + self.n2 - 2) / 2)
+        return ChiSquare.of(self.n + self.n2 - 2)
 
     def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
         first, second = normal_pair(jax.random.fold_in(key, 0), (size,), truth.dtype)
-        within = 2 * tables(normals(jax.random.fold_in(key, 1), size, truth.dtype))
+        within = tables(normals(jax.random.fold_in(key, 1), size, truth.dtype))
         return first * jnp.sqrt(self.n), second * jnp.sqrt(self.n2), first**2 + second**2 + within
 
     def summarise(self, totals: Totals, truth: Real) -> _TTest:
@@ -188,14 +190,14 @@ class OneSampleT(_TTest):
             paired(x=x, y=y)
         sample, n = centred(x, y), x.shape[-1]
         demand("x" if y is None else "x − y", sample.length != 0, "not be constant")
-        return cls(t=_t_statistic(sample.mean, mu, sample.length, (n * (n - 1)) ** 0.5), n=n)
+        return cls(t=_t_statistic(sample.mean, mu, sample.length, np.float64(n * (n - 1))), n=n)
 
     @classmethod
     def from_summaries(cls, *, mean: Any, sd: Any, n: Any, mu: Any = 0) -> Self:
         """From a published mean, standard deviation (with divisor n − 1) and sample size."""
         mean, sd, n = FINITE.accept("mean", mean), POSITIVE.accept("sd", sd), _SAMPLE.accept("n", n)
         broadcast_shape(mean=mean, sd=sd, n=n)
-        return cls(t=_t_statistic(mean, mu, sd, n**0.5), n=n)
+        return cls(t=_t_statistic(mean, mu, sd, n), n=n)
 
     @property
     def df(self) -> Real:
@@ -232,7 +234,9 @@ class TwoSampleT(_TTest):
         """From two independent samples, with the observations on the last axis."""
         x1, x2 = observations("x1", x1), observations("x2", x2)
         plan = cls(t=0, n1=x1.shape[-1], n2=x2.shape[-1])
-        return plan._pooled("x1 and x2", *(centred(x)[::2] for x in (x1, x2)), mu=mu)
+        one, two = centred(x1), centred(x2)
+        broadcast_shape(x1=one.mean, x2=two.mean)
+        return plan._pooled((one.mean, two.mean), (one.length, two.length), mu)
 
     @classmethod
     def from_summaries(
@@ -243,23 +247,16 @@ class TwoSampleT(_TTest):
         mean1, mean2 = FINITE.accept("mean1", mean1), FINITE.accept("mean2", mean2)
         sd1, sd2 = NON_NEGATIVE.accept("sd1", sd1), NON_NEGATIVE.accept("sd2", sd2)
         broadcast_shape(mean1=mean1, sd1=sd1, n1=plan.n1, mean2=mean2, sd2=sd2, n2=plan.n2)
-        first, second = apply(_root_squares, sd1, plan.n1), apply(_root_squares, sd2, plan.n2)
-        return plan._pooled("the two groups", (mean1, first), (mean2, second), mu=mu)
+        lengths = apply(_root_squares, sd1, plan.n1), apply(_root_squares, sd2, plan.n2)
+        return plan._pooled((mean1, mean2), lengths, mu)
 
-    def _pooled(self, name: str, *groups: tuple[Real, ...], mu: Any) -> Self:
-        """From each group's mean and root sum of squares."""
-        (mean1, length1), (mean2, length2) = groups
-        broadcast_shape(x1=mean1, x2=mean2)
-        difference, length, factor = apply(
-            lambda xp, a, b, c, d, plan: (
-                a - b,
-                xp.hypot(c, d),
-                (plan.df * plan.effective_size) ** 0.5,
-            ),
-            *(mean1, mean2, length1, length2, self),
-        )
-        demand(name, length != 0, "not both be constant")
-        return type(self)(t=_t_statistic(difference, mu, length, factor), n1=self.n1, n2=self.n2)
+    def _pooled(self, means: tuple[Real, Real], lengths: tuple[Real, Real], mu: Any) -> Self:
+        """A test of these sizes, from the groups' means and root sums of squares."""
+        length = apply(lambda xp, both: xp.hypot(*both), lengths)
+        demand("the two groups", length != 0, "not both be constant")
+        difference = apply(lambda _, both: both[0] - both[1], means)
+        weight = apply(lambda _, plan: plan.df * plan.effective_size, self)
+        return type(self)(t=_t_statistic(difference, mu, length, weight), n1=self.n1, n2=self.n2)
 
     def constraints(self) -> Iterable[Requirement]:
         yield _enough("n1 + n2", self.n1 + self.n2)
@@ -284,10 +281,10 @@ def _root_squares(xp: Any, sd: Real, n: Real) -> Real:
     return xp.where(sd >= 0, sd, xp.nan) * xp.sqrt(n - 1)
 
 
-def _t_statistic(mean: Real, mu: Any, spread: Real, factor: Real) -> Real:
-    def ratio(xp: Any, mean: Real, mu: Real, spread: Real, factor: Real) -> Real:
-        return (mean - mu) / xp.where(spread > 0, spread, xp.nan) * factor
+def _t_statistic(mean: Real, mu: Any, spread: Real, weight: Real) -> Real:
+    def ratio(xp: Any, mean: Real, mu: Real, spread: Real, weight: Real) -> Real:
+        return (mean - mu) / xp.where(spread > 0, spread, xp.nan) * xp.sqrt(weight)
 
     mu = FINITE.accept("mu", mu)
     broadcast_shape(mean=mean, sd=spread, mu=mu)
-    return apply(ratio, mean, mu, spread, factor)
+    return apply(ratio, mean, mu, spread, weight)
