@@ -55,8 +55,9 @@ class Estimate(Result):
         convert = self.parameter and self.parameter.reliability
         if not convert:
             return None
-        ends = apply(lambda _, *ends: tuple(map(convert, ends)), self.value, self.lower, self.upper)
-        return Estimate(*ends, self.level, self.classical, None)
+        values = {"value": self.value, "lower": self.lower, "upper": self.upper}
+        chances = apply(lambda _, values: jax.tree.map(convert, values), values)
+        return self.replace(**chances, parameter=None)
 
     def report(self) -> str:
         if self.classical and self.lower == 0 and math.isinf(self.upper):
@@ -111,13 +112,14 @@ def estimate(
             f"estimate needs a prior, since {type(data).__name__} has no intrinsic loss"
         )
     belief = posterior(data, prior_in_use(data, parameter.no_effect, prior))
-    return Estimate(*evaluate(_EqualTails(belief, level, side)), level, np.False_, parameter)
+    value, lower, upper = evaluate(_EqualTails(belief, level, side))
+    return Estimate(value, lower, upper, level, np.False_, parameter)
 
 
 def _intrinsic_estimate(data: Model, level: Real, side: str | None) -> Estimate:
     if not data.has("classical_bound"):
-        ends = _in_place(_Intrinsic(data.standard(), level, side), data)
-        return Estimate(*ends, level, np.False_, data.parameter)
+        value, lower, upper = _in_place(_Intrinsic(data.standard(), level, side), data)
+        return Estimate(value, lower, upper, level, np.False_, data.parameter)
     bound = apply(lambda xp, data, level: data.classical_bound(xp.log1p(-level)), data, level)
     ends = _in_place(_Intrinsic(bound.stand_in.standard(), level, side), bound.stand_in)
     limits = data.parameter.domain.bounds
@@ -142,7 +144,8 @@ def compatible(data: Model, threshold: Any = 5) -> Compatible:
     """
     as_model(data).require("loss", "compatible")
     threshold = as_real("threshold", threshold)
-    return Compatible(*_in_place(_Compatible(data.standard(), threshold), data), threshold)
+    lower, upper = _in_place(_Compatible(data.standard(), threshold), data)
+    return Compatible(lower, upper, threshold)
 
 
 def _in_place(task: "_OnStandard", data: Model) -> Any:

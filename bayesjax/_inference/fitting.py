@@ -1,5 +1,6 @@
 """Empirical Bayes: one prior, and the share of true nulls, fitted to a batch of tests."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -104,13 +105,17 @@ def _responsibilities(xp: Any, share: Real, log_null: Real, log_other: Real) -> 
     return total, xp.exp(log_null - total)
 
 
+def _angle(point: Real) -> Real:
+    return (math.pi + point[-1]) / 4
+
+
 def _moved(prior: Any, name: str, offset: Real) -> Real:
     """A parameter, moved from its start by a factor if it is positive, and else by the scale."""
     values = parameters_of(prior)
     if type(prior).quantities().get(name, FINITE).low >= 0:
         return values[name] * jnp.exp(offset)
     unit = values.get("scale", jnp.where(values[name] == 0, 1.0, jnp.abs(values[name])))
-    return values[name] + offset * jnp.mean(unit)
+    return values[name] + jnp.sinh(offset) * jnp.mean(unit)
 
 
 class _Marginals(Task):
@@ -146,7 +151,10 @@ class _Marginals(Task):
 
 
 class _Mixture:
-    """The objective. A point holds an offset for each parameter, then the logit of the share."""
+    """The objective. A point holds an offset for each parameter, then one for the share.
+
+    The share is sin² of an angle. Unlike a logit, that has no plateau near 0 or 1 to stall on.
+    """
 
     def __init__(
         self, comparison: Comparison, names: tuple[str, ...], share: Real, precision: Precision
@@ -167,7 +175,7 @@ class _Mixture:
 
     def share(self, point: Real) -> Real:
         known = self.known_share
-        return jax.nn.sigmoid(point[-1]) if known is None else self.precision.cast(known)
+        return jnp.sin(_angle(point)) ** 2 if known is None else self.precision.cast(known)
 
     def marginals(self, point: Real) -> Any:
         return self._evaluate(self.parameters(point))
@@ -178,19 +186,21 @@ class _Mixture:
 
     def __call__(self, point: Real) -> tuple[Real, Real]:
         values, slopes = jax.jvp(self.parameters, (point,), (jnp.ones_like(point),))
-        inputs = self.share(point), slopes, *self._evaluate(values)
+        inputs = self.share(point), jnp.sin(2 * _angle(point)), slopes, *self._evaluate(values)
         value, gradient = apply(
             self._mean, *(to_host(inputs) if self.precision is HOST else inputs)
         )
         return self.precision.cast(value), self.precision.cast(gradient)
 
-    def _mean(self, xp: Any, share: Real, slopes: Any, logs: Any, gradients: Any) -> Any:
+    def _mean(
+        self, xp: Any, share: Real, sine: Real, slopes: Any, logs: Any, gradients: Any
+    ) -> Any:
         total, prob0 = _responsibilities(xp, share, *logs)
         rises = [
             slopes[name] * xp.mean(prob0 * gradients[0][name] + (1 - prob0) * gradients[1][name])
             for name in self.names
         ]
-        in_share = (xp.mean(prob0) - share) * (self.known_share is None)
+        in_share = (xp.mean(prob0) - share) / sine * (self.known_share is None)
         return -xp.mean(total), -xp.stack([*rises, in_share])
 
     def solve(self) -> tuple[Real, Real]:

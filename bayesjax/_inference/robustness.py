@@ -83,8 +83,8 @@ def bayes_factor_range(
     check_parameter_names("over", over, comparison.prior)
     box = {name: _side_of_box(name, ends, comparison.prior) for name, ends in over.items()}
     search = _Search(comparison, box, is_traced((comparison, box)))
-    *extremes, converged = evaluate(search)
-    return BayesFactorRange(*extremes, converged == 1)
+    least, greatest, least_at, greatest_at, converged = evaluate(search)
+    return BayesFactorRange(least, greatest, least_at, greatest_at, converged == 1)
 
 
 def _side_of_box(name: str, ends: Any, prior: Any) -> tuple[Real, Real]:

@@ -75,7 +75,7 @@ class _Exponential(Model):
         # The chance of no failure is exp(−rate × time).
         none = self.events == 0
         ends = (0.0, -log_tail / self.time) if self.power > 0 else (-self.time / log_tail, math.inf)
-        return ClassicalBound(none, *ends, self.replace(events=self.events + none))
+        return ClassicalBound(none, ends[0], ends[1], self.replace(events=self.events + none))
 
 
 class _LifeTest(ScalarStudy):

@@ -17,7 +17,7 @@ from numpy.polynomial import legendre
 
 from .domains import Anchor
 from .elementary import at_most, log
-from .gauss import weighted_sum
+from .gauss import legendre_rule, weighted_sum
 from .precision import by_precision, constant
 from .quadrature import Integral, LogFunction, Spokes, Windows
 from .records import Real
@@ -57,9 +57,8 @@ def _tolerance(peak: Real) -> Real:
     return by_precision(peak, 1e-9, 1e-5) + 4 * jnp.finfo(peak.dtype).eps * jnp.abs(peak)
 
 
-def _sums(log_f: LogFunction, windows: Windows, panels: _Panels) -> tuple[Real, Real]:
-    """Each panel's integral, and a bound on its error."""
-    nodes, weights = _rule()
+def _values(log_f: LogFunction, windows: Windows, panels: _Panels, nodes: np.ndarray) -> Real:
+    """The integrand over its peak at each panel's nodes, times the panel's length."""
     first, length = windows.first[panels.spoke], (windows.last - windows.first)[panels.spoke]
     shares = panels.start[:, None] + panels.width[:, None] * constant(nodes, first)
     spokes = Spokes(*(part[panels.spoke] for part in windows.spokes))
@@ -67,8 +66,13 @@ def _sums(log_f: LogFunction, windows: Windows, panels: _Panels) -> tuple[Real, 
     heights = log_f(x) + log(stretch) - windows.peak
     # A node can round onto a pole, whose own width is nothing.
     values = jnp.exp(at_most(jnp.where(heights == jnp.inf, -jnp.inf, heights), 60.0))
-    sums = weighted_sum(values, weights) * (length * panels.width)[:, None]
-    sums = jnp.where((length > 0)[:, None], sums, 0.0)
+    return jnp.where((length > 0)[:, None], values * (length * panels.width)[:, None], 0.0)
+
+
+def _sums(log_f: LogFunction, windows: Windows, panels: _Panels) -> tuple[Real, Real]:
+    """Each panel's integral, and a bound on its error."""
+    nodes, weights = _rule()
+    sums = weighted_sum(_values(log_f, windows, panels, nodes), weights)
     return sums[:, 0], jnp.abs(sums[:, 1]) + jnp.abs(sums[:, 2])
 
 
@@ -111,8 +115,12 @@ def _total_tangent(primals: Any, tangents: Any) -> Any:
     # A panel with no mass may have no derivative either, so the heaviest stands in for it.
     used = sums > 0
     panels = _Panels(*(jnp.where(used, column, column[jnp.argmax(sums)]) for column in panels))
-    total, tangent = jax.jvp(
-        lambda *inputs: jnp.sum(_sums(*inputs, panels)[0] * used), primals, tangents
-    )
+    # These nodes avoid the panels' ends, where a kink would give the slope of its other side.
+    nodes, weights = legendre_rule(_NODES - 1)
+
+    def on_panels(log_f: LogFunction, windows: Windows) -> Real:
+        return jnp.sum(weighted_sum(_values(log_f, windows, panels, nodes), weights) * used)
+
+    total, tangent = jax.jvp(on_panels, primals, tangents)
     error = errors.sum()
     return (total, error), (tangent, jnp.zeros_like(error))

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._numerics.checks import Checked
 from .._numerics.domains import REALS, Anchor, Domain
+from .._numerics.precision import is_traced
 from .._numerics.records import Real
 
 
@@ -52,4 +53,6 @@ class Prior(Checked):
 
 
 def show_parameter(value: Real) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else f"array of shape {np.shape(value)}"
+    if np.ndim(value) or is_traced(value):
+        return f"array of shape {np.shape(value)}"
+    return f"{float(value):.4g}"
