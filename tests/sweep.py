@@ -8,10 +8,10 @@ import sys
 
 import jax
 
-from . import sweep_core
+from . import sweep_common, sweep_core
 from .sweep_form import ROUTES, cases_of, run
 
-CHECKS = [*sweep_core.CHECKS]
+CHECKS = [*sweep_core.CHECKS, *sweep_common.CHECKS]
 
 
 def report(check, cases):

@@ -69,8 +69,8 @@ def tolerance(check, route, size):
 def _attempt(check, case):
     try:
         return np.asarray(check.ours(**case), float)
-    except ValueError:
-        return np.nan
+    except ValueError as error:
+        return None if "float32 is too coarse" in str(error) else np.nan
 
 
 def _found(check, route, case):
@@ -78,7 +78,8 @@ def _found(check, route, case):
     case = {name: convert(value) for name, value in case.items()}
     if route.endswith("many"):
         case[check.varying] = case[check.varying] * np.ones(_MANY, np.float32)
-    return float(np.ravel(_attempt(check, case))[-1])
+    found = _attempt(check, case)
+    return None if found is None else float(np.ravel(found)[-1])
 
 
 def _rounding_cost(check, case, epsilon):
@@ -93,7 +94,10 @@ def _rounding_cost(check, case, epsilon):
 
 
 def run(check, route, cases):
-    """The outcomes, worst first. Float32 errors are net of what rounding the inputs costs."""
+    """The outcomes, worst first. Float32 errors are net of what rounding the inputs costs.
+
+    A case that float32 refuses, saying that it is too coarse, is left out.
+    """
     cases = [entry for entry in cases if tolerance(check, route, entry[0]) < math.inf]
     if route == "mixed":
         columns = {name: np.array([c[name] for _, c, _ in cases]) for name in cases[0][1]}
@@ -102,6 +106,8 @@ def run(check, route, cases):
         results = [_found(check, route, case) for _, case, _ in cases]
     outcomes = []
     for (size, case, exact), found in zip(cases, results, strict=True):
+        if found is None:
+            continue
         unit, allowed = max(abs(exact), check.floor, 1e-300), tolerance(check, route, size)
         error = 0.0 if found == exact else abs(found - exact) / unit
         if route.startswith("float32") and error > allowed / 100:

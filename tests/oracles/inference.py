@@ -59,8 +59,8 @@ def _log_mass(curves, pieces, domain):
     return top if top == -mp.inf else top + mp.log(sum(mp.exp(each - top) for each in logs))
 
 
-def log_prior_mass(prior, pieces):
-    return _log_mass([prior], pieces, (-mp.inf, mp.inf))
+def log_prior_mass(prior, pieces, domain=(-mp.inf, mp.inf)):
+    return _log_mass([prior], pieces, domain)
 
 
 def log_marginal(data, prior, hypothesis):

@@ -34,7 +34,8 @@ def _integrate(log_f, function, low, high, landmarks):
 
     cuts = {first, last, mp.zero, *(sign * mp.mpf(3) ** k for sign in (-1, 1) for k in range(11))}
     for centre, width in landmarks:
-        steps = [0, *(sign * mp.mpf(width) * 5**k for sign in (-1, 1) for k in range(9))]
+        powers = [*range(9), *range(10, 40, 2)] if width else []
+        steps = [0, *(sign * mp.mpf(width) * 5**k for sign in (-1, 1) for k in powers)]
         cuts |= {position(x) for x in (mp.mpf(centre) + step for step in steps) if low < x < high}
     panels, peak = _panels(height, sorted(t for t in cuts if first <= t <= last))
     if peak == -mp.inf:

@@ -1,0 +1,39 @@
+"""Settings and fixtures for all tests."""
+
+import contextlib
+
+import jax
+import pytest
+from hypothesis import HealthCheck, settings
+
+# Seeded, and with no deadline, since the first example compiles.
+settings.register_profile(
+    "bayesjax",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("bayesjax")
+
+
+@pytest.fixture
+def compilations():
+    """A context manager whose list gains an entry for each program that JAX compiles in it."""
+
+    @contextlib.contextmanager
+    def recording():
+        events = []
+
+        def listen(event, duration, **details):
+            if event.endswith("backend_compile_duration"):
+                events.append(details)
+
+        jax.monitoring.register_event_duration_secs_listener(listen)
+        try:
+            yield events
+        finally:
+            jax.monitoring.unregister_event_duration_listener(listen)
+
+    return recording

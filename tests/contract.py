@@ -1,0 +1,182 @@
+"""What every model must do, whoever wrote it. Each check in `CHECKS` takes an `Example`.
+
+The checks are arranged to share compiled kernels, since compiling is nearly all of their cost.
+"""
+
+import dataclasses
+import functools
+import pickle
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import bayesjax as bj
+from bayesjax._inference.bayes_factors import prior_in_use
+from bayesjax._inference.criterion import MANY_ROWS, ExpectedLoss, GeneralRoute
+from bayesjax._numerics.tasks import evaluate
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Example:
+    """Three data sets of a model, with a null for each."""
+
+    model: type
+    fields: dict
+    null: list
+    #: By default, the model's own.
+    prior: Any = None
+    #: The inputs in which there is no derivative, such as whole numbers.
+    rigid: tuple = ()
+
+    @property
+    def inputs(self):
+        named = {**self.fields, "null": self.null}
+        return {name: np.broadcast_to(x, 3).astype(float) for name, x in named.items()}
+
+    def split(self, inputs):
+        return self.model(**{name: inputs[name] for name in self.fields}), inputs["null"]
+
+    def results(self, inputs):
+        """log BF10, and d if the model has a loss."""
+        data, null = self.split(inputs)
+        found = {"log_bf10": bj.bayes_factor(data, null, prior=self.prior).log_bf10}
+        if self.model.has("loss"):
+            found["d"] = bj.brc(data, null).statistic
+        return found
+
+    @functools.cached_property
+    def expected(self):
+        return self.results(self.inputs)
+
+    @functools.cached_property
+    def traced(self):
+        """Values and gradients under jit and vmap, with a fourth row whose first field is bad."""
+        inputs = {name: np.append(x, x[0]) for name, x in self.inputs.items()}
+        inputs[next(iter(self.fields))][3] = np.inf
+        with jax.enable_x64():
+            both = jax.jacrev(lambda row: (self.results(row),) * 2, has_aux=True)
+            found = jax.jit(jax.vmap(both))(jax.tree.map(jnp.asarray, inputs))
+            return jax.tree.map(np.asarray, found[::-1])
+
+
+def _assert_close(found, expected, tolerance):
+    for name, values in expected.items():
+        assert_allclose(found[name], values, rtol=tolerance, atol=tolerance, err_msg=name)
+
+
+def numpy_in_gives_float64_out(example):
+    for values in example.expected.values():
+        assert type(values) is np.ndarray
+        assert values.dtype == np.float64
+        assert np.isfinite(values).all()
+
+
+def broadcasts(example):
+    inputs = example.inputs
+    table = example.results({**inputs, "null": inputs["null"][:, None]})
+    assert all(values.shape == (3, 3) for values in table.values())
+    _assert_close({name: np.diag(table[name]) for name in table}, example.expected, 1e-12)
+
+
+def agrees_under_jit_and_vmap(example):
+    values = {name: x[:3] for name, x in example.traced[0].items()}
+    _assert_close(values, example.expected, 1e-8)
+
+
+def bad_traced_row_is_nan_alone(example):
+    for values in example.traced[0].values():
+        assert_array_equal(np.isnan(values), [False, False, False, True])
+
+
+def gradients_match_finite_differences(example):
+    inputs = example.inputs
+    for name in inputs.keys() - example.rigid:
+        step = 1e-4 * np.where(inputs[name] == 0, 1, np.abs(inputs[name]))
+        shifted = [
+            example.results({**inputs, name: inputs[name] + k * step}) for k in (-2, -1, 1, 2)
+        ]
+        for result, gradients in example.traced[1].items():
+            change = np.dot([1, -8, 8, -1], [each[result] for each in shifted]) / 12
+            assert_allclose(
+                gradients[name][:3] * step, change, 1e-5, 1e-10, err_msg=f"{result} in {name}"
+            )
+
+
+def float32_in_gives_float32_out(example):
+    found = example.results(
+        {name: jnp.asarray(x, jnp.float32) for name, x in example.inputs.items()}
+    )
+    assert all(isinstance(x, jax.Array) and x.dtype == jnp.float32 for x in found.values())
+    _assert_close(found, example.expected, 1e-4)
+
+
+def pickles(example):
+    data, null = example.split(example.inputs)
+    result = bj.bayes_factor(pickle.loads(pickle.dumps(data)), null, prior=example.prior)
+    assert_array_equal(pickle.loads(pickle.dumps(result)).log_bf10, example.expected["log_bf10"])
+
+
+def is_frozen_and_keyword_only(example):
+    data, _ = example.split(example.inputs)
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        setattr(data, next(iter(example.fields)), 1)
+    with pytest.raises(TypeError):
+        example.model(*example.fields.values())
+
+
+def names_bad_input(example):
+    for name, values in example.inputs.items():
+        for bad in (np.nan, np.inf, -np.inf):
+            with pytest.raises(ValueError, match=f"{name} must .*{bad} at index 1"):
+                example.results({**example.inputs, name: [values[0], bad, values[2]]})
+        with pytest.raises(ValueError, match=f"{name} must be a number"):
+            example.results({**example.inputs, name: "seven"})
+        with pytest.raises(ValueError, match="do not broadcast"):
+            example.results({**example.inputs, name: values[:2]})
+
+
+def names_a_missing_part(example):
+    data, null = example.split(example.inputs)
+    verbs = {
+        "loss": lambda: bj.brc(data, null),
+        "log_tails": lambda: bj.p_value(data, null),
+        "default_prior": lambda: bj.bayes_factor(data, null),
+        "log_tempered_posterior": lambda: bj.bayes_factor(data, null, method="fractional"),
+        "log_likelihood_maximum": lambda: bj.bayes_factor(data, null, method="schwarz"),
+    }
+    for part, verb in verbs.items():
+        if not example.model.has(part):
+            with pytest.raises(ValueError, match=f"{part}.*{example.model.__name__} has none"):
+                verb()
+
+
+def fast_routes_match_the_general_one(example):
+    data, null = example.split(example.inputs)
+    prior = prior_in_use(data, null, example.prior)
+    if data.bayes_factor_route(prior, null, None):
+        general = bj.bayes_factor(data, null, bj.Interval(-np.inf, np.inf), prior).log_bf10
+        assert_allclose(example.expected["log_bf10"], general, rtol=1e-8, atol=1e-8)
+    if example.model.has("loss"):
+        general = evaluate(ExpectedLoss(data, null, GeneralRoute(data.likelihood_cost)))
+        assert_allclose(example.expected["d"], general, rtol=1e-8)
+        first, _ = example.split({name: x[0] for name, x in example.inputs.items()})
+        assert_allclose(bj.brc(first, np.full(MANY_ROWS, null[0])).statistic, general[0], rtol=1e-8)
+
+
+CHECKS = [
+    numpy_in_gives_float64_out,
+    broadcasts,
+    agrees_under_jit_and_vmap,
+    bad_traced_row_is_nan_alone,
+    gradients_match_finite_differences,
+    float32_in_gives_float32_out,
+    pickles,
+    is_frozen_and_keyword_only,
+    names_bad_input,
+    names_a_missing_part,
+    fast_routes_match_the_general_one,
+]
