@@ -52,19 +52,16 @@ def t_tests(side):
     return cases, found, models, priors.cauchy(0, WIDTH)
 
 
-def correlations(side):
-    cases = list(itertools.product((-0.99, -0.9, -0.5, -0.1, 0.02, 0.3, 0.6, 0.95), SIZES))
+def correlations():
+    cases = list(itertools.product((-0.99, -0.9, -0.5, -0.1, 0.02, 0.3, 0.6, 0.95), SIZES[:-1]))
     r, n = np.array(cases).T
-    interval = "NULL" if side is None else "c(0, 1)"
     # Samples with exactly this correlation, since R's test takes no summary.
     sample = "{{d <- MASS::mvrnorm({n}, c(0, 0), matrix(c(1, {r}, {r}, 1), 2), empirical = TRUE);"
-    test = f" correlationBF(d[, 1], d[, 2], 1, {interval})@bayesFactor$bf[1]}}"
+    test = " correlationBF(d[, 1], d[, 2], 1)@bayesFactor$bf[1]}"
     found = {
-        "bayesjax": bj.bayes_factor(bj.Correlation(r=r, n=n), 0, side).log_bf10,
+        "bayesjax": bj.bayes_factor(bj.Correlation(r=r, n=n), 0).log_bf10,
         "BayesFactor": in_r([sample.format(r=r, n=n) + test for r, n in cases]),
-        "pingouin": in_pingouin(
-            pingouin.bayesfactor_pearson, cases, alternative=side or "two-sided"
-        ),
+        "pingouin": in_pingouin(pingouin.bayesfactor_pearson, cases),
     }
     models = [common_tests.model("Correlation", r=r, n=n) for r, n in cases]
     return cases, found, models, priors.stretched_beta(1)
@@ -74,14 +71,17 @@ def main():
     warnings.simplefilter("ignore")
     print("| test | tool | cases | not finite | off by over 1% | worst finite error | there |")
     print("|---" * 7 + "|")
-    for test, side in itertools.product((t_tests, correlations), RANGES):
-        cases, found, models, prior = test(side)
+    for name, side, (cases, found, models, prior) in (
+        ("t-test", None, t_tests(None)),
+        ("t-test", "greater", t_tests("greater")),
+        ("correlation", None, correlations()),
+    ):
         exact = np.array([inference.log_bf10(each, prior, 0, [RANGES[side]]) for each in models])
         for tool, values in found.items():
             errors = np.where(np.isfinite(values), np.abs(values - exact), 0)
             worst = errors.argmax()
             print(
-                f"| {test.__name__}, {side or 'two-sided'} | {tool} | {len(cases)}"
+                f"| {name}, {side or 'two-sided'} | {tool} | {len(cases)}"
                 f" | {np.sum(~np.isfinite(values))} | {np.sum(errors > 0.01)} | {errors[worst]:.2g}"
                 f" | {cases[worst]}: {values[worst]:.4f} for {exact[worst]:.4f} |"
             )

@@ -43,11 +43,13 @@ def demand(name: str, holds: Real, text: str) -> None:
 class ChiSquare(Record):
     """Turns a standard normal score into a sum of squares. With no degrees of freedom it is 0."""
 
-    quantile: GammaQuantile | None  # none for one degree of freedom
+    quantile: GammaQuantile
+    single: Real  # 1 if there is one degree of freedom, which the score's own square serves
 
     @classmethod
     def of(cls, df: Real) -> "ChiSquare":
-        return cls(None if df == 1 else GammaQuantile.fit(max(float(df), 0) / 2))
+        shape = 0.0 if df == 1 else max(float(df), 0.0) / 2
+        return cls(GammaQuantile.fit(shape), np.float64(df == 1))
 
     def __call__(self, score: Real) -> Real:
-        return score * score if self.quantile is None else 2 * self.quantile(score)
+        return 2 * self.quantile(score) + self.single * score * score
