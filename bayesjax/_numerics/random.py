@@ -1,4 +1,4 @@
-"""Samplers of continuous laws with no rejection step, so that they vectorise."""
+"""Samplers with no rejection step, so that they vectorise."""
 
 import functools
 import math
@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from .elementary import log
-from .records import Real, Record
+from .records import Real, Record, Whole
 from .series import Series, polynomial
 
 # Box–Muller on 52 bits reaches no normal score beyond this.
@@ -77,6 +77,49 @@ class GammaQuantile(Record):
 
     def __call__(self, score: Real) -> Real:
         return self.shape * jnp.exp(self.log_ratio(score * (1 / _LARGEST_SCORE)))
+
+
+class AliasTable(Record):
+    """Draws an index with given chances from one uniform draw and one look-up (Walker, 1977)."""
+
+    size: Real
+    rows: Whole  # for each slot: the share of it that is its own, and who has the rest
+
+    @classmethod
+    def of(cls, chances: np.ndarray) -> "AliasTable":
+        shares = (chances * (len(chances) / chances.sum())).tolist()
+        aliases = list(range(len(shares)))
+        poor = [i for i, share in enumerate(shares) if share < 1]
+        rich = [i for i, share in enumerate(shares) if share >= 1]
+        while poor and rich:
+            slot, donor = poor.pop(), rich[-1]
+            aliases[slot] = donor
+            shares[donor] -= 1 - shares[slot]
+            if shares[donor] < 1:
+                poor.append(rich.pop())
+        return cls(np.float64(len(shares)), Whole(bucketed(np.column_stack([shares, aliases]))))
+
+    def sample(self, key: jax.Array, size: int) -> Real:
+        """Indices, as floats."""
+        dtype = self.rows.value.dtype
+        if dtype == np.float64:
+            spot = uniforms(key, (size,), dtype) * self.size
+            slot, coin = jnp.floor(spot), spot - jnp.floor(spot)
+        else:  # too few digits for one draw to serve twice
+            slot = jax.random.randint(key, (size,), 0, self.size.astype(jnp.int32)).astype(dtype)
+            coin = uniforms(jax.random.fold_in(key, 1), (size,), dtype)
+        row = look_up(self.rows.value, slot)
+        return jnp.where(coin < row[:, 0], slot, row[:, 1])
+
+
+def bucketed(table: np.ndarray) -> np.ndarray:
+    """Pad a table's first axis to one of a few lengths, so that tables share compiled kernels."""
+    size = 1024 * 32 ** math.ceil(math.log(max(len(table) / 1024, 1), 32))
+    return np.pad(table, [(0, size - len(table))] + [(0, 0)] * (table.ndim - 1))
+
+
+def look_up(table: Real, index: Real) -> Real:
+    return table.at[index.astype(jnp.int32)].get(mode="clip", wrap_negative_indices=False)
 
 
 def _cornish_fisher(z: np.ndarray, step: float) -> np.ndarray:

@@ -41,9 +41,6 @@ class Series(Record):
                 return cls(Whole(_in_product_basis(full[:size])))
         return None
 
-    def __len__(self) -> int:
-        return len(self.coefficients.value)
-
     def __call__(self, x: Real) -> Real:
         return _fold(self.coefficients.value, x, lambda t: 2 * t * t - 1)
 
@@ -85,16 +82,19 @@ class Table(Record):
         start = 2.0**octave + step * width
         used = min(np.searchsorted((start - 1) * scale, reach), _SEGMENTS - 1)
         # The last two points are not fitted: they test the piece.
-        points = np.append((chebyshev.chebpts1(_TERMS) + 1) / 2, [0.0, 0.61])
+        points = np.append((chebyshev.chebpts1(_TERMS) + 1) / 2, [0.001, 0.61])
         distance = (start[:used, None] - 1 + width[:used, None] * points) * scale
         values = function(centre + np.stack([distance, -distance]))
         powers = np.vander(points, _TERMS, increasing=True)
         with np.errstate(invalid="ignore", over="ignore"):
-            base = values[..., -2:-1]
+            base = values[..., :1]
             fitted = (values[..., :_TERMS] - base) @ np.linalg.inv(powers[:_TERMS]).T
             fitted[..., :1] += base
             error = np.abs(fitted @ powers[_TERMS:].T - values[..., _TERMS:])
             good = (error <= tolerance * np.maximum(np.abs(values[..., _TERMS:]), 1)).all(-1)
+        endless = np.isinf(base[..., 0]) & (values == base).all(-1)
+        fitted[endless] = np.pad(base[endless], [(0, 0), (0, _TERMS - 1)])
+        good |= endless
         pieces = np.full((2, _SEGMENTS, _TERMS), np.nan)
         pieces[:, :used] = np.where(good[..., None], fitted, np.nan)
         return cls(np.float64(centre), np.float64(scale), Whole(pieces.reshape(-1, _TERMS)))

@@ -1,0 +1,43 @@
+"""When a sequential study looks, and where it stops."""
+
+from typing import Any
+
+import numpy as np
+
+from .._numerics.checks import FINITE, POSITIVE, Requirement, enforce
+from .._numerics.precision import apply
+from .._numerics.records import Real
+from .rules import BayesFactorRule, Rule
+
+MOST_LOOKS = 5000
+
+
+def as_looks(looks: Any, smallest: int) -> np.ndarray:
+    looks = np.atleast_1d(POSITIVE.accept("looks", looks))
+    if looks.ndim > 1 or not 0 < len(looks) <= MOST_LOOKS:
+        raise ValueError(
+            f"looks must be a list of 1 to {MOST_LOOKS} sizes, but has shape {looks.shape}"
+        )
+    enforce(
+        [
+            Requirement("looks", looks, np.diff(looks, prepend=0) > 0, "increase"),
+            Requirement("looks", looks, looks > smallest - 1, f"be at least {smallest}"),
+        ]
+    )
+    return looks
+
+
+def boundaries(rule: Rule, lower: Any) -> tuple[Real, Real]:
+    """The scores above which a study stops for the alternative, and below which for the null."""
+    if rule.thresholds.ndim or not rule.against_null:
+        raise ValueError(
+            "rule must have one threshold and favour the alternative; lower is for the null"
+        )
+    upper = np.float64(rule.cuts)
+    if lower is not None:
+        bottom = np.float64(apply(rule.cut, FINITE.accept("lower", lower)))
+    else:
+        bottom = -upper if isinstance(rule, BayesFactorRule) else np.float64(-np.inf)
+    text = "lie on the null's side of the threshold"
+    enforce([Requirement("lower", apply(rule.threshold_at, bottom), bottom < upper, text)])
+    return upper, bottom

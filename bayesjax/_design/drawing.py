@@ -1,0 +1,85 @@
+"""Simulated data sets themselves, for any verb."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from .._models.protocol import Model
+from .._numerics.blocks import thread_pool
+from .._numerics.precision import Precision
+from .._numerics.records import Real
+from .jobs import block_key, seed_words, with_one_shape
+from .plans import cells, concrete
+from .setups import Setup
+from .sources import draw_truth
+from .spreading import Run
+
+_MOST_HELD = 2**30
+
+
+def draw(
+    model: type[Model],
+    *,
+    truth: Any,
+    n: Any,
+    n2: Any = None,
+    draws: int,
+    seed: int,
+    generator: Any = None,
+    dtype: Any = np.float64,
+    device: Any = None,
+    **settings: Any,
+) -> Any:
+    """A model that holds simulated data sets: the ones that `simulate` judges with this seed.
+
+    The draws run along the last axis, after those of `truth` and `n`. The fields are NumPy arrays,
+    or JAX arrays if a `device` or float32 is asked for. The arguments are those of `simulate`.
+
+    >>> import bayesjax as bj
+    >>> bj.draw(bj.ExponentialRatio, truth=2, n=9, draws=1000, seed=0).shape
+    (1000,)
+    """
+    run = Run.of(draws, seed, dtype, device)
+    setup = Setup.of(model, "draw", truth, n, n2, generator, settings)
+    shape, grid = cells(concrete(setup, "the arguments of draw"))
+    if not 0 < run.draws * np.prod(shape) <= _MOST_HELD:
+        raise ValueError(
+            f"draws must make 1 to {_MOST_HELD:,} data sets in all; simulate holds none"
+        )
+    sources = with_one_shape([(cell.source(), cell.truth) for cell in grid])
+    data = jax.tree.map(lambda *parts: _gathered(parts, shape), *(_cell(*s, run) for s in sources))
+    if run.devices is None and run.dtype == np.float64:
+        return data
+    with Precision(run.dtype).scope():
+        return jax.device_put(data, run.devices and run.devices[0])
+
+
+@jax.jit
+def _block(source: Any, truth: Any, seed: Real, index: Real) -> Model:
+    key = block_key(seed, index)
+    return source(key, draw_truth(truth, key, source.size))[1]
+
+
+def _cell(source: Any, truth: Any, run: Run) -> Model:
+    source, truth = jax.tree.map(lambda leaf: np.array(leaf, run.dtype), (source, truth))
+
+    def block(index: int) -> Model:
+        with Precision(run.dtype).scope(), jax.default_device(run.devices and run.devices[0]):
+            found = _block(source, truth, seed_words(run.seed), np.uint32(index))
+        return jax.tree.map(lambda leaf: np.asarray(leaf, run.dtype), found)
+
+    def join(*parts: np.ndarray) -> Real:
+        return np.concatenate(parts)[: run.draws] if parts[0].ndim else parts[0][()]
+
+    first = block(0)
+    return jax.tree.map(
+        join, first, *thread_pool().map(block, range(1, -(-run.draws // source.size)))
+    )
+
+
+def _gathered(parts: tuple[Real, ...], shape: tuple[int, ...]) -> Real:
+    """One field over the grid. A size that all cells share stays a single number."""
+    if not shape or (not parts[0].ndim and len(set(parts)) == 1):
+        return parts[0]
+    return np.stack(parts).reshape(*shape, -1)

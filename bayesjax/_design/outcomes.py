@@ -1,0 +1,99 @@
+"""Every outcome of a study of counts, with its chance."""
+
+import math
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+
+from .._models.protocol import Model
+from .._models.studies import CountStudy
+from .._numerics.precision import HOST
+from .._numerics.records import Real, static
+from .._numerics.tasks import Task, evaluate
+from .rules import Rule
+from .scores import scores
+
+MOST_OUTCOMES = 2**21
+
+
+class _Ranges(Task):
+    study: CountStudy
+    truth: Real
+
+    def run(self) -> Any:
+        return [
+            [end + 0 * self.truth for end in law.likely_range()]
+            for law in self.study.laws(self.truth)
+        ]
+
+    def cost(self) -> float:
+        return 100
+
+
+class _Chance(Task):
+    study: CountStudy
+    truth: Real
+    count: Real
+    which: int = static()
+
+    def run(self) -> Any:
+        law = self.study.laws(self.truth)[self.which]
+        low, high = law.limits()
+        possible = (self.count >= low) & (self.count <= high)
+        return jnp.where(possible, jnp.exp(law.log_chance(jnp.clip(self.count, low, high))), 0.0)
+
+    def cost(self) -> float:
+        return 100
+
+
+class Outcomes(NamedTuple):
+    """For each count of a study, the values that are not negligible at any of some truths."""
+
+    study: CountStudy
+    ranges: list[range]
+
+    @classmethod
+    def of(cls, study: CountStudy, truths: np.ndarray) -> "Outcomes":
+        ends = evaluate(_Ranges(study, truths))
+        return cls(study, [range(int(low.min()), int(high.max()) + 1) for low, high in ends])
+
+    @classmethod
+    def whole(cls, study: CountStudy) -> "Outcomes":
+        """All the outcomes that are possible at any truth, where that is a finite number."""
+        with HOST.scope():
+            ends = [law.limits() for law in study.laws(np.float64(np.nan))]
+        if not np.isfinite(ends).all():
+            raise ValueError("truth must be concrete for this model, whose counts have no bound")
+        return cls(study, [range(int(low), int(high) + 1) for low, high in ends])
+
+    @property
+    def size(self) -> int:
+        return math.prod(each.stop - each.start for each in self.ranges)
+
+    def require_few(self) -> None:
+        if self.size > MOST_OUTCOMES:
+            raise ValueError(
+                f"n gives {self.size:.3g} outcomes, and exact sums stop at {MOST_OUTCOMES:,}:"
+                " use simulate"
+            )
+
+    def values(self) -> list[np.ndarray]:
+        return [np.arange(each.start, each.stop, dtype=float) for each in self.ranges]
+
+    def chances(self, truths: Real) -> list[Real]:
+        """For each count, a row of chances for each truth."""
+        return [
+            evaluate(_Chance(self.study, truths[:, None], values, which))
+            for which, values in enumerate(self.values())
+        ]
+
+    def data(self, wanted: Any = ...) -> Model:
+        counts = np.meshgrid(*self.values(), indexing="ij")
+        return self.study.summarise(tuple(count[wanted] for count in counts), None)
+
+    def scores(self, rule: Rule, wanted: Any = ...) -> np.ndarray:
+        """One axis for each count. Outcomes that are not `wanted` get NaN."""
+        found = np.full([len(each) for each in self.ranges], np.nan)
+        found[wanted] = scores(rule, self.data(wanted))
+        return found

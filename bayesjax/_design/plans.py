@@ -1,0 +1,85 @@
+"""From a verb's arguments to a study, a truth and the cells of their grid."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+
+from .._hypotheses import point_requirements
+from .._models.protocol import Model
+from .._models.studies import Study
+from .._numerics.blocks import Batch
+from .._numerics.checks import Requirement, enforce
+from .._numerics.precision import as_real, is_traced, to_host
+from .._numerics.records import Real, Whole
+from .truths import DesignPrior, is_prior
+
+T = TypeVar("T")
+
+
+def study_type(model: Any, verb: str) -> type[Study]:
+    if not (isinstance(model, type) and issubclass(model, Model)):
+        raise ValueError(f"model must be a class such as ExponentialRatio, but is {model!r:.60}")
+    model.require("study", verb)
+    return model.study
+
+
+def has_two_groups(model: type[Model]) -> bool:
+    return "n2" in model.study.quantities()
+
+
+def plan(model: Any, verb: str, n: Any, n2: Any, settings: dict[str, Any]) -> Study:
+    """The study of these sizes. `settings` are what else the model needs, such as `sigma`."""
+    kind = study_type(model, verb)
+    given = {"n": n, **settings}
+    if n2 is not None or has_two_groups(model):
+        given["n2"] = n if n2 is None else n2
+    if unknown := given.keys() - kind.quantities().keys():
+        known = ", ".join(kind.quantities())
+        raise ValueError(f"{min(unknown)} is not a setting of {model.__name__}, which has {known}")
+    for field in dataclasses.fields(kind):
+        if field.name not in given and field.default is dataclasses.MISSING:
+            meaning = field.metadata["meaning"]
+            raise ValueError(f"{field.name} ({meaning}) is needed to plan a {model.__name__} study")
+    return kind(**given)
+
+
+def as_truth(model: type[Model], truth: Any) -> Real | DesignPrior:
+    domain = model.parameter.domain
+    if is_prior(truth):
+        return DesignPrior.of(truth, domain)
+    truth = as_real("truth", truth)
+    if not is_traced(truth):
+        enforce(point_requirements("truth", to_host(truth), domain))
+    return truth
+
+
+def whole_number(name: str, value: Any, least: int = 1, most: float = 2**53) -> int:
+    number = as_real(name, value)
+    if number.ndim or is_traced(number):
+        raise ValueError(f"{name} must be one concrete number")
+    fits = (number % 1 == 0) & (least <= number <= most)
+    enforce([Requirement(name, number, fits, f"be a whole number from {least} to {most:.3g}")])
+    return int(value)
+
+
+def concrete(tree: T, what: str) -> T:
+    if is_traced(tree):
+        raise ValueError(f"{what} must be concrete, not traced by jit, vmap or grad")
+    return to_host(tree)
+
+
+def cells(tree: T) -> tuple[tuple[int, ...], Iterator[T]]:
+    """The shape that a pytree's leaves broadcast to, and the pytree at each place in it."""
+    shape = Batch.of(tree).shape
+
+    def at(index: tuple[int, ...]) -> T:
+        def pick(leaf: Any) -> Any:
+            shared = isinstance(leaf, Whole) or not np.ndim(leaf)
+            return leaf if shared else np.broadcast_to(leaf, shape)[index]
+
+        return jax.tree.map(pick, tree, is_leaf=lambda node: isinstance(node, Whole))
+
+    return shape, map(at, np.ndindex(shape))

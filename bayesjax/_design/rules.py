@@ -1,0 +1,241 @@
+"""Decision rules. A rule gives each data set a score, and fires where that exceeds a cut."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from .._hypotheses import Hypotheses, as_hypothesis, as_point, as_side, point_requirements
+from .._inference.bayes_factors import METHODS, bayes_factor
+from .._inference.criterion import brc
+from .._inference.p_values import LogPValue
+from .._models.protocol import Model
+from .._numerics.checks import FINITE, FRACTION, POSITIVE, Bounds, all_hold, enforce
+from .._numerics.functions import PureFunction
+from .._numerics.precision import apply, is_traced, to_host
+from .._numerics.records import Real, Record, static
+from .._numerics.tasks import evaluate
+from ..priors._custom import as_prior
+
+
+@jax.tree_util.register_static
+class _Side(str):
+    """The name of a side, in a field that may also hold numbers."""
+
+
+class Rule(Record):
+    """What the design verbs need of a rule."""
+
+    #: The field that holds the threshold or the list of thresholds, and their range.
+    _threshold: ClassVar[tuple[str, Bounds]] = ("threshold", POSITIVE)
+    #: What the score is, for reports.
+    score_name: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        name, bounds = self._threshold
+        value = self.__dict__[name] = bounds.accept(name, self.__dict__[name])
+        if value.ndim > 1 or not value.size:
+            raise ValueError(f"{name} must be a number or a list, but has shape {value.shape}")
+
+    @property
+    def thresholds(self) -> Real:
+        return self.__dict__[self._threshold[0]]
+
+    def score(self, data: Model) -> Real:
+        raise NotImplementedError
+
+    def cut(self, xp: Any, threshold: Real) -> Real:
+        """A threshold on the scale of the score."""
+        return threshold
+
+    def threshold_at(self, xp: Any, cut: Real) -> Real:
+        return cut
+
+    def describe(self, threshold: float) -> str:
+        raise NotImplementedError
+
+    @property
+    def cuts(self) -> Real:
+        return apply(self.cut, self.thresholds)
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.describe(float(value)) for value in np.atleast_1d(self.thresholds)]
+
+    @property
+    def against_null(self) -> bool:
+        """Whether a high score speaks against the null, so that the rule fires in the tails."""
+        return True
+
+    def centre(self, model: type[Model]) -> Real:
+        """A parameter value at the heart of the null."""
+        domain = model.parameter.domain
+        return Hypotheses.parse(self.__dict__["null"], None, domain).centre(domain)
+
+    def for_model(self, model: type[Model]) -> Self:
+        """Check the rule against a model, and leave out its thresholds, which do not broadcast."""
+        return self.with_threshold(None)
+
+    def with_threshold(self, threshold: Real) -> Self:
+        return self.replace(**{self._threshold[0]: threshold})
+
+
+class _PointRule(Rule):
+    null: Real
+    _needs: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.__dict__["null"] = as_point("null", self.null, type(self).__name__)
+
+    def for_model(self, model: type[Model]) -> Self:
+        model.require(self._needs, type(self).__name__)
+        if not is_traced(self):
+            enforce(point_requirements("null", to_host(self.null), model.parameter.domain))
+        return super().for_model(model)
+
+
+class BRCRule(_PointRule):
+    """Fires when the reference criterion d exceeds the threshold, or the data rule the null out."""
+
+    threshold: Real = 5
+    score_name = "d"
+    _needs = "loss"
+
+    def score(self, data: Model) -> Real:
+        result = brc(data, self.null)
+        return apply(lambda xp, r: xp.where(r.ruled_out, xp.inf, r.statistic), result)
+
+    def describe(self, threshold: float) -> str:
+        return f"d > {threshold:g}"
+
+
+class PValueRule(_PointRule):
+    """Fires when the exact p-value is below `alpha`. `alternative` is as in `p_value`."""
+
+    alpha: Real = 0.05
+    alternative: str | None = static(default=None)
+    score_name = "−log p"
+    _threshold = ("alpha", FRACTION)
+    _needs = "log_tails"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        as_side("alternative", self.alternative)
+
+    def score(self, data: Model) -> Real:
+        return -evaluate(LogPValue.of(data, self.null, self.alternative))
+
+    def cut(self, xp: Any, threshold: Real) -> Real:
+        return -xp.log(threshold)
+
+    def threshold_at(self, xp: Any, cut: Real) -> Real:
+        return xp.exp(-cut)
+
+    def describe(self, threshold: float) -> str:
+        return f"p < {threshold:g}"
+
+
+class BayesFactorRule(Rule):
+    """Fires when the Bayes factor for the side in `favour` exceeds the threshold.
+
+    `favour` is "alternative" or "null". The other arguments are those of `bayes_factor`.
+    """
+
+    null: Any
+    threshold: Real = 10
+    alternative: Any = None
+    prior: Any = None
+    method: str = static(default="prior")
+    favour: str = static(default="alternative")
+    score_name = "log Bayes factor"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, choices in (("favour", ("alternative", "null")), ("method", METHODS)):
+            if (value := self.__dict__[name]) not in choices:
+                raise ValueError(f"{name} must be one of {', '.join(choices)}, but is {value!r}")
+        other = self.alternative
+        self.__dict__.update(
+            null=as_hypothesis("null", self.null),
+            alternative=_Side(other)
+            if isinstance(other, str)
+            else as_hypothesis("alternative", other),
+        )
+
+    @property
+    def against_null(self) -> bool:
+        return self.favour == "alternative"
+
+    def score(self, data: Model) -> Real:
+        other = str(self.alternative) if isinstance(self.alternative, str) else self.alternative
+        log_bf10 = bayes_factor(data, self.null, other, self.prior, self.method).log_bf10
+        return log_bf10 if self.against_null else -log_bf10
+
+    def cut(self, xp: Any, threshold: Real) -> Real:
+        return xp.log(threshold)
+
+    def threshold_at(self, xp: Any, cut: Real) -> Real:
+        return xp.exp(cut)
+
+    def describe(self, threshold: float) -> str:
+        kind = "" if self.method == "prior" else f"{self.method} "
+        return f"{kind}{'BF10' if self.against_null else 'BF01'} > {threshold:g}"
+
+    def for_model(self, model: type[Model]) -> Self:
+        domain = model.parameter.domain
+        hypotheses = Hypotheses.parse(self.null, self.alternative, domain)
+        if not is_traced(self):
+            enforce(to_host(hypotheses).requirements(domain))
+        prior = None if self.prior is None else as_prior(self.prior)
+        return super().for_model(model).replace(prior=prior)
+
+
+class FunctionRule(Rule):
+    """Fires when `function(data)` exceeds the threshold; NaN means that it does not exist.
+
+    The function is pure JAX, of one data set. A bare function given as a rule is taken this way,
+    so one that returns true or false fires when true.
+    """
+
+    function: Callable[[Any], Real] = static()
+    threshold: Real = 0.5
+    score_name = "statistic"
+    _threshold = ("threshold", FINITE)
+
+    def score(self, data: Model) -> Real:
+        leaves, tree = jax.tree.flatten(data)
+
+        def one(*fields: Real) -> Real:
+            row = tree.unflatten(fields)
+            value = jnp.asarray(self.function(row), fields[0].dtype)
+            return jnp.where(all_hold(row.requirements()), value, jnp.nan)
+
+        return jnp.vectorize(one)(*leaves)
+
+    def describe(self, threshold: float) -> str:
+        name = getattr(self.function, "__name__", "function")
+        return name if threshold == 0.5 else f"{name} > {threshold:g}"
+
+    def centre(self, model: type[Model]) -> Real:
+        raise ValueError(
+            "a function as a rule has no exact route for a continuous statistic: use simulate"
+        )
+
+    def for_model(self, model: type[Model]) -> Self:
+        example = model.unchecked(**dict.fromkeys(model.quantities(), np.float64(1)))
+        function = PureFunction.traced_on(self.function, example)
+        return super().for_model(model).replace(function=function)
+
+
+def as_rule(rule: Any) -> Rule:
+    if isinstance(rule, Rule):
+        return rule
+    if callable(rule) and not isinstance(rule, type):
+        return FunctionRule(rule)
+    raise ValueError(
+        "rule must be a BRCRule, BayesFactorRule, PValueRule or a function of the data,"
+        f" but is {rule!r:.60}"
+    )

@@ -1,0 +1,97 @@
+"""The evidence in real data, as the observations came in."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from .._inference.results import Result
+from .._models.protocol import Model
+from .._numerics.precision import as_real
+from .._numerics.records import Real, static
+from .boundaries import MOST_LOOKS, as_looks, boundaries
+from .plans import concrete, study_type
+from .rules import as_rule
+from .scores import scores
+
+
+class RunningEvidence(Result):
+    """A rule's score at each look, NaN where it does not exist, and the bounds on that scale."""
+
+    looks: Real
+    score: Real
+    upper: Real
+    lower: Real
+    score_name: str = static()
+    columns = ("looks", "score")
+
+    @property
+    def _crossed(self) -> np.ndarray:
+        return np.flatnonzero((self.score > self.upper) | (self.score < self.lower))
+
+    @property
+    def first_crossing(self) -> int | None:
+        """The first look at which a bound is crossed, if there is one."""
+        return int(self.looks[self._crossed[0]]) if self._crossed.size else None
+
+    @property
+    def favours(self) -> str:
+        """The side of the first crossing: "alternative", "null" or "neither"."""
+        if not self._crossed.size:
+            return "neither"
+        return "alternative" if self.score[self._crossed[0]] > self.upper else "null"
+
+    def __str__(self) -> str:
+        last = f"At n = {self.looks[-1]:,.0f} the {self.score_name} is {self.score[-1]:.4g}."
+        if self.first_crossing is None:
+            return f"Neither bound is crossed. {last}"
+        crossing = f"is first crossed at n = {self.first_crossing:,}"
+        return f"The bound for the {self.favours} {crossing}. {last}"
+
+
+def running_evidence(
+    model: type[Model],
+    rule: Any,
+    *samples: Any,
+    looks: Any = None,
+    lower: float | None = None,
+    **options: Any,
+) -> RunningEvidence:
+    """Apply a rule to the first n observations of each sample, for each n in `looks`.
+
+    `samples` and `options` go to the model's `from_samples`; options that are lists, such as
+    `event1`, are cut short with them. By default there is a look after every observation, or 5,000
+    evenly spaced ones. `lower` is as in `sequential`.
+
+    >>> import bayesjax as bj
+    >>> rule = bj.BayesFactorRule(null=0.5, threshold=10)
+    >>> bj.running_evidence(bj.Binomial, rule, [1] * 12).first_crossing
+    7
+    """
+    smallest, rule = study_type(model, "running_evidence").smallest, as_rule(rule)
+    summarise = model.from_samples  # type: ignore[attr-defined]
+    if summarise(*samples, **options).shape:  # which also refuses bad data by name
+        raise ValueError("running_evidence takes one data set, not a batch")
+    listed = {name: as_real(name, value) for name, value in options.items() if np.ndim(value)}
+    columns, listed = concrete(([as_real("samples", x) for x in samples], listed), "the samples")
+    longest = max(map(len, columns))
+    if looks is None:
+        looks = np.unique(np.linspace(smallest, longest, MOST_LOOKS).round())
+    looks = as_looks(looks, smallest)
+    if looks[-1] > longest or (looks % 1).any():
+        raise ValueError(f"looks must be whole numbers up to {longest}, the number of observations")
+
+    def summary(n: int) -> Model | None:
+        first, first_listed = jax.tree.map(lambda x: x[:n], (columns, listed))
+        try:
+            return summarise(*first, **{**options, **first_listed})
+        except ValueError:  # too few, or still constant
+            return None
+
+    summaries = [summary(int(n)) for n in looks]
+    usable = [each for each in summaries if each is not None]
+    found = np.full(len(looks), np.nan)
+    if usable:
+        data = jax.tree.map(lambda *fields: np.array(fields), *usable)
+        found[[each is not None for each in summaries]] = scores(rule.for_model(model), data)
+    return RunningEvidence(looks, found, *boundaries(rule, lower), rule.score_name)

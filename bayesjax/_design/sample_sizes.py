@@ -1,0 +1,138 @@
+"""The sample size that gives a rule the power wanted."""
+
+import functools
+import math
+from collections.abc import Callable
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from .._inference.results import Result
+from .._models.protocol import LARGEST_COUNT, Model
+from .._models.studies import CountStudy
+from .._numerics.checks import FRACTION, POSITIVE
+from .._numerics.precision import as_real
+from .._numerics.records import Real, static
+from .plans import cells, concrete, has_two_groups, study_type
+from .power import power as exact_power
+from .power import with_last_axis
+from .rules import Rule, as_rule
+from .truths import is_prior
+
+#: With discrete data, this many sizes in a row must reach the target.
+STEADY_RUN = 20
+
+
+class SampleSize(Result):
+    """A sample size, and the power that it gives. `n2` is NaN for a model with one group."""
+
+    n: Real
+    n2: Real
+    power: Real
+    unit: str = static()
+    columns = ("n", "n2", "power")
+
+    def report(self) -> str:
+        if np.isnan(self.n2):
+            sizes = f"{self.n:,} {self.unit}"
+        elif self.n == self.n2:
+            sizes = f"{self.n:,} {self.unit} per group"
+        else:
+            sizes = f"{self.n:,} {self.unit} in group 1 and {self.n2:,} in group 2"
+        return f"{sizes} give power {self.power:.4f}."
+
+
+def sample_size(
+    model: type[Model],
+    rule: Any,
+    *,
+    truth: Any,
+    power: Any = 0.8,
+    allocation: Any = 1,
+    **settings: Any,
+) -> SampleSize:
+    """The least whole `n` at which the rule fires with at least this chance.
+
+    `allocation` is n2/n, rounded up. With discrete data, power rises in a sawtooth: the `n`
+    returned starts a run of 20 sizes that all reach the target, and `n - 1` falls short.
+
+    >>> import bayesjax as bj
+    >>> print(bj.sample_size(bj.ExponentialRatio, bj.BRCRule(null=1), truth=2, power=0.8))
+    63 failures per group give power 0.8041.
+    """
+    unit, rule = study_type(model, "sample_size").unit, as_rule(rule)
+    prior = truth if is_prior(truth) else None
+    arguments = (
+        None if prior is not None else as_real("truth", truth),
+        FRACTION.accept("power", power),
+        POSITIVE.accept("allocation", allocation),
+        {name: as_real(name, value) for name, value in settings.items()},
+        rule.for_model(model),
+    )
+    if not has_two_groups(model) and np.any(arguments[2] != 1):
+        raise ValueError(f"allocation must be 1, since {model.__name__} has one group")
+    arguments = with_last_axis(arguments) if rule.thresholds.ndim else arguments
+    shape, grid = cells(concrete((*arguments, rule.thresholds), "the arguments of sample_size"))
+    found = [
+        _search(model, bare.with_threshold(threshold), prior or truth, target, share, settings)
+        for truth, target, share, settings, bare, threshold in grid
+    ]
+    n, n2, reached = (np.reshape(column, shape)[()] for column in zip(*found, strict=True))
+    return SampleSize(n, n2, reached, unit)
+
+
+def second_size(model: type[Model], n: Real, allocation: Real) -> Real:
+    """`allocation` × `n` rounded up, which must not turn 1.1 × 50 into 56."""
+    return np.ceil(np.round(allocation * n, 6)).astype(int) if has_two_groups(model) else None
+
+
+def _search(
+    model: type[Model], rule: Rule, truth: Any, target: float, share: float, settings: Any
+) -> tuple[int, float, float]:
+    @functools.cache
+    def chance(n: int) -> float:
+        n2 = second_size(model, n, share)
+        return float(exact_power(model, rule, truth=truth, n=n, n2=n2, **settings))
+
+    least = model.study.smallest
+    least = max(least, math.floor((least - 1) / share) + 1)
+    null = getattr(rule, "null", None)
+    if rule.against_null and isinstance(truth, float) and isinstance(null, float) and truth == null:
+        raise ValueError("power cannot be reached: truth is the null, so firing is a type I error")
+    n = _first_crossing(chance, target, least, int(LARGEST_COUNT / 2 / max(share, 1)))
+    run = STEADY_RUN if issubclass(model.study, CountStudy) else 1
+    while short := next((k for k in reversed(range(n, n + run)) if chance(k) < target), 0):
+        n = short + 1
+    n2 = second_size(model, n, share)
+    return n, math.nan if n2 is None else n2, chance(n)
+
+
+def _first_crossing(chance: Callable[[int], float], target: float, least: int, most: int) -> int:
+    """Bracket the target, then close in. The probit of power is nearly linear in √n."""
+
+    def gap(n: int) -> float:
+        probit = NormalDist().inv_cdf
+        return probit(min(max(chance(n), 1e-15), 1 - 1e-15)) - probit(target)
+
+    def predicted(low: int, high: int) -> float:
+        slope = (gap(high) - gap(low)) / (math.sqrt(high) - math.sqrt(low))
+        return (math.sqrt(high) - gap(high) / slope) ** 2 if slope > 0 else math.inf
+
+    low, high, best = least, least, chance(least)
+    while chance(high) < target:
+        if high >= most:
+            raise ValueError(
+                f"power {target:g} cannot be reached: the most at any n tried up to {most:.3g}"
+                f" is {best:.4g}"
+            )
+        hope = 1.1 * predicted(low, high) if low < high else math.inf
+        low, high = high, int(min(max(hope, 1.25 * high + 1), 8 * high + 8, most))
+        best = max(best, chance(high))
+    stalls = 0
+    while high - low > 1:
+        guess = predicted(low, high) if stalls < 2 else (low + high) / 2
+        middle, width = math.ceil(min(max(guess, low + 1), high - 1)), high - low
+        low, high = (middle, high) if chance(middle) < target else (low, middle)
+        stalls = stalls + 1 if high - low > width / 2 else 0
+    return high
