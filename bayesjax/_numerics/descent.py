@@ -59,6 +59,9 @@ def _advance(state: Descent, value: Real, gradient: Real, longest: float) -> Des
     point, size = state.point + state.step, 1 + jnp.abs(value)
     noise = by_precision(point, 1e-13, 1e-6) * size
     better = value <= state.value + 1e-4 * state.gradient @ state.step + noise
+    # Near the end, quadrature error can outweigh the fall. A flatter gradient is then the sign.
+    flatter = jnp.linalg.norm(gradient) < 0.9 * jnp.linalg.norm(state.gradient)
+    better |= flatter & (value <= state.value + by_precision(point, 1e-8, 1e-4) * size)
     better &= jnp.isfinite(value) & jnp.isfinite(gradient).all()
 
     # Where the objective is concave, L-BFGS would climb: go downhill, twice as far as before.

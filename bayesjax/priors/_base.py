@@ -4,6 +4,7 @@ import dataclasses
 import math
 from typing import ClassVar
 
+import jax.numpy as jnp
 import numpy as np
 
 from .._numerics.checks import Checked
@@ -41,7 +42,9 @@ class Prior(Checked):
             return self.log_free_density(free)
         own = self.domain.convert(free, domain)
         change = domain.log_jacobian(free) - self.domain.log_jacobian(own)
-        return self.log_free_density(own) + change
+        # A value that has overflowed stands still, while its Jacobian goes on growing.
+        overflowed = own > 0.98 * jnp.finfo(own.dtype).max
+        return jnp.where(overflowed, -jnp.inf, self.log_free_density(own) + change)
 
     def computable_range(self, domain: Domain, like: Real) -> tuple[float, float]:
         """The free values between which the density can be evaluated."""
