@@ -1,8 +1,10 @@
 """Run every verb that applies, once for all levels. What does not exist gets a reason."""
 
 import dataclasses
+import math
 import re
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
@@ -12,9 +14,10 @@ from .._inference.criterion import brc
 from .._inference.estimates import compatible, estimate
 from .._inference.p_values import p_value
 from .._inference.results import Result
-from .._lifetimes.fit_check import check_samples
+from .._lifetimes.fit_check import ExponentialCheck, check_samples
 from .._lifetimes.variance_check import check_deviations
 from .._models.protocol import Model
+from .._numerics.blocks import cores
 from .._numerics.checks import FRACTION, POSITIVE
 from .._numerics.records import Real
 from .._tables.forms import form_of
@@ -57,26 +60,26 @@ def analyse(
     given: Input, question: Question, settings: Settings
 ) -> tuple[list[Findings], dict[str, Any]]:
     """The findings of each level, and the results themselves if there is one data set."""
-    levels, skipped = given.levels or [None], given.reading.skipped if given.reading else {}
-    found = [_described(given, index, level) for index, level in enumerate(levels)]
-    for each in found:
-        each["skipped"] = skipped.get(each["level"])
+    count = math.prod(given.data.shape)
+    improper = _improper_rows(given, count)
+    # Most of a verb's time here is spent compiling or loading kernels, which can overlap.
+    with ThreadPoolExecutor(cores() + 1) as pool:
+        checking = pool.submit(_check_assumption, given)
+        running = {
+            name: pool.submit(
+                _run, verb, given.data, improper if _needs_reference(name, question) else {}
+            )
+            for name, verb in _verbs(given.data, question, settings).items()
+        }
+        levels: Any = given.levels or [None]
+        found = [_described(given, index, level) for index, level in enumerate(levels)]
     tested = [each for each in found if not each["skipped"]]
-    results: dict[str, Any] = {}
-    improper = _improper_rows(given, len(tested))
-    for name, verb in _verbs(given.data, question, settings).items():
-        reasons = dict(improper) if _needs_reference_posterior(name, question) else {}
-        if isinstance(verb, str):
-            reasons = dict.fromkeys(range(len(tested)), verb)
-        else:
-            results[name] = _run(name, verb, given.data, tested, reasons)
-        for row, reason in reasons.items():
-            tested[row]["unavailable"][name] = reason
-    if not any(each["bayes_factor"] for each in tested):
+    results = {name: _record(name, *each.result(), tested) for name, each in running.items()}
+    if results["bayes_factor"] is None:
         raise ValueError(tested[0]["unavailable"]["bayes_factor"])
     _add_fields(given.data, tested)
-    results["assumption"] = _add_assumption(given, found)
-    return found, results
+    _add_assumption(checking.result(), found)
+    return found, results | {"assumption": checking.result()}
 
 
 def _described(given: Input, index: int, level: str | None) -> Findings:
@@ -87,12 +90,15 @@ def _described(given: Input, index: int, level: str | None) -> Findings:
         {"name": name} | {key: x[place] for key, x in columns.items() if len(x) == len(names)}
         for place, name in enumerate(names)
     ]
-    return {"level": level, "groups": groups, **dict.fromkeys(VERBS), "unavailable": {}}
+    skipped = given.reading.skipped.get(level or "") if given.reading else None
+    head = {"level": level, "skipped": skipped, "groups": groups}
+    return head | dict.fromkeys(VERBS) | {"unavailable": {}}
 
 
 def _verbs(data: Model, question: Question, settings: Settings) -> dict[str, Any]:
     """Each verb as a function of the data, or the reason why it does not apply."""
     null, side = question.null, question.alternative
+    prior = None if data.has("loss") else question.prior_for(data)
     verbs: dict[str, Any] = {
         "bayes_factor": lambda d: question.bayes_factor(d, settings.prior_odds01),
         "brc": lambda d: brc(d, null, settings.threshold),
@@ -100,7 +106,6 @@ def _verbs(data: Model, question: Question, settings: Settings) -> dict[str, Any
         "compatible": lambda d: compatible(d, settings.threshold),
         "p_value": lambda d: PValue(p_value(d, null, side)),
     }
-    prior = None if data.has("loss") else question.prior_for(data)
     if not (side is None or isinstance(side, str)):
         verbs["p_value"] = "it takes no point or interval as the alternative"
     if not question.point_null:
@@ -114,7 +119,7 @@ def _verbs(data: Model, question: Question, settings: Settings) -> dict[str, Any
     return verbs
 
 
-def _needs_reference_posterior(name: str, question: Question) -> bool:
+def _needs_reference(name: str, question: Question) -> bool:
     if name == "bayes_factor":
         return question.method != "prior"
     falls_back = name == "estimate" and question.model.has("classical_bound")
@@ -137,12 +142,13 @@ def _improper_rows(given: Input, count: int) -> dict[int, str]:
 
 
 def _run(
-    name: str,
-    verb: Callable[[Model], Result],
-    data: Model,
-    tested: list[Findings],
-    reasons: dict[int, str],
-) -> Result | None:
+    verb: Callable[[Model], Result] | str, data: Model, refused: dict[int, str]
+) -> tuple[list[tuple[np.ndarray, Result]], dict[int, str]]:
+    """The verb's results with their rows, and the reason for each row that has none."""
+    count = math.prod(data.shape)
+    if isinstance(verb, str):
+        return [], dict.fromkeys(range(count), verb)
+
     def on_rows(rows: Any) -> Result:
         try:
             return verb(jax.tree.map(lambda x: x[rows] if np.ndim(x) else x, data))
@@ -151,17 +157,25 @@ def _run(
                 raise _BadPrior(error) from None
             raise
 
-    result = None
-    wanted = np.setdiff1d(np.arange(len(tested)), list(reasons))
+    reasons = dict(refused)
     try:
-        for rows, result in sift(on_rows, wanted, reasons):
-            parts = {name: result, "reliability": getattr(result, "reliability", None)}
-            for key, part in parts.items():
-                for row, values in zip(rows.tolist(), _rows_of(part), strict=True) if part else ():
-                    tested[row][key] = values["value"] if isinstance(part, PValue) else values
+        return list(sift(on_rows, np.setdiff1d(np.arange(count), list(refused)), reasons)), reasons
     except _BadPrior as error:
         raise ValueError(str(error)) from None
-    return result
+
+
+def _record(
+    name: str, parts: list[Any], reasons: dict[int, str], tested: list[Findings]
+) -> Result | None:
+    """Enter a verb's outcome in the findings, and return its first result."""
+    for row, reason in reasons.items():
+        tested[row]["unavailable"][name] = reason
+    for rows, result in parts:
+        named = {name: result, "reliability": getattr(result, "reliability", None)}
+        for key, each in named.items():
+            for row, values in zip(rows.tolist(), _rows_of(each), strict=True) if each else ():
+                tested[row][key] = values["value"] if isinstance(each, PValue) else values
+    return parts[0][1] if parts else None
 
 
 def _rows_of(result: Result) -> list[dict[str, Any]]:
@@ -179,20 +193,21 @@ def _add_fields(data: Model, tested: list[Findings]) -> None:
         each["data"] = values
 
 
-def _add_assumption(given: Input, found: list[Findings]) -> Result | None:
+def _check_assumption(given: Input) -> Result | None:
     """Check the model wherever the input allows it."""
-    check: Result
     if given.reading and form_of(type(given.data)).takes("event"):
         rows = given.reading.observations
-        check = check_samples(rows.value, rows.companion, rows.cell, rows.shape)
-        groups = (group for each in found for group in each["groups"])
-        for group, values in zip(groups, _rows_of(check), strict=True):
-            group["exponential_check"] = values
-    elif "sd" in given.summaries and given.summaries["sd"].shape[1] == 2:
+        return check_samples(rows.value, rows.companion, rows.cell, rows.shape)
+    if "sd" in given.summaries and given.summaries["sd"].shape[1] == 2:
         (sd1, sd2), (n1, n2) = given.summaries["sd"].T, given.summaries["n"].T
-        check = check_deviations(sd1, n1, sd2, n2)
-        for each, values in zip(found, _rows_of(check), strict=True):
-            each["variance_check"] = values
-    else:
-        return None
-    return check
+        return check_deviations(sd1, n1, sd2, n2)
+    return None
+
+
+def _add_assumption(check: Result | None, found: list[Findings]) -> None:
+    if check is None:
+        return
+    by_group = isinstance(check, ExponentialCheck)
+    owners = [group for each in found for group in each["groups"]] if by_group else found
+    for owner, values in zip(owners, _rows_of(check), strict=True):
+        owner["exponential_check" if by_group else "variance_check"] = values

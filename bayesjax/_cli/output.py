@@ -4,7 +4,6 @@ import contextlib
 import csv
 import errno
 import json
-import math
 import os
 import re
 import shutil
@@ -64,17 +63,10 @@ def show(value: Any, digits: int = 4) -> str:
 
 def print_json(value: Any) -> None:
     """Strict JSON has no NaN or infinity, so they become null."""
-    print(json.dumps(_strict(value), allow_nan=False))
-
-
-def _strict(value: Any) -> Any:
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if isinstance(value, dict):
-        return {key: _strict(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_strict(each) for each in value]
-    return _strict(value.tolist()) if hasattr(value, "tolist") else value
+    text = json.dumps(value, default=lambda array: array.tolist())
+    if "NaN" in text or "Infinity" in text:
+        text = json.dumps(json.loads(text, parse_constant=lambda _: None))
+    print(text)
 
 
 def check_writable(path: Path | None) -> Path | None:

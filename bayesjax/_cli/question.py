@@ -75,8 +75,8 @@ class Question:
         if isinstance(self.alternative, str) or not self._balanced(self.alternative):
             return "a one-sided alternative"
         if self.prior is not None and self.uses_prior:
-            logs = (self.bayes_factor(data).log_bf10 for data in (given.data, swapped))
-            return None if np.allclose(*logs, rtol=1e-7, atol=1e-7) else "a lopsided prior"
+            one, other = (self.bayes_factor(data).log_bf10 for data in (given.data, swapped))
+            return None if np.allclose(one, other, rtol=1e-7, atol=1e-7) else "a lopsided prior"
         return None
 
     def _balanced(self, hypothesis: Any) -> bool:

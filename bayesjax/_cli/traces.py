@@ -39,10 +39,10 @@ class StoredKernels:
     def __call__(self, layout: Any, *arguments: Any) -> Any:
         arrays, tree = jax.tree.flatten(arguments)
         shapes = tuple((array.shape, str(array.dtype)) for array in arrays)
-        key = (layout, tree, shapes, jax.enable_x64.value, jax.default_backend())
+        key: Any = (layout, tree, shapes, jax.enable_x64.value, jax.default_backend())
         if key not in self.loaded:
             self.loaded[key] = self._find(
-                key, lambda *flat: self.kernel(layout, *tree.unflatten(flat)), arrays
+                key, lambda *flat: self.kernel(layout, *jax.tree.unflatten(tree, flat)), arrays
             )
         return self.loaded[key](*arrays)
 

@@ -1,5 +1,6 @@
 """Check that lifetimes are exponential, against Weibull laws of any shape."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -72,15 +73,12 @@ def check_samples(
     times: np.ndarray, failed: np.ndarray | None, sample: np.ndarray, shape: tuple[int, ...]
 ) -> ExponentialCheck:
     """Many samples of any sizes at once. `sample` is each time's flat index into `shape`."""
-    from scipy.special import chdtrc
-
-    if not (positive := times > 0).all():
-        times, sample = times[positive], sample[positive]
-        failed = None if failed is None else failed[positive]
     with np.errstate(all="ignore"):
-        likelihood = _Profile(np.log(times), failed, sample, int(np.prod(shape)))
+        likelihood = _Profile(times, failed, sample, int(np.prod(shape)))
         shapes, ratio = likelihood.maximise()
-        p_value = chdtrc(1, ratio / (1 + _BARTLETT / (likelihood.failures - 1)))
+        corrected = ratio / (1 + _BARTLETT / (likelihood.failures - 1))
+        # The tail of χ² on one degree of freedom, without the wait for SciPy to load.
+        p_value = np.vectorize(math.erfc, [float])(np.sqrt(corrected / 2))
     enough = likelihood.failures >= FEWEST_FAILURES
     return ExponentialCheck(
         *(np.where(enough, each, np.nan).reshape(shape)[()] for each in (shapes, p_value))
@@ -90,25 +88,31 @@ def check_samples(
 class _Profile:
     """The Weibull likelihood of each sample's shape k, with the scale maximised out."""
 
-    def __init__(self, logs: np.ndarray, failed: Any, sample: np.ndarray, count: int) -> None:
-        longest = np.full(count, -np.inf)
-        np.maximum.at(longest, sample, logs)
-        # Measured from the longest time, no power of a time overflows.
-        logs -= longest[sample]
-        self.logs, self.sample, self.count = logs, sample, count
-        self.failures = np.bincount(sample, failed, count)
-        failed_logs = logs if failed is None else logs * failed
-        self.mean_log = np.bincount(sample, failed_logs, count) / self.failures
+    def __init__(self, times: np.ndarray, failed: Any, sample: np.ndarray, count: int) -> None:
+        longest = np.zeros(count)
+        np.maximum.at(longest, sample, times)
+        self.count, self.chunks = count, []
+        self.failures, total = np.zeros((2, count))
+        size, ceiling = max(_CHUNK, 4 * count), np.log(longest)
+        for start in range(0, len(times), size):
+            part = slice(start, start + size)
+            positive = times[part] > 0
+            kept = slice(None) if positive.all() else positive
+            owner, events = sample[part][kept], None if failed is None else failed[part][kept]
+            # Measured from the longest time, no power of a time overflows.
+            logs = np.log(times[part][kept]) - ceiling[owner]
+            self.chunks.append((logs, owner))
+            self.failures += np.bincount(owner, events, count)
+            total += np.bincount(owner, logs if events is None else logs * events, count)
+        self.mean_log = total / self.failures
 
     def moments(self, k: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The log likelihood for each failure, and the mean and variance of log t under tᵏ."""
         sums = np.zeros((3, self.count))
-        size = max(_CHUNK, 4 * self.count)
-        for start in range(0, len(self.logs), size):
-            logs, sample = self.logs[start : start + size], self.sample[start : start + size]
-            weights = np.exp(k[sample] * logs)
+        for logs, owner in self.chunks:
+            weights = np.exp(k[owner] * logs)
             for total in sums:
-                total += np.bincount(sample, weights, self.count)
+                total += np.bincount(owner, weights, self.count)
                 weights *= logs
         mean = sums[1] / sums[0]
         height = np.log(k) + k * self.mean_log - np.log(sums[0])

@@ -36,6 +36,11 @@ class Column:
         if bad.any():
             self.raise_at(bad, complaint)
 
+    def refuse_labels(self, bad: np.ndarray, complaint: str) -> None:
+        """The same, for a mask of the distinct cells of `coded`."""
+        if bad.any():
+            self.refuse(bad[self.coded[0]], complaint)
+
     def raise_at(self, bad: np.ndarray, complaint: str) -> NoReturn:
         index, count = int(np.argmax(bad)), np.count_nonzero(bad)
         cell = str(self.cells[index].as_py() if self.cells[index].is_valid else "").strip()
@@ -48,8 +53,14 @@ class Column:
     @functools.cached_property
     def coded(self) -> tuple[np.ndarray, Any]:
         """Each row's index into the column's distinct cells, and those cells as tidy strings."""
-        codes, distinct = self._distinct()
-        return codes, text.tidy_labels(distinct)
+        return self.encode()
+
+    def encode(self) -> tuple[np.ndarray, Any]:
+        """Fill `coded` now. Unlike the property, this takes no lock that all columns share."""
+        if "coded" not in vars(self):
+            codes, distinct = self._distinct()
+            self.coded = codes, text.tidy_labels(distinct)
+        return vars(self)["coded"]
 
     def _distinct(self) -> tuple[np.ndarray, Any]:
         encoded = pc.dictionary_encode(self.cells, null_encoding="encode").combine_chunks()

@@ -47,7 +47,8 @@ def load(source: Any, choices: Choices) -> Table:
         raise ValueError(f"--sheet is for workbooks, and {name} is not one")
     if raw.startswith(b"PAR1"):
         return _from_parquet(raw, name)
-    return _from_text(_as_utf8(raw, name, choices.encoding), name, choices)
+    raw = _as_utf8(raw, name, choices.encoding)
+    return _from_text(raw, name, choices)
 
 
 def within_limit(name: str, size: float, limit: int, unit: str) -> None:
@@ -73,7 +74,8 @@ def _as_utf8(raw: bytes, name: str, encoding: str | None) -> bytes:
         raw, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=10
     )
     ranked = sorted(matches, key=lambda each: [e != each.encoding for e in _ENCODINGS])
-    utf8 = ranked[0].output() if ranked else None
+    unchanged = ranked and ranked[0].encoding == "utf_8" and not ranked[0].bom
+    utf8 = raw if unchanged else ranked[0].output() if ranked else None
     if utf8 is None or b"\0" in utf8[:4096]:
         kinds = encoding or "UTF-8, UTF-16 or Windows-1252"
         raise ValueError(f"{name} is not text in {kinds}: name its encoding with --encoding")
@@ -104,28 +106,34 @@ def _parse(
         ragged[row.number - lines_skipped - 1] = row.text
         return "skip"
 
-    places = [str(place) for place in range(width)]
-    columns = pyarrow.csv.read_csv(
-        pa.BufferReader(utf8 if utf8.endswith(b"\n") else utf8 + b"\n"),
-        # Row numbers are known on one thread only.
-        pyarrow.csv.ReadOptions(
-            use_threads=False, block_size=2**24, skip_rows=lines_skipped, column_names=places
-        ),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, pa.string())),
-    ).columns
-    if ragged:
+    try:
+        columns = _split(utf8, separator, width, lines_skipped, None)
+    except pa.ArrowInvalid:
+        columns = _split(utf8, separator, width, lines_skipped, set_aside)
         columns = _with_ragged_rows(columns, ragged, separator, name, rows_skipped)
     count = len(columns[0])
     last = "".join(column[-1].as_py() for column in columns) if count else ""
     if ("\n" in last or "\r" in last) and utf8.count(b'"') % 2:
         raise ValueError(f"{name}, row {rows_skipped + count}: a quotation mark is never closed")
     return columns
+
+
+def _split(utf8: bytes, separator: str, width: int, skipped: int, on_ragged: Any) -> list[Any]:
+    """Arrow can number the rows for `on_ragged` only when it works on one thread."""
+    places = [str(place) for place in range(width)]
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(utf8 if utf8.endswith(b"\n") else utf8 + b"\n"),
+        pyarrow.csv.ReadOptions(
+            use_threads=on_ragged is None, block_size=2**22, skip_rows=skipped, column_names=places
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=b'"' in utf8,
+            ignore_empty_lines=False,
+            invalid_row_handler=on_ragged,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, pa.string())),
+    ).columns
 
 
 def _with_ragged_rows(

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._numerics.blocks import thread_pool
 from .._numerics.checks import NON_NEGATIVE, Bounds
 from . import text
 from .choices import Choices, as_list, listed, quoted
@@ -23,6 +24,7 @@ class Gathered(NamedTuple):
 
 
 def gather(parts: list[Part], form: Form, choices: Choices, notes: list[str]) -> Gathered:
+    _encode_together(parts)
     parts, groups = _grouped(parts, form, choices, notes)
     paired = form.takes("pair") and len(groups.names) == 2
     if choices.pair is not None and not paired:
@@ -48,6 +50,13 @@ def gather(parts: list[Part], form: Form, choices: Choices, notes: list[str]) ->
     return Gathered(_observations(rows, shape, choices), groups.names, levels)
 
 
+def _encode_together(parts: list[Part]) -> None:
+    """Hashing labels is much of the work on a large file, and Arrow does it outside the GIL."""
+    roles = ("by", "group", "pair", "event")
+    columns = {part.beside[role] for part in parts for role in roles if role in part.beside}
+    list(thread_pool().map(Column.encode, columns))
+
+
 def _grouped(
     parts: list[Part], form: Form, choices: Choices, notes: list[str]
 ) -> tuple[list[Part], Labels]:
@@ -56,8 +65,8 @@ def _grouped(
     if "group" not in parts[0].beside:
         names = _names_of(parts)
         places = _chosen(names, wanted, form, choices, "the input")
-        codes = [np.full(len(parts[p].value.cells), i, np.int32) for i, p in enumerate(places)]
-        return [parts[p] for p in places], Labels(joined(codes), [names[p] for p in places])
+        each = [np.full(len(parts[p].value.cells), i, np.int32) for i, p in enumerate(places)]
+        return [parts[p] for p in places], Labels(joined(each), [names[p] for p in places])
     column = parts[0].beside["group"]
     codes, names = read_labels([column], choices.match_case, notes, text.keys(wanted))
     places = _chosen(names, wanted, form, choices, f"column {quoted(column.name)}")
@@ -67,7 +76,8 @@ def _grouped(
     group = renumbered[codes]
     if others := np.count_nonzero(group == -2):
         notes.append(f"{_rows(others)} of other groups left out.")
-    return [parts[0].select(group > -2)], Labels(group[group > -2], [names[p] for p in places])
+        parts, group = [parts[0].select(group > -2)], group[group > -2]
+    return parts, Labels(group, [names[p] for p in places])
 
 
 def _names_of(parts: list[Part]) -> list[str]:
@@ -167,7 +177,7 @@ def _complete(
         for role, mask in own.items() if not choices.drop_missing else ():
             advice = "is missing. Fill it in, or leave such rows out with --drop-missing"
             part.beside.get(role, part.value).refuse(mask & counted, advice)
-        dropped += np.count_nonzero(~keep[start:stop] & counted)
+        dropped += int(np.count_nonzero(~keep[start:stop] & counted))
         start = stop
     if dropped:
         notes.append(f"{_rows(dropped)} with a missing value dropped.")

@@ -71,8 +71,8 @@ def read_flags(
         # Alone, F and T could as well be "failed" and "truncated".
         letters = set(text.keys(distinct[:50].to_pylist())) & {"f", "t"}
         no = text.among(distinct, [word for word in text.FALSE if {word} != letters])
-        column.refuse(
-            ~(yes | no | missing)[codes],
+        column.refuse_labels(
+            ~(yes | no | missing),
             f"is not 0/1, true/false or yes/no. The column holds {found};"
             f" say with {option} which of them means {meaning}",
         )

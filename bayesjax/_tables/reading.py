@@ -45,7 +45,7 @@ class Reading:
 
     def samples(self, level: str | None = None) -> dict[str, tuple[np.ndarray, Any]]:
         """Each group's values, with their events, exposures or trials if there are any."""
-        if level not in (self.every_level or [None]):
+        if level not in self.every_level if self.every_level else level is not None:
             raise ValueError(f"level must be one of the levels of by, but is {level!r}")
         rows, width = self.observations, self.observations.shape[1]
         first = width * self.every_level.index(level) if self.every_level and level else 0

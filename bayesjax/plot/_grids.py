@@ -49,7 +49,7 @@ def width_name(prior: Any) -> str | None:
     return widths[0] if widths else "concentration" if "a" in known else None
 
 
-def varied(prior: Any, name: str, values: np.ndarray) -> Any:
+def varied(prior: Any, name: str, values: Any) -> Any:
     """The prior with one parameter set to `values`. "concentration" is a + b, at the same a/b."""
     known = parameters_of(prior)
     if name == "concentration" and "a" in known:
