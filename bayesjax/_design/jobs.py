@@ -1,6 +1,7 @@
 """Blocks of simulation, pure in seed and index, and the kernel that adds up a run of them."""
 
 import functools
+import math
 import os
 from typing import Any, NamedTuple, Self
 
@@ -130,8 +131,19 @@ def _count(width: int, job: Job, seed: Real, first: Real, draws: Real) -> dict[s
 
 
 def count_true(columns: list[Real]) -> Real:
-    """How many flags are true in each of several arrays."""
-    return jnp.stack([jnp.sum(flags, dtype=jnp.int32) for flags in columns])
+    """How many flags are true in each of several arrays.
+
+    Sums are slow, so each one serves several arrays, in 16-bit lanes of a word.
+    """
+    word = jax.dtypes.canonicalize_dtype(np.uint64)
+    shifts = np.arange(0, 8 * word.itemsize, 16, dtype=word)
+    counts = []
+    for start in range(0, len(columns), len(shifts)):
+        lanes = list(zip(columns[start:], shifts, strict=False))
+        packed: Real = sum(flags.astype(word) << shift for flags, shift in lanes)
+        sums = packed.reshape(-1, math.gcd(packed.size, 2**15)).sum(axis=1)
+        counts += [jnp.sum(sums >> shift & 0xFFFF) for _, shift in lanes]
+    return jnp.stack(counts).astype(jnp.int32)
 
 
 def with_one_shape(trees: list[Any]) -> list[Any]:
