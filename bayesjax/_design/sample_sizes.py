@@ -95,17 +95,25 @@ def _search(
         n2 = second_size(model, n, share)
         return float(exact_power(model, rule, truth=truth, n=n, n2=n2, **settings))
 
-    least = model.study.smallest
-    least = max(least, math.floor((least - 1) / share) + 1)
     null = getattr(rule, "null", None)
     if rule.against_null and isinstance(truth, float) and isinstance(null, float) and truth == null:
         raise ValueError("power cannot be reached: truth is the null, so firing is a type I error")
+    n = least_size(model, chance, target, share)
+    n2 = second_size(model, n, share)
+    return n, math.nan if n2 is None else n2, chance(n)
+
+
+def least_size(
+    model: type[Model], chance: Callable[[int], float], target: float, share: float
+) -> int:
+    """The `n` from which `chance(n)` reaches the target, when n2 is `share` times n."""
+    chance, least = functools.cache(chance), model.study.smallest
+    least = max(least, math.floor((least - 1) / share) + 1)
     n = _first_crossing(chance, target, least, int(LARGEST_COUNT / 2 / max(share, 1)))
     run = STEADY_RUN if issubclass(model.study, CountStudy) else 1
     while short := next((k for k in reversed(range(n, n + run)) if chance(k) < target), 0):
         n = short + 1
-    n2 = second_size(model, n, share)
-    return n, math.nan if n2 is None else n2, chance(n)
+    return n
 
 
 def _first_crossing(chance: Callable[[int], float], target: float, least: int, most: int) -> int:
