@@ -21,6 +21,17 @@ LAWS = ("exponential", "weibull", "gamma", "lognormal")
 _SHAPES = {"weibull": between(0.1, 1e3), "gamma": between(0.5, 1e9), "lognormal": between(1e-3, 10)}
 
 
+def has_lifetimes(model: type[Model]) -> bool:
+    return issubclass(model, ExponentialRatio | ExponentialRate | ExponentialMean)
+
+
+def mean_lives(model: type[Model], truth: Real) -> tuple[Real, ...]:
+    """Each group's mean life. A ratio leaves the unit open, so group 1's is 1."""
+    if issubclass(model, ExponentialRatio):
+        return 1 + 0 * truth, truth
+    return (1 / truth if issubclass(model, ExponentialRate) else truth,)
+
+
 class Lifetimes(Generator):
     """A `generator` for the exponential models. `n` is then the number of units put on test.
 
@@ -60,7 +71,7 @@ class Lifetimes(Generator):
                     raise ValueError(f"{name} must be one number")
 
     def prepared(self, model: type[Model], sizes: tuple[int, ...]) -> Generator:
-        if not issubclass(model, ExponentialRatio | ExponentialRate | ExponentialMean):
+        if not has_lifetimes(model):
             raise ValueError(
                 f"Lifetimes generates data for the exponential models, not {model.__name__}"
             )
@@ -71,24 +82,21 @@ class Lifetimes(Generator):
             helper = GammaQuantile.fit(float(self.shape))
         elif self.law == "weibull":
             helper = np.float64(math.lgamma(1 + 1 / self.shape))
-        return _Prepared(
-            self.replace(censor_count=count), helper, issubclass(model, ExponentialRate)
-        )
+        return _Prepared(self.replace(censor_count=count), helper, model)
 
 
 class _Prepared(Generator):
     options: Lifetimes
     helper: Any
-    truth_is_rate: bool = static()
+    model: type[Model] = static()
 
     def __call__(self, key: jax.Array, truth: Real, *sizes: int) -> Any:
-        if len(sizes) == 1:
-            x, event = self._group(key, 1 / truth if self.truth_is_rate else truth, sizes[0])
-            return {"x": x, "event": event}
-        first, second = jax.random.split(key)
-        x1, event1 = self._group(first, jnp.ones_like(truth), sizes[0])
-        x2, event2 = self._group(second, truth, sizes[1])
-        return {"x1": x1, "x2": x2, "event1": event1, "event2": event2}
+        keys, means = jax.random.split(key, len(sizes)), mean_lives(self.model, truth)
+        arguments = {}
+        for index, suffix in enumerate([""] if len(sizes) == 1 else ["1", "2"]):
+            times, failed = self._group(keys[index], means[index], sizes[index])
+            arguments |= {f"x{suffix}": times, f"event{suffix}": failed}
+        return arguments
 
     def _group(self, key: jax.Array, mean: Real, size: int) -> tuple[Real, Real | None]:
         options, (life_key, dropout_key) = self.options, jax.random.split(key)

@@ -1,0 +1,150 @@
+"""What the commands for planned studies share: rules, truths and settings as they are typed."""
+
+import dataclasses
+import inspect
+from typing import Annotated, Any
+
+import numpy as np
+from typer import Option
+
+from .._design.rules import BayesFactorRule, BRCRule, PValueRule, Rule
+from .._design.truths import is_prior
+from .._hypotheses import Interval
+from .._models.protocol import Model
+from .commands import field_options, kebab
+from .options import HYPOTHESES
+from .parsing import parse_number, parse_numbers, parse_prior, show_alternative, show_hypothesis
+from .question import Question
+
+STUDY = "Study"
+#: Each rule's usual threshold.
+RULES = {"brc": 5, "bf10": 10, "bf01": 10, "fractional": 10, "schwarz": 10, "p": 0.05}
+
+
+def text_option(metavar: str, text: str, panel: str = STUDY) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel=panel)
+
+
+RuleName = Annotated[
+    str | None,
+    text_option("NAME", f"One of {', '.join(RULES)}. By default brc, if it applies.", HYPOTHESES),
+]
+Allocation = Annotated[float, text_option("RATIO", "Group 2's size over group 1's, rounded up.")]
+
+
+def setting_options(model: type[Model]) -> list[inspect.Parameter]:
+    """What a model needs beyond its sizes, such as --sigma."""
+    return field_options(model.study, STUDY, without=("n", "n2"))
+
+
+def can_be_planned(model: type[Model]) -> bool:
+    return model.has("study")
+
+
+def parse_truth(text: str | None, null: Any) -> Any:
+    """A list of values, or a prior. By default, the null."""
+    if text is None:
+        if isinstance(null, Interval):
+            raise ValueError("--truth is needed, since the null is an interval")
+        return np.array([null])
+    if "(" not in text:
+        return parse_numbers("--truth", text)
+    try:
+        return parse_prior(text)
+    except ValueError as error:
+        raise ValueError(str(error).replace("--prior", "--truth", 1)) from None
+
+
+def parse_one_truth(text: str | None, null: Any) -> Any:
+    truth = parse_truth(text, null)
+    if not is_prior(truth) and len(truth) > 1:
+        raise ValueError(f"--truth must be one value or a prior, but is {text!r}")
+    return truth if is_prior(truth) else float(truth[0])
+
+
+def show_truth(model: type[Model], truth: Any) -> str:
+    symbol = model.parameter.symbol
+    return f"{symbol} ~ {truth}" if is_prior(truth) else show_hypothesis(symbol, truth)
+
+
+@dataclasses.dataclass(frozen=True)
+class Judging:
+    """The hypotheses, and the named rules that are to judge them."""
+
+    question: Question
+    names: list[str]
+    rules: list[Rule]
+
+    @classmethod
+    def parse(
+        cls,
+        model: type[Model],
+        hypotheses: tuple[Any, Any, Any],
+        text: str | None,
+        thresholds: Any = None,
+        usual: dict[str, Any] = RULES,
+    ) -> "Judging":
+        """`text` is NAME[:THRESHOLD],… and `usual` has the thresholds of a rule that is alone."""
+        question = Question.parse(model, *hypotheses, method="none")
+        entries = [
+            entry.partition(":") for entry in (text or _default_rule(question)).lower().split(",")
+        ]
+        names = [name.strip() for name, _, _ in entries]
+        if unknown := [name for name in names if name not in RULES]:
+            raise ValueError(f"--rule must be one of {', '.join(RULES)}, but is {unknown[0]!r}")
+        if thresholds is not None and (len(names) > 1 or entries[0][1]):
+            raise ValueError("--threshold is for one rule; give several as --rule brc:5,bf10:10")
+        defaults = usual if len(names) == 1 else RULES
+        rules = []
+        for name, (_, colon, own) in zip(names, entries, strict=True):
+            given = parse_number(f"the threshold of --rule {name}", own) if colon else thresholds
+            rules.append(_rule(name, question, defaults[name] if given is None else given))
+        return cls(_as_asked(question, names, hypotheses), names, rules)
+
+    def only(self) -> Rule:
+        if len(self.rules) > 1:
+            raise ValueError("--rule must name one rule here; simulate compares several")
+        return self.rules[0]
+
+    def in_words(self) -> dict[str, str]:
+        question, parameter = self.question, self.question.model.parameter
+        words = {
+            "model": kebab(question.model.__name__),
+            "parameter": f"{parameter.symbol} = {parameter.describe()}",
+            "null": show_hypothesis(parameter.symbol, question.null),
+            "alternative": show_alternative(parameter.symbol, question.null, question.alternative),
+        }
+        if question.uses_prior:
+            words["prior"] = "the default" if question.prior is None else str(question.prior)
+        return words
+
+    def preamble(self) -> list[tuple[str, str]]:
+        return [(key.capitalize(), text) for key, text in self.in_words().items() if key != "model"]
+
+
+def _default_rule(question: Question) -> str:
+    plain = question.point_null and question.alternative is None and question.prior is None
+    return "brc" if plain and question.model.has("loss") else "bf10"
+
+
+def _as_asked(question: Question, names: list[str], hypotheses: tuple[Any, Any, Any]) -> Question:
+    """Refuse an option that no rule would heed."""
+    if {"bf10", "bf01"} & set(names):
+        return Question.parse(question.model, *hypotheses, method="prior")
+    if question.prior is not None:
+        raise ValueError("--prior is for the rules bf10 and bf01")
+    if question.alternative is not None and set(names) == {"brc"}:
+        raise ValueError("--alternative does not apply to brc, which is two-sided")
+    return question
+
+
+def _rule(name: str, question: Question, threshold: Any) -> Rule:
+    null, alternative = question.null, question.alternative
+    if name == "brc":
+        return BRCRule(null, threshold)
+    if name == "p":
+        return PValueRule(null, threshold, alternative)
+    if name in ("fractional", "schwarz"):
+        return BayesFactorRule(null, threshold, alternative, method=name)
+    favour = "alternative" if name == "bf10" else "null"
+    return BayesFactorRule(null, threshold, alternative, question.prior, favour=favour)
