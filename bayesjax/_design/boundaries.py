@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._numerics.checks import FINITE, POSITIVE, Requirement, enforce
+from .._numerics.checks import FINITE, NON_NEGATIVE, POSITIVE, Requirement, enforce
 from .._numerics.precision import apply
 from .._numerics.records import Real
-from .rules import BayesFactorRule, Rule
+from .rules import BayesFactorRule, FunctionRule, Rule
 
 MOST_LOOKS = 5000
 
@@ -35,7 +35,11 @@ def boundaries(rule: Rule, lower: Any) -> tuple[Real, Real]:
         )
     upper = np.float64(rule.cuts)
     if lower is not None:
-        bottom = np.float64(apply(rule.cut, FINITE.accept("lower", lower)))
+        lower = (FINITE if isinstance(rule, FunctionRule) else NON_NEGATIVE).accept("lower", lower)
+        if lower.ndim:
+            raise ValueError("lower must be one number")
+        with np.errstate(divide="ignore"):
+            bottom = np.float64(apply(rule.cut, lower))
     else:
         bottom = -upper if isinstance(rule, BayesFactorRule) else np.float64(-np.inf)
     text = "lie on the null's side of the threshold"

@@ -1,5 +1,7 @@
 """The evidence in real data, as the observations came in."""
 
+import contextlib
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -8,11 +10,14 @@ import numpy as np
 from .._inference.results import Result
 from .._models.protocol import Model
 from .._numerics.precision import as_real
-from .._numerics.records import Real, static
+from .._numerics.records import Real, Whole, static
 from .boundaries import MOST_LOOKS, as_looks, boundaries
 from .plans import concrete, study_type
-from .rules import as_rule
+from .rules import Rule, as_rule
 from .scores import scores
+
+# Each look summarises its rows afresh, so long samples get fewer looks by default.
+_MOST_ROWS_READ = 10**8
 
 
 class RunningEvidence(Result):
@@ -60,38 +65,52 @@ def running_evidence(
     """Apply a rule to the first n observations of each sample, for each n in `looks`.
 
     `samples` and `options` go to the model's `from_samples`; options that are lists, such as
-    `event1`, are cut short with them. By default there is a look after every observation, or 5,000
-    evenly spaced ones. `lower` is as in `sequential`.
+    `event1`, are cut short with them. By default there is a look after every observation, or up
+    to 5,000 evenly spaced ones. `lower` is as in `sequential`.
 
     >>> import bayesjax as bj
     >>> rule = bj.BayesFactorRule(null=0.5, threshold=10)
     >>> bj.running_evidence(bj.Binomial, rule, [1] * 12).first_crossing
     7
     """
-    smallest, rule = study_type(model, "running_evidence").smallest, as_rule(rule)
+    study_type(model, "running_evidence")
     summarise = model.from_samples  # type: ignore[attr-defined]
     if summarise(*samples, **options).shape:  # which also refuses bad data by name
         raise ValueError("running_evidence takes one data set, not a batch")
     listed = {name: as_real(name, value) for name, value in options.items() if np.ndim(value)}
     columns, listed = concrete(([as_real("samples", x) for x in samples], listed), "the samples")
-    longest = max(map(len, columns))
+
+    def summary(n: int) -> Model:
+        first, first_listed = jax.tree.map(lambda x: x[:n], (columns, listed))
+        return summarise(*first, **{**options, **first_listed})
+
+    return follow(model, as_rule(rule), summary, max(map(len, columns)), looks, lower)
+
+
+def follow(
+    model: type[Model],
+    rule: Rule,
+    summary: Callable[[int], Model],
+    longest: int,
+    looks: Any,
+    lower: float | None,
+) -> RunningEvidence:
+    """`summary(n)` is the data after n observations. It raises if they cannot be analysed yet."""
+    smallest, bounds, bare = model.study.smallest, boundaries(rule, lower), rule.for_model(model)
+    if any(map(np.ndim, jax.tree.leaves(bare, lambda node: isinstance(node, Whole)))):
+        raise ValueError("rule must have one null and one prior, not a batch")
     if looks is None:
-        looks = np.unique(np.linspace(smallest, longest, MOST_LOOKS).round())
+        count = min(max(_MOST_ROWS_READ // longest, 100), MOST_LOOKS)
+        looks = np.unique(np.linspace(smallest, longest, count).round())
     looks = as_looks(looks, smallest)
     if looks[-1] > longest or (looks % 1).any():
         raise ValueError(f"looks must be whole numbers up to {longest}, the number of observations")
-
-    def summary(n: int) -> Model | None:
-        first, first_listed = jax.tree.map(lambda x: x[:n], (columns, listed))
-        try:
-            return summarise(*first, **{**options, **first_listed})
-        except ValueError:  # too few, or still constant
-            return None
-
-    summaries = [summary(int(n)) for n in looks]
-    usable = [each for each in summaries if each is not None]
+    usable = {}
+    for index, n in enumerate(looks):
+        with contextlib.suppress(ValueError):  # too few, or still constant
+            usable[index] = summary(int(n))
     found = np.full(len(looks), np.nan)
     if usable:
-        data = jax.tree.map(lambda *fields: np.array(fields), *usable)
-        found[[each is not None for each in summaries]] = scores(rule.for_model(model), data)
-    return RunningEvidence(looks, found, *boundaries(rule, lower), rule.score_name)
+        data = jax.tree.map(lambda *fields: np.array(fields), *usable.values())
+        found[list(usable)] = scores(bare, data)
+    return RunningEvidence(looks, found, *bounds, rule.score_name)

@@ -15,7 +15,7 @@ from .._numerics.checks import POSITIVE
 from .._numerics.records import Real, static
 from .boundaries import as_looks, boundaries
 from .jobs import Job, count_true, with_one_shape
-from .plans import cells, concrete, study_type
+from .plans import cells, concrete, has_two_groups, study_type
 from .rates import share
 from .rules import Rule, as_rule
 from .sample_sizes import second_size
@@ -114,7 +114,7 @@ def sequential(
     """
     run = Run.of(draws, seed, dtype, device, executor=executor, progress=progress)
     rule, looks = as_rule(rule), as_looks(looks, study_type(model, "sequential").smallest)
-    second = second_size(model, looks, POSITIVE.accept("allocation", allocation))
+    second = _second_looks(model, looks, allocation)
     bounds = boundaries(rule, lower)
     first_look = Setup.of(model, "sequential", truth, looks[0], None, None, settings)
     shape, grid = cells(
@@ -123,6 +123,16 @@ def sequential(
     sizes = {"n": looks} if second is None else {"n": looks, "n2": second.astype(float)}
     jobs = [_Monitoring.of(cell, judge, sizes, bounds, run.draws) for cell, judge in grid]
     return run.count(list(jobs), functools.partial(_result, shape, looks))
+
+
+def _second_looks(model: type[Model], looks: Real, allocation: Any) -> Real:
+    allocation = POSITIVE.accept("allocation", allocation)
+    if allocation.ndim or (allocation != 1 and not has_two_groups(model)):
+        raise ValueError("allocation must be one number, and 1 for a model with one group")
+    second = second_size(model, looks, allocation)
+    if second is not None and not np.diff(second).all():
+        raise ValueError("allocation and looks must add to group 2 at every look")
+    return second
 
 
 class _Monitoring(Job):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from .._models.protocol import Model
@@ -112,7 +113,7 @@ class RawSource(Record):
         one = jax.vmap(
             lambda k, t: self.generator(k, t, *self.sizes), (0, 0 if truth.ndim else None)
         )
-        raw = jax.tree.map(lambda leaf: leaf.astype(truth.dtype), one(keys, truth))
+        raw = jax.tree.map(lambda leaf: jnp.asarray(leaf, truth.dtype), one(keys, truth))
         if isinstance(raw, Model):
             return None, raw
         summarise = self.model.from_samples  # type: ignore[attr-defined]

@@ -46,6 +46,10 @@ class Run:
     def of(cls, draws: Any, seed: Any, dtype: Any, device: Any, **more: Any) -> "Run":
         if getattr(dtype, "__name__", str(dtype)) not in ("float32", "float64", "float"):
             raise ValueError(f"dtype must be float32 or float64, but is {dtype!r}")
+        if not isinstance(more.get("executor"), Executor | None):
+            raise ValueError(
+                "executor must be a concurrent.futures.Executor, such as client.get_executor()"
+            )
         if device is not None and more.get("executor") is not None:
             raise ValueError("device cannot be given with an executor, whose workers use their own")
         draws, seed = (
@@ -114,8 +118,15 @@ class Run:
 
 
 def _devices(device: Any) -> tuple[Any, ...] | None:
+    if device is None:
+        return None
     if not isinstance(device, str):
-        return None if device is None else tuple(np.atleast_1d(device))
+        devices = tuple(np.atleast_1d(device))
+        if not (devices and all(isinstance(each, jax.Device) for each in devices)):
+            raise ValueError(
+                f"device must be a JAX device, a list or a name, but is {device!r:.60}"
+            )
+        return devices
     try:
         return tuple(jax.local_devices(backend=device))
     except RuntimeError:

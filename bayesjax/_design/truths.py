@@ -78,7 +78,8 @@ class DesignPrior(Record):
             grids.append(centre + scale * np.sinh(np.arange(-_SPAN, _SPAN, step)))
             # A prior cut off far from its peak has its mass in a thin layer at the cut.
             inward = scale * np.sinh(np.arange(0, 16, step)) * 1e-4
-            grids += [low + inward] * (centre < low) + [high - inward] * (centre > high)
+            if not low <= centre <= high:
+                grids.append(low + inward if centre < low else high - inward)
         edges = np.unique(np.clip(np.concatenate(grids), low, high))
         nodes, weights = legendre_rule(_NODES)
         widths = np.diff(edges)[:, None]
