@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pytest
@@ -85,11 +86,14 @@ def test_many_levels(race, python, large):
     assert total_time(levels) == pytest.approx(total)
 
 
-def test_reading_with_pandas(race, python, large):
+def test_reading_with_pandas(race, python, small, large):
+    """The peer does the file's reading in a warm process, and pays a command's start-up."""
     name, rows, path, total = large
-    code = "import sys, jax, pandas; print(pandas.read_csv(sys.argv[1]).hours.sum())"
-    settings = {"rows": rows, "target": 1 / 2 if rows == ROWS else None, "rounds": 2}
-    printed = race(
-        name, "imports and pandas.read_csv", lambda: python("-c", code, path), **settings
-    )
-    assert float(printed) == pytest.approx(total)
+
+    def read_and_start():
+        python(*TEST, small[0], "--value", "hours", "--group", "arm")
+        return pd.read_csv(path)
+
+    target = 1 / 2 if rows == ROWS else None
+    frame = race(name, "pandas, plus start-up", read_and_start, rows=rows, target=target, rounds=2)
+    assert frame.hours.sum() == pytest.approx(total)

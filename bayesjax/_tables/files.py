@@ -248,7 +248,7 @@ def _table(
     rows = np.arange(skipped + 1, skipped + count + 1, dtype=np.int32)
     filled = np.ones(count, bool)
     filled[_blank_rows(cells)] = False
-    if gaps := np.count_nonzero(~np.trim_zeros(filled)):
+    if not filled.all() and (gaps := np.count_nonzero(~np.trim_zeros(filled))):
         notes.append(f"In {name}, {gaps:,} blank row{'s were' if gaps > 1 else ' was'} skipped.")
     columns = [
         Column(title, each, name, rows, semicolons).select(filled)
@@ -259,7 +259,7 @@ def _table(
 
 def _blank_rows(columns: list[Any]) -> np.ndarray:
     def blank(cells: Any) -> np.ndarray:
-        return pc.equal(pc.utf8_trim_whitespace(cells), "").to_numpy()
+        return pc.or_(pc.equal(pc.binary_length(cells), 0), pc.utf8_is_space(cells)).to_numpy()
 
     rows = np.flatnonzero(blank(columns[0]))
     for column in columns[1:]:

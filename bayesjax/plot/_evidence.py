@@ -63,6 +63,8 @@ def criterion(
         mark_level(ax, level, f"d = {level:g}")
     if isinstance(null, Interval):
         _mark_null(ax, null, nulls)
+    elif null is not None and brc(data, null).ruled_out:
+        ax.axvline(null, color="C3", label=f"null {null:g}: the data are impossible")
     elif null is not None:
         d = float(brc(data, null).statistic)
         ax.plot(null, d, "o", color="C3", label=f"null {null:g}: d = {d:.3g}")
@@ -163,6 +165,8 @@ def _bayes_factor_axis(ax: Axes, decades: np.ndarray) -> None:
     low, high = finite.min(initial=-0.5) - 0.1, finite.max(initial=0.5) + 0.1
     ax.set(ylim=(low, high), ylabel="BF10, the evidence for the alternative")
     ax.axhline(0, **GUIDE)
+    if not finite.size:
+        ax.text(0.5, 0.7, "The data rule out one hypothesis.", ha="center", transform=ax.transAxes)
     if high - low > 4 or max(-low, high) > 3:
         ax.yaxis.set_major_locator(MaxNLocator(integer=True))
         ax.yaxis.set_major_formatter(lambda power, _: f"$10^{{{power:g}}}$")
