@@ -1,3 +1,4 @@
+from . import modelling as modelling
 from . import plot as plot
 from . import priors as priors
 from ._design.drawing import draw as draw
@@ -26,6 +27,7 @@ from ._inference.estimates import Compatible as Compatible
 from ._inference.estimates import Estimate as Estimate
 from ._inference.estimates import compatible as compatible
 from ._inference.estimates import estimate as estimate
+from ._inference.fitting import FittedPrior as FittedPrior
 from ._inference.fitting import fit_prior as fit_prior
 from ._inference.odds import BayesFactor as BayesFactor
 from ._inference.odds import PriorOdds as PriorOdds
@@ -34,13 +36,16 @@ from ._inference.posteriors import Posterior as Posterior
 from ._inference.posteriors import intrinsic_loss as intrinsic_loss
 from ._inference.posteriors import posterior as posterior
 from ._inference.posteriors import reference_posterior as reference_posterior
+from ._inference.robustness import BayesFactorRange as BayesFactorRange
 from ._inference.robustness import bayes_factor_range as bayes_factor_range
 from ._inference.sensitivities import Sensitivity as Sensitivity
 from ._inference.sensitivities import bayes_factor_sensitivity as bayes_factor_sensitivity
 from ._inference.sensitivities import sensitivity as sensitivity
+from ._lifetimes.fit_check import ExponentialCheck as ExponentialCheck
 from ._lifetimes.fit_check import check_exponential as check_exponential
 from ._lifetimes.generators import Lifetimes as Lifetimes
 from ._lifetimes.intrinsic import intrinsic_bayes_factor as intrinsic_bayes_factor
+from ._lifetimes.variance_check import VarianceCheck as VarianceCheck
 from ._lifetimes.variance_check import check_equal_variances as check_equal_variances
 from ._models.binomial import Binomial as Binomial
 from ._models.correlation import Correlation as Correlation
@@ -56,4 +61,5 @@ from ._models.t_tests import TwoSampleT as TwoSampleT
 from ._models.two_proportions import TwoProportions as TwoProportions
 from ._models.uniform_bound import DiscreteUniformBound as DiscreteUniformBound
 from ._models.uniform_bound import UniformBound as UniformBound
+from ._tables import Reading as Reading
 from ._tables import read as read

@@ -159,6 +159,7 @@ def test_the_default_tests_gradients_match_differences():
         sweep_common.criterion("TwoSampleT"),
         sweep_common.p_value("OneSampleT"),
         sweep_common.usual_factor("TwoSampleT", "two-sided"),
+        sweep_common.informed_factor("OneSampleT", "Cauchy", "interval"),
     ],
     ids=lambda check: check.name,
 )

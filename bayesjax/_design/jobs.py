@@ -148,7 +148,7 @@ def count_true(columns: list[Real]) -> Real:
 
 def with_one_shape(trees: list[Any]) -> list[Any]:
     """Pad the series and tables of like pytrees to common lengths, so they share a kernel."""
-    if len({jax.tree.structure(tree) for tree in trees}) > 1:
+    if len({jax.tree.structure(tree) for tree in trees}) > 1 or not jax.tree.leaves(trees):
         return trees
 
     def pad(*leaves: Any) -> list[Any]:

@@ -59,7 +59,7 @@ def sample_size(
 
     >>> import bayesjax as bj
     >>> print(bj.sample_size(bj.ExponentialRatio, bj.BRCRule(null=1), truth=2, power=0.8))
-    63 failures per group give power 0.8041.
+    63 failures per group give power 0.8049.
     """
     unit, rule = study_type(model, "sample_size").unit, as_rule(rule)
     prior = truth if is_prior(truth) else None

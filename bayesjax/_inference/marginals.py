@@ -41,6 +41,9 @@ class Integrand(Record):
 
     @property
     def domain(self) -> Domain:
+        if self.data is None and self.prior.domain.bounds == self.parameter_domain.bounds:
+            # On the scale of effects, a wide prior has two peaks that no anchor marks.
+            return self.prior.domain
         return self.parameter_domain.within(self.prior.domain)
 
     def __call__(self, free: Real) -> Real:
@@ -70,7 +73,9 @@ class Integrand(Record):
         """Integrate between free values, over each of several pieces."""
         anchors = self.anchors()
         if quick:
-            return Masses(jax.vmap(lambda a, b: quick_log_integral(self, anchors, a, b))(low, high))
+            return Masses(
+                jax.lax.map(lambda ends: quick_log_integral(self, anchors, *ends), (low, high))
+            )
         if self.prior.verified:
             logs = jax.vmap(lambda a, b: log_integral(self, anchors, a, b)[0])(low, high)
             return Masses(logs, unconverged=self._too_narrow(anchors[0]))

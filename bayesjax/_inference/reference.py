@@ -45,7 +45,7 @@ class Window(Record):
         height = log_reference_posterior(frozen, anchor.centre)
         floor = height - negligible(height) - 2
         ends = reach(lambda x: log_reference_posterior(frozen, x), anchor, floor, 12, 7)
-        window = cls(data, anchor, height, *arcsinh(ends))
+        window = cls(data, anchor, height, *map(arcsinh, ends))
         if not data.has("support"):
             return window
         low, high = free_support(data, height)

@@ -28,15 +28,14 @@ _NODES = ((16, 4), (4, 8), (1, 64))
 
 
 def equal_counts_route(events1: Real, events2: Real, many: bool) -> Route | None:
-    if is_traced((events1, events2)):
-        return None
-    events1, events2 = to_host(events1), to_host(events2)
-    single = events1.ndim == events2.ndim == 0
-    equal, least = (
-        (events1 == events2, events1)
-        if single
-        else (np.all(events1 == events2), np.min(events1, initial=np.inf))
-    )
+    single = isinstance(events1, float) and isinstance(events2, float)
+    if not single:
+        if is_traced((events1, events2)):
+            return None
+        events1, events2 = to_host(events1), to_host(events2)
+        single = events1.ndim == events2.ndim == 0
+    equal = events1 == events2 if single else np.all(events1 == events2)
+    least = events1 if single else np.min(events1, initial=np.inf)
     if not equal or not least >= 1:
         return None
     if not many:

@@ -1,6 +1,7 @@
 """What a model provides. The verbs are written over this and nothing else."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
@@ -95,6 +96,7 @@ class Model(Checked):
         return np.broadcast_shapes(*(np.shape(self.__dict__[name]) for name in self.quantities()))
 
     @classmethod
+    @functools.cache
     def has(cls, part: str) -> bool:
         """Whether the model defines this optional method or attribute."""
         return getattr(cls, part) is not getattr(Model, part)

@@ -12,13 +12,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from .precision import Precision
-from .records import Whole
+from .records import Record, Whole
 
-_BLOCK_NANOSECONDS = 2**21
+_BLOCK_NANOSECONDS = 2**22
 _LARGEST_BLOCK = 2**17
 _ACCELERATOR_FACTOR = 2**7
 # Above this cost, finding repeated rows is cheaper than computing them.
 _REPEATS_WORTH_FINDING = 5000
+_NUMBERS = frozenset([np.float64, float, int])
 
 
 class Layout(NamedTuple):
@@ -44,9 +45,14 @@ class Batch(NamedTuple):
     scalars: list[Any]
     wholes: list[Any]
     rows: list[Any]
+    #: Whether it is known to hold nothing but single numbers on the host.
+    plain_numbers: bool = False
 
     @classmethod
     def of(cls, task: Any) -> "Batch":
+        leaves, tree = jax.tree_util.default_registry.flatten(task)
+        if _NUMBERS.issuperset(map(type, leaves)):  # one data set, where microseconds count
+            return cls(Layout(tree, "s" * len(leaves)), (), leaves, [], [], True)
         leaves, tree = jax.tree.flatten(task, is_leaf=lambda node: type(node) is Whole)
         parts: dict[str, list[Any]] = {"s": [], "w": [], "r": []}
         roles = ""
@@ -120,9 +126,12 @@ def map_concrete(batch: Batch, precision: Precision, cost: float) -> tuple[Any, 
     scalars = np.array(batch.scalars, precision.dtype)
     wholes = jax.tree.map(precision.cast, batch.wholes) if batch.wholes else ()
     if not batch.rows:
-        results, tree = jax.tree.flatten(_block(batch.layout, scalars, wholes, ()))
-        numbers = [np.asarray(result)[()] for result in results]
-        return tree.unflatten(numbers), not math.isnan(numbers[0])
+        found = _block(batch.layout, scalars, wholes, ())
+        if not isinstance(found, tuple | list | Record):
+            number = np.asarray(found)[()]
+            return number, not math.isnan(number)
+        numbers = jax.tree.map(lambda result: np.asarray(result)[()], found)
+        return numbers, not math.isnan(jax.tree.leaves(numbers)[0])
     kernel = functools.partial(_block, batch.layout, scalars, wholes)
     device = _device(precision.like)
     if precision.like is not None and (device is None or device.platform != "cpu"):

@@ -10,8 +10,11 @@ from typing import Any, NamedTuple, dataclass_transform
 import jax
 import numpy as np
 
+from .blocks import cores, thread_pool
 from .precision import as_real, is_traced, to_host
 from .records import Real, Record, static
+
+_PIECE = 2**17
 
 
 class Requirement(NamedTuple):
@@ -29,7 +32,7 @@ class Requirement(NamedTuple):
 def enforce(requirements: Iterable[Requirement]) -> None:
     """Raise for the first requirement that fails, naming its first bad index and value."""
     for name, value, holds, text in requirements:
-        if holds is np.True_ or np.all(holds):
+        if holds is True or holds is np.True_ or np.all(holds):
             continue
         values, holds = np.broadcast_arrays(value, holds)
         index = np.unravel_index(np.argmin(holds), holds.shape)
@@ -69,19 +72,34 @@ class Bounds:
         return f"be {noun} {' and '.join(limits)}".strip()
 
     def requirement(self, name: str, value: Real) -> Requirement:
+        if isinstance(value, float):
+            return Requirement(name, value, self.contains(float(value)), self.text)
         if isinstance(value, np.ndarray) and value.size:
-            # Two reductions are quicker than a mask, and both propagate NaN.
-            passes = self.contains(value.min()) & self.contains(value.max())
+            passes = self.contains(_extremes(value)).all()
             if passes:
                 return Requirement(name, value, passes, self.text)
         return Requirement(name, value, self.contains(value), self.text)
 
     def accept(self, name: str, value: Any) -> Real:
         """Convert an argument to numbers, and check them if they are concrete."""
+        if isinstance(value, float | int) and self.contains(value):
+            return np.float64(value)
         value = as_real(name, value)
         if not isinstance(value, jax.core.Tracer):
             enforce([self.requirement(name, to_host(value))])
         return value
+
+
+def _extremes(values: np.ndarray) -> np.ndarray:
+    """Quicker than a mask, and NaN shows too. A long array is read once, in pieces, by all cores."""
+    if values.size < 8 * _PIECE or not values.flags.c_contiguous:
+        return np.array([values.min(), values.max()])
+
+    def of_part(part: np.ndarray) -> list[Real]:
+        pieces = (part[start : start + _PIECE] for start in range(0, len(part), _PIECE))
+        return [end for piece in pieces for end in (piece.min(), piece.max())]
+
+    return np.concatenate(list(thread_pool().map(of_part, np.array_split(values.ravel(), cores()))))
 
 
 def between(low: float, high: float) -> Bounds:

@@ -2,6 +2,7 @@
 
 On a CPU, XLA calls the C library for each float64 logarithm, which also keeps the whole loop
 around it scalar. These versions are plain arithmetic and right to a few units in the last place.
+Each ends in a division: XLA repeats cheap operations wherever their result is used, but not that.
 """
 
 import math
@@ -23,6 +24,7 @@ _WORTH_VECTORISING = 1024
 _ONE_BITS = 0x3FF0000000000000
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 _TWO_TO_52_BITS = 0x4330000000000000
+_PADE = [math.comb(6, j) / math.perm(12, j) for j in range(7)]
 _LOG2_HIGH = 0.6931471803691238
 _LOG2_LOW = 1.9082149292705877e-10
 
@@ -33,10 +35,11 @@ def _log_double(x: Real, x_minus_one: Real | None = None) -> Real:
     m = lax.bitcast_convert_type((bits & (2**52 - 1)) + _SQRT_HALF_BITS, jnp.float64)
     biased = lax.shift_right_logical(bits, jnp.int64(52)) | _TWO_TO_52_BITS
     k = lax.bitcast_convert_type(biased, jnp.float64) - (2.0**52 + 1023)
-    s = (m - 1 if x_minus_one is None else jnp.where(k == 0, x_minus_one, m - 1)) / (m + 1)
-    value = k * math.log(2) + s * polynomial([2 / j for j in range(1, 21, 2)], s * s)
+    f = m - 1 if x_minus_one is None else jnp.where(k == 0, x_minus_one, m - 1)
+    series = polynomial([2 / j for j in range(1, 21, 2)], (f / (m + 1)) ** 2)
     special = jnp.where(x == 0, -jnp.inf, jnp.where(x > 0, x, jnp.nan))
-    return jnp.where((x > 0) & (x < jnp.inf), value, special)
+    scaled = k * math.log(2) * (m + 1) + f * series
+    return jnp.where((x > 0) & (x < jnp.inf), scaled, special) / (m + 1)
 
 
 def _expm1_double(x: Real) -> Real:
@@ -45,8 +48,9 @@ def _expm1_double(x: Real) -> Real:
     r = x - k * _LOG2_HIGH - k * _LOG2_LOW
     bits = lax.bitcast_convert_type(k + (2.0**52 + 1023), jnp.int64)
     power = lax.bitcast_convert_type(bits << 52, jnp.float64)
-    series = polynomial([1 / math.factorial(j) for j in range(1, 14)], r)
-    return power * r * series + (power - 1)
+    # Padé: eʳ = (even + odd)/(even − odd).
+    even, odd = polynomial(_PADE[::2], r * r), r * polynomial(_PADE[1::2], r * r)
+    return (2 * odd * power + (power - 1) * (even - odd)) / (even - odd)
 
 
 def _elementwise(

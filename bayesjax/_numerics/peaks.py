@@ -15,7 +15,8 @@ from .precision import by_precision, constant
 from .quadrature import LogFunction
 from .records import Real
 
-PEAK_NODES = 40
+_PANEL_NODES = 24
+PEAK_NODES = 2 * _PANEL_NODES
 
 
 def reach(log_f: LogFunction, anchor: Anchor, floor: Real, octaves: int, steps: int) -> Real:
@@ -30,13 +31,15 @@ def reach(log_f: LogFunction, anchor: Anchor, floor: Real, octaves: int, steps: 
         nearer = outer * factor
         return jnp.where(stop_gradient(log_f(centre + scale * nearer)) > floor, outer, nearer), None
 
-    return jax.lax.scan(halve, constant([-(2**octaves), 2**octaves], centre), factors)[0]
+    # One side after the other: an axis of length 2 would keep the batch from being vectorised.
+    farthest = constant([-(2**octaves), 2**octaves], centre)
+    return jax.lax.map(lambda outer: jax.lax.scan(halve, outer, factors)[0], farthest)
 
 
 def quick_log_integral(
     log_f: LogFunction, anchors: Sequence[Anchor], low: Real, high: Real
 ) -> Real:
-    """One Gauss–Legendre panel over the peak between the anchors, or NaN if that may be wrong."""
+    """Gauss–Legendre over the peak between the anchors, or NaN if that may be wrong."""
     centres, scales = (jnp.stack(parts) for parts in zip(*anchors, strict=True))
     narrowest = jnp.min(scales)
     weights = (narrowest / scales) ** 2
@@ -45,21 +48,30 @@ def quick_log_integral(
     # Past the end of the interval, the peak leaves only a steep flank inside it.
     scale = narrowest / (1 + jnp.abs(centre - summit) / narrowest)
     landmarks = jnp.append(clamp(centres, low, high), centre)
-    heights = log_f(landmarks)
+    heights = jax.lax.map(log_f, landmarks)
     floor = heights[-1] - by_precision(low, 23.0, 14.0)
     left, right = centre + scale * reach(log_f, Anchor(centre, scale / 4), floor, 9, 6) / 4
     left, right = at_least(left, low), at_most(right, high)
 
-    nodes, rule = legendre_rule(PEAK_NODES)
-    values = jnp.exp(log_f(left + (right - left) * constant(nodes, low)) - heights[-1])
+    # Two panels, which meet at the peak unless that is near an end.
+    middle = clamp(centre, 0.7 * left + 0.3 * right, 0.3 * left + 0.7 * right)
+    nodes, rule = legendre_rule(_PANEL_NODES)
+    none = np.zeros(_PANEL_NODES)
+    before, after = (
+        constant(np.concatenate(pair), low) for pair in ((nodes - 1, none), (none, nodes))
+    )
+    widths = middle - left, right - middle
+    values = jnp.exp(log_f(middle + widths[0] * before + widths[1] * after) - heights[-1])
+    checks = np.column_stack([rule, legendre_tail(_PANEL_NODES)])
     ends = np.eye(PEAK_NODES)[:, [0, -1]]
-    sums = weighted_sum(values, np.column_stack([rule, legendre_tail(PEAK_NODES), ends]))
-    total, tail, at_ends = sums[0], jnp.abs(sums[1]) + jnp.abs(sums[2]), sums[3:]
+    sums = weighted_sum(values, np.column_stack([np.kron(np.eye(2), checks), ends]))
+    total = (sums[0] * widths[0] + sums[3] * widths[1]) / (right - left)
+    tail, at_ends = sum(jnp.abs(sums[k]) for k in (1, 2, 4, 5)), sums[6:]
 
-    converged = tail < total * by_precision(low, 1e-5, 1e-3)
+    converged = tail < total * by_precision(low, 5e-4, 1e-3)
     faded = at_ends < total * by_precision(low, 3e-9, 1e-5)
     contained = (faded[0] | (left == low)) & (faded[1] | (right == high))
-    resolved = right - left < 32 * narrowest
+    resolved = right - left < 48 * narrowest
     no_other_peak = jnp.all((heights < floor) | ((landmarks >= left) & (landmarks <= right)))
     trusted = converged & contained & resolved & no_other_peak & (total < math.inf)
     value = jnp.where(trusted, heights[-1] + log(total * (right - left)), jnp.nan)

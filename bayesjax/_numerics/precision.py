@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.extend.core import get_opaque_trace_state
 
 from .records import Real
 
@@ -74,14 +75,12 @@ class Precision(NamedTuple):
         dtype = np.dtype(np.float64 if double else np.float32)
         return cls(dtype, traced, None if traced else max(arrays, key=np.size))
 
-    @contextlib.contextmanager
-    def scope(self) -> Iterator[None]:
+    def scope(self) -> contextlib.AbstractContextManager[Any]:
         """Run concrete work now and in this type, even inside a caller's `jit`."""
         if self.traced:
-            yield
-            return
-        with jax.core.eval_context(), jax.enable_x64(self.dtype == np.float64):
-            yield
+            return contextlib.nullcontext()
+        typed = jax.enable_x64(self.dtype.itemsize == 8)
+        return typed if _outside_transformations() else _eagerly(typed)
 
     def cast(self, leaf: Any) -> Real:
         if isinstance(leaf, jax.Array):
@@ -91,6 +90,19 @@ class Precision(NamedTuple):
 
 
 HOST = Precision(np.dtype(np.float64))
+
+with jax.core.eval_context():
+    _UNTRACED = get_opaque_trace_state()
+
+
+def _outside_transformations() -> bool:
+    return get_opaque_trace_state() == _UNTRACED
+
+
+@contextlib.contextmanager
+def _eagerly(typed: contextlib.AbstractContextManager[Any]) -> Iterator[None]:
+    with jax.core.eval_context(), typed:
+        yield
 
 
 def apply(function: Callable[..., T], *arguments: Any) -> T:

@@ -1,6 +1,8 @@
 """Frozen dataclasses that are pytrees."""
 
 import dataclasses
+import operator
+from collections.abc import Callable
 from typing import Any, ClassVar, Self, TypeAlias, dataclass_transform
 
 import jax
@@ -12,6 +14,12 @@ Real: TypeAlias = Any
 def static(*, default: Any = dataclasses.MISSING) -> Any:
     """Declare a field that is part of the pytree's structure: a new value compiles again."""
     return dataclasses.field(default=default, metadata={"static": True})
+
+
+def _getter(names: tuple[str, ...]) -> Callable[[Any], tuple[Any, ...]]:
+    if len(names) > 1:
+        return operator.attrgetter(*names)
+    return (lambda record: (getattr(record, names[0]),)) if names else lambda _: ()
 
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(static,))
@@ -28,9 +36,10 @@ class Record:
         dynamic = tuple(f.name for f in fields if f.name not in fixed)
         keys = [jax.tree_util.GetAttrKey(name) for name in dynamic]
 
-        def flatten(record: Record) -> tuple[list[Any], tuple[Any, ...]]:
-            values = record.__dict__
-            return [values[name] for name in dynamic], tuple([values[name] for name in fixed])
+        children_of, structure_of = _getter(dynamic), _getter(fixed)
+
+        def flatten(record: Record) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+            return children_of(record), structure_of(record)
 
         def flatten_with_keys(record: Record) -> tuple[list[Any], tuple[Any, ...]]:
             children, structure = flatten(record)

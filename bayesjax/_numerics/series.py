@@ -35,7 +35,7 @@ class Series(Record):
     @classmethod
     def fit(cls, function: HostFunction, tolerance: float, sizes: Iterable[int]) -> "Series | None":
         """The shortest series of these sizes that is within an absolute tolerance, if any."""
-        full = chebyshev.chebinterpolate(function, 159)
+        full = chebyshev.chebinterpolate(function, 191)
         for size in sizes:
             if np.abs(full[size : 2 * size]).max() < tolerance / 2:
                 return cls(Whole(_in_product_basis(full[:size])))

@@ -49,7 +49,7 @@ class Task(Record):
 def evaluate(task: Task, fallback: Task | None = None) -> Any:
     """Run a task on every row. Concrete rows that it leaves NaN go to `fallback`, then raise."""
     batch = blocks.Batch.of(task)
-    precision = Precision.of(batch.arrays())
+    precision = HOST if batch.plain_numbers else Precision.of(batch.arrays())
     if precision.traced:
         return blocks.map_traced(batch, precision, task.cost())
     if precision is not HOST:
