@@ -217,9 +217,9 @@ def _print(judging: Judging, design: _Design, found: dict[str, Any]) -> None:
     print_fields(fields + [("Note", note) for note in _notes(model, found)])
     if "evidence" in found:
         say("\nThe chances of evidence")
-        rows = found["evidence"].values()
-        columns = {words: [f"{row[side]:.4f}" for row in rows] for side, words in _SIDES.items()}
-        print_table({"when": [truth, null]} | columns, words=["when"])
+        rows = dict(zip((truth, null), found["evidence"].values(), strict=True))
+        columns = {_SIDES[side]: [f"{row[side]:.4f}" for row in rows.values()] for side in _SIDES}
+        print_table({"when": list(rows)} | columns, words=["when"])
     if units := found["units"]:
         say("\nUnits to put on test, to see those failures")
         names = ("mean life", "share that fail", "on average", f"with {ASSURANCE:.0%} chance")
@@ -234,7 +234,9 @@ def _sizes(found: dict[str, Any]) -> str:
     if found["n2"] is None:
         return first
     same = found["n"] == found["n2"]
-    return f"{first} per group" if same else f"{first} in group 1 and {found['n2']:,} in group 2"
+    return (
+        f"{first} per group" if same else f"{first} in group 1 and {found['n2']:,.10g} in group 2"
+    )
 
 
 def _notes(model: type[Model], found: dict[str, Any]) -> list[str]:

@@ -190,7 +190,7 @@ def _print(model: type[Model], judging: Judging, found: _Findings, about: dict[s
     decimals = max(math.ceil(math.log10(most) / 2) + 2, 3)
     for index, truth in enumerate(found.truths):
         at_null = not is_prior(truth) and judging.question.null == truth
-        errors = " (type I error)" * (at_null and all(r.against_null for r in judging.rules))
+        errors = " (type I error)" if at_null and "bf01" not in judging.names else ""
         say(f"\nHow often each rule fires when {show_truth(model, truth)}{errors}")
         _print_rates(found, index, decimals)
         if result.together is not None:
