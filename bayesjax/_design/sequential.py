@@ -105,12 +105,10 @@ def sequential(
     arguments are those of `simulate`.
 
     >>> import bayesjax as bj
-    >>> rule = bj.BayesFactorRule(null=1, threshold=6)
-    >>> result = bj.sequential(
-    ...     bj.ExponentialRatio, rule, truth=2, looks=range(10, 101, 10), draws=10**5, seed=0
-    ... )
-    >>> round(float(result.alternative), 1)
-    1.0
+    >>> rule = bj.BayesFactorRule(null=0.5, threshold=6)
+    >>> result = bj.sequential(bj.Binomial, rule, truth=1, looks=[5, 10, 20], draws=1000, seed=0)
+    >>> float(result.alternative), float(result.mean_n)
+    (1.0, 10.0)
     """
     run = Run.of(draws, seed, dtype, device, executor=executor, progress=progress)
     rule, looks = as_rule(rule), as_looks(looks, study_type(model, "sequential").smallest)
