@@ -56,20 +56,29 @@ class _Survey(Record):
     least: Real
 
     @classmethod
-    def of(cls, model: type[Model], study: ScalarStudy, rule: Rule) -> "_Survey":
+    def of(cls, model: type[Model], study: ScalarStudy, rule: Rule, cut: Real = None) -> "_Survey":
+        """With a `cut`, any point below that will do for the lowest."""
         anchor = jax.lax.stop_gradient(null_location(model, study, rule.centre(model)))
         curve = _Curve(study, rule, anchor)
         frozen = jax.lax.stop_gradient(curve)
         far = arcsinh(statistic_reach(model, anchor.scale) / anchor.scale)
         steps = constant(np.linspace(0, 1, _GRID), far)
 
-        def zoom(ends: Real, _: None) -> tuple[Real, tuple[Real, Real]]:
-            grid = ends[0] + (ends[1] - ends[0]) * steps
-            heights = frozen(grid)
-            best = jnp.nanargmin(heights)
-            return grid[jnp.clip(best + jnp.array([-1, 1]), 0, _GRID - 1)], (grid, heights)
+        enough = -jnp.inf if cut is None else curve.sign * jax.lax.stop_gradient(cut)
 
-        _, (grids, heights) = jax.lax.scan(zoom, jnp.stack([-far, far]), length=_ZOOMS)
+        def zoom(state: tuple[Real, ...]) -> tuple[Real, ...]:
+            ends, grids, heights, done = state
+            grid = ends[0] + (ends[1] - ends[0]) * steps
+            found = frozen(grid)
+            ends = grid[jnp.clip(jnp.nanargmin(found) + jnp.array([-1, 1]), 0, _GRID - 1)]
+            return ends, grids.at[done].set(grid), heights.at[done].set(found), done + 1
+
+        unseen = jnp.full((_ZOOMS, _GRID), jnp.nan, far.dtype)
+        _, grids, heights, _ = jax.lax.while_loop(
+            lambda state: (state[3] < _ZOOMS) & ~jnp.any(state[2] < enough),
+            zoom,
+            (jnp.stack([-far, far]), unseen, unseen, 0),
+        )
         grid, heights = grids.ravel(), heights.ravel()
         best = jnp.nanargmin(heights)
         return cls(curve, grid, heights, grid[best], heights[best])
@@ -141,7 +150,7 @@ class Critical(_OnRule):
     cut: Real
 
     def run(self) -> Any:
-        return _Survey.of(self.model, self.study, self.rule).critical(self.cut)
+        return _Survey.of(self.model, self.study, self.rule, self.cut).critical(self.cut)
 
 
 class Chance(Task):

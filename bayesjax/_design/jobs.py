@@ -57,7 +57,7 @@ class Chunk(NamedTuple):
 
 def block_key(seed: Real, index: Real) -> jax.Array:
     """`seed` is two 32-bit words."""
-    key = jax.random.key(seed[0], impl="philox4x32")
+    key = jax.random.key(seed[0], impl="threefry2x32")
     return jax.random.fold_in(jax.random.fold_in(key, seed[1]), index)
 
 

@@ -22,6 +22,7 @@ from .truths import is_prior
 
 #: With discrete data, this many sizes in a row must reach the target.
 STEADY_RUN = 20
+_FIRST_TRY = 24
 
 
 class SampleSize(Result):
@@ -84,7 +85,9 @@ def sample_size(
 
 def second_size(model: type[Model], n: Real, allocation: Real) -> Real:
     """`allocation` × `n` rounded up, which must not turn 1.1 × 50 into 56."""
-    return np.ceil(np.round(allocation * n, 6)).astype(int) if has_two_groups(model) else None
+    if not has_two_groups(model):
+        return None
+    return n if allocation == 1 else np.ceil(np.round(allocation * n, 6)).astype(int)
 
 
 def _search(
@@ -127,19 +130,21 @@ def _first_crossing(chance: Callable[[int], float], target: float, least: int, m
         slope = (gap(high) - gap(low)) / (math.sqrt(high) - math.sqrt(low))
         return (math.sqrt(high) - gap(high) / slope) ** 2 if slope > 0 else math.inf
 
-    low, high, best = least, least, chance(least)
+    # Power is taken to fall short below `least`, where it is never computed.
+    low, high = least - 1, max(least, _FIRST_TRY)
+    best = chance(high)
     while chance(high) < target:
         if high >= most:
             raise ValueError(
                 f"power {target:g} cannot be reached: the most at any n tried up to {most:.3g}"
                 f" is {best:.4g}"
             )
-        hope = 1.1 * predicted(low, high) if low < high else math.inf
+        hope = 1.1 * predicted(low, high) if low >= least else 4 * high
         low, high = high, int(min(max(hope, 1.25 * high + 1), 8 * high + 8, most))
         best = max(best, chance(high))
     stalls = 0
     while high - low > 1:
-        guess = predicted(low, high) if stalls < 2 else (low + high) / 2
+        guess = predicted(low, high) if stalls < 2 and low >= least else (low + high) / 2
         middle, width = math.ceil(min(max(guess, low + 1), high - 1)), high - low
         low, high = (middle, high) if chance(middle) < target else (low, middle)
         stalls = stalls + 1 if high - low > width / 2 else 0

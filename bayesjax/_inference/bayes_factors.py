@@ -104,12 +104,15 @@ def bayes_factor_tasks(
     check_prior_suits(data, prior)
     general = _Weighing(data, prior, hypotheses, domain)
     traced = is_traced(general)
+    many = not traced and row_count(general) >= _QUICK_ROWS
     if not is_region(hypotheses.null) and (alternative is None or isinstance(alternative, str)):
         route = data.bayes_factor_route(prior, hypotheses.null, alternative)
         if route is not None and not (route.partial and traced):
-            return _ByRoute(data, hypotheses, route), general
+            task = _ByRoute(data, hypotheses, route)
+            # The general route is the last resort, since it can say why a row has no answer.
+            return task.replace(route=(many and route.shortcut()) or route), general
     smooth = prior.verified and not isinstance(prior, Atoms)
-    if smooth and not traced and row_count(general) >= _QUICK_ROWS:
+    if smooth and many:
         return general.replace(quick=True), general
     return general, None
 

@@ -122,7 +122,7 @@ def criterion_tasks(
 ) -> tuple[Task, Task | None]:
     """The task on its fastest route, and the one that takes any rows it leaves."""
     as_model(data).require("loss", verb)
-    single = not any([getattr(value, "ndim", 0) for value in (null, *vars(data).values())])
+    single = not any(getattr(value, "ndim", 0) for value in (null, *vars(data).values()))
     many = not single and row_count((data, null)) >= MANY_ROWS
     route = fastest_route(data, many, partial=many and not is_traced((data, null)))
     fallback = kind(data, null, GeneralRoute(data.likelihood_cost)) if route.partial else None

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from .._numerics.checks import Bounds, between, quantity
 from .._numerics.domains import CORRELATIONS, Anchor
-from .._numerics.elementary import at_least, clamp, log, log1p, log_cosh
+from .._numerics.elementary import at_least, clamp, log, log1p, log_cosh, sqrt
 from .._numerics.pearson import (
     fisher_location,
     log_gamma_half_step,
@@ -52,8 +52,8 @@ class CorrelationStudy(ScalarStudy):
         x, e, xx, xe, ee = totals
         spread, cross = at_least(xx - x * x / self.n, 1e-12), xe - x * e / self.n
         residual = at_least((ee - e * e / self.n) * spread - cross * cross, 1e-30)
-        explained = truth / jnp.sqrt((1 - truth) * (1 + truth)) * spread + cross
-        return self._with_r(explained / jnp.sqrt(explained * explained + residual))
+        explained = truth / sqrt((1 - truth) * (1 + truth)) * spread + cross
+        return self._with_r(explained / sqrt(explained * explained + residual))
 
     def _with_r(self, r: Real) -> "Correlation":
         largest = 1 - float(jnp.finfo(r.dtype).eps)

@@ -10,7 +10,7 @@ from jax.scipy.special import log_ndtr
 
 from .._numerics.checks import FINITE, POSITIVE, quantity
 from .._numerics.domains import REALS, Anchor
-from .._numerics.elementary import log
+from .._numerics.elementary import log, sqrt
 from .._numerics.precision import apply
 from .._numerics.random import normals
 from .._numerics.records import Real
@@ -74,7 +74,7 @@ class NormalMean(Model):
         return -self.loss(free, self.mean)
 
     def location(self) -> Anchor:
-        return Anchor(self.mean, self.sigma / jnp.sqrt(self.n))
+        return Anchor(self.mean, self.sigma / sqrt(self.n))
 
     def default_prior(self, centre: Real) -> Prior:
         return Normal.unchecked(loc=centre, scale=self.sigma)

@@ -51,6 +51,10 @@ class Route(Record):
         """Rough nanoseconds for a row."""
         return 50
 
+    def shortcut(self) -> "Route | None":
+        """A cheaper, partial route for a large concrete batch to try before this one."""
+        return None
+
 
 class ClassicalBound(NamedTuple):
     """A one-sided confidence bound, for the data sets that have no reference posterior."""

@@ -8,7 +8,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax.lax import stop_gradient
 
-from .._numerics.elementary import arcsinh, at_least, at_most, clamp, expm1, log, log1p, sinh_cosh
+from .._numerics.elementary import (
+    arcsinh,
+    at_least,
+    at_most,
+    clamp,
+    expm1,
+    log,
+    log1p,
+    sinh_cosh,
+    sqrt,
+)
 from .._numerics.gauss import legendre_rule, legendre_tail, weighted_sum
 from .._numerics.noncentral import least_divergence, noncentral_kernel
 from .._numerics.precision import by_precision, constant, is_traced, to_host
@@ -96,7 +106,7 @@ class OnePanel(Route):
     partial = True
 
     def __call__(self, data: Any, null: Real) -> Real:
-        prior, k, tau = self.prior, data.df + 1, data.t / jnp.sqrt(data.df)
+        prior, k, tau = self.prior, data.df + 1, data.t / sqrt(data.df)
         unit = jnp.sqrt(data.effective_size / k)
         low = null if self.side == "greater" else -jnp.inf
         high = null if self.side == "less" else jnp.inf
@@ -126,7 +136,7 @@ class OnePanel(Route):
     def _log_mass(self, null: Real) -> Real:
         if self.side is None:
             return 0.0
-        below, above = log_tails(self.prior.log_free_density, self.prior.anchors(), null)
+        below, above = log_tails(self.prior.log_free_density, self.prior.location(), null)
         return above if self.side == "greater" else below
 
     def cost(self) -> float:

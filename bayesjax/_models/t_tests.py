@@ -17,7 +17,7 @@ from .._numerics.checks import (
     quantity,
 )
 from .._numerics.domains import EFFECTS, Anchor
-from .._numerics.elementary import arcsinh, at_least, clamp, log, magnitude
+from .._numerics.elementary import arcsinh, at_least, clamp, log, magnitude, sqrt
 from .._numerics.noncentral import (
     angle_location,
     least_divergence,
@@ -65,10 +65,10 @@ class _TTest(Model):
     def log_likelihood(self, free: Real) -> Real:
         k = self.df + 1
         scaled = EFFECTS.value(free) * jnp.sqrt(self.effective_size / k)
-        return noncentral_kernel(self.t / jnp.sqrt(self.df), scaled, k)
+        return noncentral_kernel(self.t / sqrt(self.df), scaled, k)
 
     def location(self) -> Anchor:
-        effect = self.t / jnp.sqrt(self.effective_size)
+        effect = self.t / sqrt(self.effective_size)
         share = 1 / (1 + effect * effect)
         variance = share / self.effective_size + (1 - share) / (2 * self.df)
         return Anchor(arcsinh(effect), jnp.sqrt(variance))
@@ -114,7 +114,7 @@ class _TStudy(ScalarStudy):
         return self.with_t(clamp(t, -_LARGEST_T, _LARGEST_T))
 
     def statistic(self, data: _TTest) -> Real:
-        return arcsinh(data.t / jnp.sqrt(data.df))
+        return arcsinh(data.t / sqrt(data.df))
 
     def data(self, statistic: Real) -> _TTest:
         t = EFFECTS.value(statistic) * jnp.sqrt(self.with_t(statistic).df)

@@ -11,7 +11,7 @@ from jax.lax import stop_gradient
 from .._numerics.checks import FRACTION, Requirement, quantity
 from .._numerics.counts import BinomialLaw, CountLaw
 from .._numerics.domains import PROBABILITIES, REALS, Anchor
-from .._numerics.elementary import at_least, at_most, clamp, log, magnitude
+from .._numerics.elementary import at_least, at_most, clamp, log, magnitude, sqrt
 from .._numerics.gauss import weighted_sum
 from .._numerics.precision import by_precision, constant
 from .._numerics.records import Real
@@ -146,7 +146,7 @@ def _nuisance_peak(groups: Any, half: Real) -> Anchor:
         beta, low, high, _, _, steps = state
         slope, curvature = slope_and_curvature(beta)
         low, high = jnp.where(slope > 0, beta, low), jnp.where(slope > 0, high, beta)
-        step, scale = slope / curvature, 1 / jnp.sqrt(curvature)
+        step, scale = slope / curvature, 1 / sqrt(curvature)
         tolerance = 1e-3 * scale + 4 * jnp.finfo(beta.dtype).eps * (jnp.abs(beta) + jnp.abs(half))
         moving = jnp.abs(step) > tolerance
         # A step across most of the bracket could bounce between two flat stretches for ever.

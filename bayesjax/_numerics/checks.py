@@ -91,7 +91,7 @@ class Bounds:
 
 
 def _extremes(values: np.ndarray) -> np.ndarray:
-    """Quicker than a mask, and NaN shows too. A long array is read once, in pieces, by all cores."""
+    """Quicker than a mask, and NaN shows too. All cores read a long array, in pieces."""
     if values.size < 8 * _PIECE or not values.flags.c_contiguous:
         return np.array([values.min(), values.max()])
 

@@ -121,9 +121,14 @@ def expm1(x: Real) -> Real:
     return _expm1(at_most(x, largest_exponent(x)))
 
 
+def sqrt(x: Real) -> Real:
+    """For a divisor. XLA would turn a/√x into a reciprocal root, which stops vectorisation."""
+    return jnp.where(x < 0, jnp.nan, jnp.sqrt(x))
+
+
 def log_ratio(a: Real, b: Real) -> Real:
     """log(a/b), with no overflow in the quotient and no cancellation between two logs."""
-    return 2 * log(jnp.sqrt(a) / jnp.sqrt(b))
+    return 2 * log(jnp.sqrt(a) / sqrt(b))
 
 
 def softplus(x: Real) -> Real:

@@ -16,7 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from .domains import Anchor
-from .elementary import arcsinh, at_most, clamp, log, log1p, magnitude, sinh_cosh
+from .elementary import arcsinh, at_most, clamp, log, log1p, magnitude, sinh_cosh, sqrt
 from .precision import by_precision
 from .records import Real
 from .special import log_gamma_peak
@@ -32,7 +32,7 @@ def least_divergence(tau: Real, d: Real) -> tuple[Real, Real]:
     """
     far = by_precision(d, 1e70, 1e14)
     tau, d = clamp(tau, -far, far), clamp(d, -far, far)
-    shrink = 1 / jnp.sqrt(1 + tau * tau)
+    shrink = 1 / sqrt(1 + tau * tau)
     pull = d * (tau * shrink / 2)
     larger = magnitude(pull) + jnp.sqrt(1 + pull * pull)
     root = jnp.where(pull < 0, 1 / larger, larger)
@@ -70,7 +70,7 @@ def noncentral_kernel(tau: Real, d: Real, k: Real) -> Real:
 
 def angle_location(noncentrality: Real, df: Real) -> Anchor:
     """The rough centre and spread of asinh(t/√df)."""
-    ratio = noncentrality / jnp.sqrt(df)
+    ratio = noncentrality / sqrt(df)
     return Anchor(arcsinh(ratio), jnp.sqrt((1 + 1 / (1 + ratio * ratio)) / (2 * df)))
 
 
@@ -82,7 +82,7 @@ def noncentral_t_tails(t: Real, df: Real, noncentrality: Real) -> Tails:
         # Far out, the density falls as exp(−df·|angle|).
         near = at_most(magnitude(angle), by_precision(angle, 150.0, 32.0))
         tau, cosh = sinh_cosh(jnp.where(angle < 0, -near, near))
-        kernel = noncentral_kernel(tau, noncentrality / jnp.sqrt(df + 1), df + 1)
+        kernel = noncentral_kernel(tau, noncentrality / sqrt(df + 1), df + 1)
         return height + log(cosh) + kernel - df * (magnitude(angle) - near)
 
-    return log_tails(log_density, [angle_location(noncentrality, df)], arcsinh(t / jnp.sqrt(df)))
+    return log_tails(log_density, angle_location(noncentrality, df), arcsinh(t / sqrt(df)))

@@ -1,7 +1,7 @@
 """Cheaper quadrature for a log integrand with a single peak at a known place."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -25,15 +25,22 @@ def reach(log_f: LogFunction, anchor: Anchor, floor: Real, octaves: int, steps: 
     They are in units of the anchor's scale, between 1 and 2^octaves, found by bisection.
     """
     centre, scale, floor = stop_gradient((*anchor, floor))
-    factors = constant(2 ** (-octaves / 2 ** np.arange(1, steps + 1)), centre)
+    # One side after the other: an axis of length 2 would keep the batch from being vectorised.
+    return jax.lax.map(
+        lambda outer: narrow(lambda at: log_f(centre + scale * at) > floor, outer, octaves, steps),
+        constant([-(2**octaves), 2**octaves], centre),
+    )
+
+
+def narrow(matters: Callable[[Real], Real], outer: Real, octaves: int, steps: int) -> Real:
+    """Bring a distance in by up to `octaves`, by bisection, to just beyond where it `matters`."""
 
     def halve(outer: Real, factor: Real) -> tuple[Real, None]:
-        nearer = outer * factor
-        return jnp.where(stop_gradient(log_f(centre + scale * nearer)) > floor, outer, nearer), None
+        return jnp.where(matters(outer * factor), outer, outer * factor), None
 
-    # One side after the other: an axis of length 2 would keep the batch from being vectorised.
-    farthest = constant([-(2**octaves), 2**octaves], centre)
-    return jax.lax.map(lambda outer: jax.lax.scan(halve, outer, factors)[0], farthest)
+    return jax.lax.scan(
+        halve, outer, constant(2 ** (-octaves / 2 ** np.arange(1, steps + 1)), outer)
+    )[0]
 
 
 def quick_log_integral(

@@ -15,7 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from .domains import Anchor
-from .elementary import at_most, log, log_cosh
+from .elementary import at_most, log, log_cosh, sqrt
 from .records import Real
 from .series import polynomial
 from .surfaces import Surface
@@ -57,10 +57,10 @@ def pearson_kernel(z: Real, zeta: Real, n: Real) -> Real:
 
 
 def fisher_location(centre: Real, n: Real) -> Anchor:
-    return Anchor(centre, 1 / jnp.sqrt(n - 1.5))
+    return Anchor(centre, 1 / sqrt(n - 1.5))
 
 
 def pearson_tails(z: Real, zeta: Real, n: Real) -> Tails:
     """log P(Z ≤ z) and log P(Z ≥ z)."""
     height = log((n - 2) / math.sqrt(2 * math.pi)) - log_gamma_half_step(n - 1)
-    return log_tails(lambda x: height + pearson_kernel(x, zeta, n), [fisher_location(zeta, n)], z)
+    return log_tails(lambda x: height + pearson_kernel(x, zeta, n), fisher_location(zeta, n), z)

@@ -116,7 +116,13 @@ class Table(Record):
         per_width = jax.lax.bitcast_convert_type(exponent << digits, y.dtype)
         piece = ((bits >> dropped) - (bias << _SEGMENT_BITS)).astype(jnp.int32)
         piece = jnp.clip(piece, 0, _SEGMENTS - 1) + (offset < 0).astype(jnp.int32) * _SEGMENTS
-        terms = self.coefficients.value.at[piece].get(
-            mode="promise_in_bounds", wrap_negative_indices=False
-        )
-        return polynomial([terms[..., k] for k in range(_TERMS)], (y - start) * per_width)
+
+        def look_up(piece: Real, within: Real) -> Real:
+            terms = self.coefficients.value.at[piece].get(
+                mode="promise_in_bounds", wrap_negative_indices=False
+            )
+            return polynomial([terms[..., k] for k in range(_TERMS)], within)
+
+        # The branch keeps XLA from fusing all that led to x into the look-up, which is scalar.
+        within = (y - start) * per_width
+        return jax.lax.cond(self.scale > 0, look_up, lambda _, t: t * jnp.nan, piece, within)

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from .domains import Anchor
-from .elementary import at_most, expm1, log, log1p, log_ratio
+from .elementary import at_most, expm1, log, log1p, log_ratio, sqrt
 from .precision import by_precision
 from .records import Real
 from .series import polynomial
@@ -23,9 +23,9 @@ def log_gamma_peak(x: Real) -> Real:
     shifted = jnp.where(small, x + _SHIFT, x)
     inverse = 1 / shifted
     remainder = inverse * polynomial(_STIRLING, inverse * inverse)
-    # Γ(x) = Γ(x + 8)/(x (x + 1) … (x + 7)), with each factor divided by x + 8.
-    rising = math.prod((near + k) * inverse for k in range(_SHIFT))
-    rising = jnp.where(small, rising, 1.0)
+    # Γ(x) = Γ(x + 8)/(x (x + 1) … (x + 7)), with the factors in pairs, each divided by x + 8.
+    pair = near * (near + 7)
+    rising = jnp.where(small, pair * (pair + 6) * (pair + 10) * (pair + 12) * inverse**8, 1.0)
     recurrence = jnp.where(small, near * log(near * inverse) + _SHIFT, 0.0)
     return log(shifted * rising * rising / (2 * math.pi)) / 2 + recurrence - remainder
 
@@ -80,4 +80,4 @@ def beta_location(a: Real, b: Real) -> Anchor:
 
 def gamma_location(shape: Real, rate: Real) -> Anchor:
     """The peak of a gamma kernel on the log scale, or its cliff where the shape is near 0."""
-    return Anchor(log(shape + 0.5) - log(rate), at_most(1 / jnp.sqrt(shape + 0.5), 1.0))
+    return Anchor(log(shape + 0.5) - log(rate), at_most(1 / sqrt(shape + 0.5), 1.0))

@@ -1,14 +1,18 @@
 """Both tails of a distribution in logs, differentiable in everything and right at any size."""
 
-from collections.abc import Sequence
-
 import jax.numpy as jnp
+from jax.lax import stop_gradient
 
 from .domains import Anchor
-from .elementary import at_most, expm1, log
-from .quadrature import LogFunction, log_integral
+from .elementary import arcsinh, at_least, at_most, expm1, log, log1p, sinh_cosh
+from .gauss import legendre_rule, weighted_sum
+from .peaks import narrow
+from .precision import by_precision, constant
+from .quadrature import LogFunction, negligible
 from .records import Real
 from .special import beta_location, gamma_location, log_gamma_log_density, logit_beta_log_density
+
+_NODES = 56
 
 Tails = tuple[Real, Real]  # log P(X ≤ x) and log P(X ≥ x)
 
@@ -18,24 +22,46 @@ def log_complement(log_chance: Real) -> Real:
     return log(-expm1(at_most(log_chance, 0.0)))
 
 
-def log_tails(log_density: LogFunction, anchors: Sequence[Anchor], x: Real) -> Tails:
-    """From a normalised log density. The tail away from the first anchor is the one integrated."""
-    left = x < anchors[0].centre
-    low, high = jnp.where(left, -jnp.inf, x), jnp.where(left, x, jnp.inf)
-    outer = at_most(log_integral(log_density, anchors, low, high).log_value, 0.0)
+def log_tails(log_density: LogFunction, anchor: Anchor, x: Real) -> Tails:
+    """From a normalised log density with one peak. The tail away from that is integrated."""
+    left = x < anchor.centre
+    outer = at_most(_log_flank(log_density, x, jnp.where(left, -anchor.scale, anchor.scale)), 0.0)
     inner = log_complement(outer)
     return jnp.where(left, outer, inner), jnp.where(left, inner, outer)
 
 
+def _log_flank(log_density: LogFunction, start: Real, step: Real) -> Real:
+    """The log mass from `start` outwards. `step` gives the direction and the peak's width."""
+    origin, step = stop_gradient((start, step))
+    height = stop_gradient(log_density(origin))
+
+    def matters(distance: Real) -> Real:
+        # Mass for each doubling of the distance, which a heavy tail loses slowly.
+        mass = log_density(origin + step * distance) + log1p(distance)
+        return mass > height - negligible(height)
+
+    nearest, farthest = by_precision(start, (-40, 100), (-20, 44))
+    reach = narrow(matters, jnp.full_like(height, 2.0**farthest), farthest - nearest, 9)
+    scale = at_most(reach / 6, 1.0)
+    span = arcsinh(reach / scale)
+    nodes, weights = legendre_rule(_NODES)
+    sinh, cosh = sinh_cosh(span * constant(nodes, span))
+    # Rounding can put a huge log density well above where it started.
+    values = jnp.exp(at_most(log_density(start + step * scale * sinh) - height, 40.0)) * cosh
+    total = at_least(weighted_sum(values, weights), jnp.finfo(span.dtype).tiny)
+    found = height + log(total) + log(span * scale * jnp.abs(step))
+    return jnp.where(height == -jnp.inf, height, found)
+
+
 def beta_tails(logit: Real, a: Real, b: Real) -> Tails:
     """The tails of Beta(a, b) at the chance with this logit."""
-    return log_tails(lambda x: logit_beta_log_density(x, a, b), [beta_location(a, b)], logit)
+    return log_tails(lambda x: logit_beta_log_density(x, a, b), beta_location(a, b), logit)
 
 
 def gamma_tails(log_value: Real, shape: Real) -> Tails:
     """The tails of Gamma(shape, 1) at the value with this logarithm."""
     anchor = gamma_location(shape, jnp.ones_like(shape))
-    return log_tails(lambda x: log_gamma_log_density(x, shape), [anchor], log_value)
+    return log_tails(lambda x: log_gamma_log_density(x, shape), anchor, log_value)
 
 
 def binomial_tails(successes: Real, failures: Real, logit: Real) -> Tails:
