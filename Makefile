@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench sweep docs
+.PHONY: demo test lint bench bench-device sweep docs
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/paper_example.py
@@ -15,6 +15,9 @@ lint: $(VENV)/.installed-test $(VENV)/.installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+bench-device: $(VENV)/.installed-bench
+	$(BIN)/python -m benchmarks.device
 
 bench: $(VENV)/.installed-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m pytest -q benchmarks

@@ -4,6 +4,7 @@ On a GPU the peer is PyTorch or CuPy, whichever is installed, with the same Gaus
 The floor is the time to read two arrays and write one, which no method can beat.
 """
 
+import functools
 import importlib.util
 import os
 import timeit
@@ -32,7 +33,8 @@ def array_library(on_gpu):
             if name == "cupy":
                 return "CuPy", xp, xp.asarray, xp.cuda.Device().synchronize
             if xp.cuda.is_available():
-                return "PyTorch", xp, lambda x: xp.asarray(x, device="cuda"), xp.cuda.synchronize
+                move = functools.partial(xp.asarray, device="cuda")
+                return "PyTorch", xp, move, xp.cuda.synchronize
     return "NumPy", np, np.asarray, lambda: None
 
 

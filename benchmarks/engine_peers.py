@@ -95,43 +95,47 @@ def panel_rule(size=32):
 
 
 def numpy_unequal(n1, t1, n2, t2, nodes, weights):
-    """Three Gauss–Legendre panels on a sinh scale, which meet at the peak and at the null."""
-    d = np.empty(len(t1))
+    """Two Gauss–Legendre panels on a sinh scale, which meet at the null."""
+    few, many = np.minimum(n1, n2), np.maximum(n1, n2)
+    at_null, error = np.log(t1 / t2 * n2 / n1) * np.where(n1 > n2, -1, 1), np.sqrt(1 / n1 + 1 / n2)
+    low, high = -7.5 * error - 20 / few, np.log1p(8 * error + 24 / few) + 24 / many
+    middle = np.where((at_null > low) & (at_null < high), at_null, 0)
+    first, middle, last = (np.arcsinh(end / (2 * error)) for end in (low, middle, high))
+    columns = few, n1 + n2, at_null, error, middle
+    widths, d = np.column_stack([first - middle, last - middle])[..., None], np.empty(len(t1))
     for start in range(0, len(d), 128):
-        a, b, x0 = (each[start : start + 128, None, None] for each in (n1, n2, t1))
-        total, scale = a + b, np.sqrt(1 / a + 1 / b)
-        x0 = np.log(x0 / t2[start : start + 128, None, None] * b / a)
-        low, high = -np.arcsinh(8 + 20 / (a * scale)), np.arcsinh(8 + 20 / (b * scale))
-        kink = np.clip(np.arcsinh(x0 / scale), low, high)
-        edges = np.concatenate([low, np.minimum(kink, 0), np.maximum(kink, 0), high], axis=1)
-        widths = np.diff(edges, axis=1)
-        grown = np.exp(edges[:, :-1] + widths * nodes)
-        x = scale / 2 * (grown - 1 / grown)
-        density = np.exp(a * x - total * np.log((b + a * np.exp(x)) / total))
-        density *= (grown + 1 / grown) * widths
-        y, share = np.abs(x - x0), np.minimum(a, b) / total
-        loss = total * (np.log(1 - share + share * np.exp(-y)) + share * y)
-        d[start : start + 128] = (density * loss @ weights).sum(1) / (density @ weights).sum(1)
-    return d
+        rows = slice(start, start + 128)
+        a, total, x0, scale, origin = (each[rows, None, None] for each in columns)
+        grown, share, e0 = np.exp(origin + widths[rows] * nodes), a / total, np.exp(x0)
+        shrunk = 1 / grown
+        x = scale * (grown - shrunk)
+        e = np.exp(x)
+        density = np.exp(a * x - total * np.log(1 - share + share * e))
+        density *= (grown + shrunk) * np.abs(widths[rows])
+        loss = np.log(1 - share + share * np.minimum(e / e0, e0 / e)) + share * np.abs(x - x0)
+        d[rows] = (density * loss @ weights).sum(1) / (density @ weights).sum(1)
+    return d * (n1 + n2)
 
 
 @jit
-def _unequal(a, t1, b, t2, nodes, weights):
-    total, scale, x0 = a + b, math.sqrt(1 / a + 1 / b), math.log(t1 / t2 * b / a)
-    low, high = -math.asinh(8 + 20 / (a * scale)), math.asinh(8 + 20 / (b * scale))
-    kink, share = min(max(math.asinh(x0 / scale), low), high), min(a, b) / total
-    edges = (low, min(kink, 0.0), max(kink, 0.0), high)
+def _unequal(n1, t1, n2, t2, nodes, weights):
+    few, many, error = min(n1, n2), max(n1, n2), math.sqrt(1 / n1 + 1 / n2)
+    x0 = math.log(t1 / t2 * n2 / n1) * (-1 if n1 > n2 else 1)
+    low, high = -7.5 * error - 20 / few, math.log1p(8 * error + 24 / few) + 24 / many
+    middle = math.asinh((x0 if low < x0 < high else 0.0) / (2 * error))
+    total, share, e0 = n1 + n2, few / (n1 + n2), math.exp(x0)
     mass = moment = 0.0
-    for panel in range(3):
-        width = edges[panel + 1] - edges[panel]
+    for end in (low, high):
+        width = math.asinh(end / (2 * error)) - middle
         for k in range(len(nodes)):
-            grown = math.exp(edges[panel] + width * nodes[k])
-            x = scale / 2 * (grown - 1 / grown)
-            density = math.exp(a * x - total * math.log((b + a * math.exp(x)) / total))
-            density *= (grown + 1 / grown) * width * weights[k]
-            y = abs(x - x0)
+            grown = math.exp(middle + width * nodes[k])
+            x = error * (grown - 1 / grown)
+            e = math.exp(x)
+            density = math.exp(few * x - total * math.log(1 - share + share * e))
+            density *= (grown + 1 / grown) * abs(width) * weights[k]
+            loss = math.log(1 - share + share * (e / e0 if x < x0 else e0 / e))
             mass += density
-            moment += density * (math.log(1 - share + share * math.exp(-y)) + share * y)
+            moment += density * (loss + share * abs(x - x0))
     return total * moment / mass
 
 

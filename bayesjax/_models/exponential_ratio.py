@@ -24,6 +24,7 @@ from .equal_counts import equal_counts_route
 from .lifetimes import failures_and_time, some_failure
 from .protocol import COUNT, SAMPLE_SIZE, Model, Parameter, Route, scale_prior
 from .studies import ScalarStudy, Totals
+from .unequal_counts import unequal_counts_route
 
 _ONE = np.float64(1)
 
@@ -130,7 +131,8 @@ class ExponentialRatio(Model):
         return total * bernoulli_cumulant(share, 0.0, -magnitude(free - null))
 
     def criterion_route(self, many: bool) -> Route | None:
-        return equal_counts_route(self.events1, self.events2, many)
+        counts = self.events1, self.events2
+        return equal_counts_route(*counts, many) or unequal_counts_route(*counts)
 
     def log_tails(self, free: Real) -> Tails:
         return beta_tails(self.shift() - free, self.events2, self.events1)

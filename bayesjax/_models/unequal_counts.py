@@ -1,0 +1,63 @@
+"""The exponential ratio's criterion at unequal counts, by two Gauss–Legendre panels on a sinh scale.
+
+The general route has to search for the posterior's ends. Here they are known, and one exponential
+serves both the density and the loss. The panels meet at the null, where the loss has a kink.
+"""
+
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax.lax import stop_gradient
+
+from .._numerics.elementary import arcsinh, at_most, expm1, log, log1p, magnitude
+from .._numerics.gauss import legendre_rule, weighted_sum
+from .._numerics.precision import by_precision, constant, is_traced, to_host
+from .._numerics.records import Real
+from .protocol import Route
+
+_NODES = 32
+# From this count on, the rule is right to 1e-10.
+_LEAST_COUNT = 3
+
+
+def unequal_counts_route(events1: Real, events2: Real) -> Route | None:
+    if is_traced((events1, events2)):
+        return None
+    least = min(np.min(to_host(events), initial=np.inf) for events in (events1, events2))
+    return TwoPanels() if least >= _LEAST_COUNT else None
+
+
+class TwoPanels(Route):
+    def __call__(self, data: Any, null: Real) -> Real:
+        # x is log η from the posterior's mode, signed so that the long tail is on the left.
+        few, many = jnp.minimum(data.events1, data.events2), jnp.maximum(data.events1, data.events2)
+        at_null = log(null) + log(data.events2 / data.events1) - data.shift()
+        at_null = jnp.where(data.events1 > data.events2, -at_null, at_null)
+        total, share = few + many, few / (few + many)
+
+        error = stop_gradient(jnp.sqrt(1 / few + 1 / many))
+        low, high = -7.5 * error - 20 / few, log1p(8 * error + 24 / few) + 24 / many
+        scale = 2 * error
+        middle = jnp.where((at_null > low) & (at_null < high), at_null, 0.0)
+        first, middle, last = (arcsinh(end / scale) for end in (low, middle, high))
+
+        nodes, weights = legendre_rule(_NODES)
+        left, right = constant(np.repeat(np.eye(2), _NODES, axis=1), null)
+        widths = (first - middle) * left + (last - middle) * right
+        grown = jnp.exp(middle + widths * constant(np.tile(nodes, 2), null))
+        shrunk = 1 / grown
+        x = scale / 2 * (grown - shrunk)
+        rise = expm1(x)
+        density = jnp.exp(few * x - total * log1p(share * rise))
+        density *= (grown + shrunk) * widths * (right - left)
+
+        # e^(−|x − at_null|) − 1, from the two exponentials. A null further out changes nothing.
+        null_rise = expm1(at_most(at_null, high + by_precision(null, 36.0, 17.0)))
+        fall = -magnitude(rise - null_rise) / (1 + jnp.where(x < at_null, null_rise, rise))
+        loss = log1p(share * fall) + share * magnitude(x - at_null)
+        weights = np.tile(weights, 2)
+        return total * weighted_sum(density * loss, weights) / weighted_sum(density, weights)
+
+    def cost(self) -> float:
+        return 600
