@@ -15,7 +15,10 @@ Z_RULE, Z_DESIGN = bj.BRCRule(0, [1, 2.5]), {"truth": 0.3, "n": 16, "sigma": 1, 
 LEVELS = [0.05, 0.001]
 EVERY_MODEL = {
     bj.ExponentialRatio: (bj.BRCRule(1, [2.5, 5]), {"truth": [1, 3], "n": 5, "n2": 12}),
-    bj.ExponentialRate: (bj.PValueRule(2, LEVELS), {"truth": [2, 5], "n": 4}),
+    bj.ExponentialRate: (
+        bj.BayesFactorRule(2, [1, 3], method="schwarz"),
+        {"truth": [2, 5], "n": 4},
+    ),
     bj.ExponentialMean: (bj.PValueRule(2, LEVELS, "less"), {"truth": [2, 1], "n": 4}),
     bj.NormalMean: (bj.BayesFactorRule(0, [3, 10]), {"truth": [0, 1], "n": 9, "sigma": 2}),
     bj.UniformBound: (bj.BRCRule(1, [1.5, 3]), {"truth": [0.8, 1.05], "n": 6}),

@@ -105,19 +105,19 @@ def run(
     _check(
         model, judging, n, power, threshold is not None or ":" in (rule or ""), alpha, allocation
     )
-    settings = given(own)
-    life_test = settings.pop("mean_life", None), settings.pop("duration", None)
+    settings: Any = given(own)
+    mean_life, duration = (settings.pop(name, None) for name in ("mean_life", "duration"))
     true_value = parse_one_truth(truth, judging.question.null)
-    lives = _mean_lives(model, true_value, *life_test)
+    lives = _mean_lives(model, true_value, mean_life, duration)
     chosen = judging.only()
     if isinstance(chosen, PValueRule) and alpha is not None:
         chosen, alpha = chosen.with_threshold(np.float64(alpha)), None
     design = _Design(model, chosen, true_value, alpha, allocation, settings)
     target = None if n is not None else power or _USUAL_POWER
-    size = design.size(target) if target else POSITIVE.accept("--n", n)
-    found = _findings(design, size) | {"target_power": target}
-    failures = zip((found["n"], found["n2"]), lives, strict=False)
-    found["units"] = [Units.of(*group, life_test[1])._asdict() for group in failures] or None
+    size: Any = design.size(target) if target else POSITIVE.accept("--n", n)
+    found: dict[str, Any] = _findings(design, size) | {"target_power": target}
+    groups = zip((found["n"], found["n2"]), lives, strict=False)
+    found["units"] = [Units.of(count, life, duration)._asdict() for count, life in groups] or None
     if plot:
         _draw(plot, design, size, target)
     if json:

@@ -17,7 +17,7 @@ from .._design.truths import is_prior
 from .._models.protocol import Model
 from .._numerics.precision import apply
 from .._tables.choices import Choices, flag
-from .._tables.forms import Observations, build, form_of
+from .._tables.forms import build, form_of
 from .commands import for_each_model, given
 from .inputs import Input, data_options, obtain
 from .options import HYPOTHESES, Alternative, Json, Null, Plot, PriorText
@@ -220,8 +220,8 @@ def _running(judging: Judging, data: Input, looks: Any, lower: Any) -> tuple[Run
         arrival, counts = arrival - np.searchsorted(rows.cell, rows.cell), "rows of each group"
 
     def summary(n: int) -> Model:
-        columns = {k: x[arrival < n] for k, x in vars(rows).items() if isinstance(x, np.ndarray)}
-        so_far: Observations = dataclasses.replace(rows, **columns)
+        first: Any = {k: x[arrival < n] for k, x in vars(rows).items() if isinstance(x, np.ndarray)}
+        so_far = dataclasses.replace(rows, **first)
         if not so_far.total().all():
             raise ValueError("a group has no rows yet")
         with np.errstate(all="ignore"):

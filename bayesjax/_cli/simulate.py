@@ -151,7 +151,7 @@ def _exact(
 def _columns(found: _Findings) -> dict[str, list[Any]]:
     """One row for each truth, size and threshold."""
     truths = np.array([str(each) if is_prior(each) else each for each in found.truths])
-    columns = {
+    columns: dict[str, Any] = {
         "truth": truths[:, None, None],
         **{name: each[:, None] for name, each in found.sizes.items()},
         "rule": np.array(found.result.labels),

@@ -48,7 +48,8 @@ def draw(
             f"draws must make 1 to {_MOST_HELD:,} data sets in all; simulate holds none"
         )
     sources = with_one_shape([(cell.source(), cell.truth) for cell in grid])
-    data = jax.tree.map(lambda *parts: _gathered(parts, shape), *(_cell(*s, run) for s in sources))
+    drawn = [_cell(source, truth, run) for source, truth in sources]
+    data = jax.tree.map(lambda *parts: _gathered(parts, shape), *drawn)
     if run.devices is None and run.dtype == np.float64:
         return data
     with Precision(run.dtype).scope():

@@ -209,7 +209,7 @@ class FunctionRule(Rule):
         leaves, tree = jax.tree.flatten(data)
 
         def one(*fields: Real) -> Real:
-            row = tree.unflatten(fields)
+            row = jax.tree.unflatten(tree, fields)
             value = jnp.asarray(self.function(row), fields[0].dtype)
             return jnp.where(all_hold(row.requirements()), value, jnp.nan)
 

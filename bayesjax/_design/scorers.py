@@ -95,7 +95,7 @@ def prepare_scorer(
             scores(rule, typical)  # raises with the cause
         return found
 
-    table = Table.fit(function, *anchor, min(float(reach), most), _TOLERANCE)
+    table = Table.fit(function, anchor.centre, anchor.scale, min(float(reach), most), _TOLERANCE)
     return _ByTable(rule, study, table)
 
 

@@ -65,5 +65,5 @@ class Setup(Record):
     def source(self) -> Source | RawSource:
         if self.generator is None:
             return Source.of(self.study, self.truth)
-        sizes = tuple(whole_number(*each, 1, MOST_RAW_OBSERVATIONS) for each in self.study.items())
+        sizes = tuple(whole_number(k, n, 1, MOST_RAW_OBSERVATIONS) for k, n in self.study.items())
         return RawSource.of(self.model, sizes, self.generator)

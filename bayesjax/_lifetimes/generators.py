@@ -92,7 +92,7 @@ class _Prepared(Generator):
 
     def __call__(self, key: jax.Array, truth: Real, *sizes: int) -> Any:
         keys, means = jax.random.split(key, len(sizes)), mean_lives(self.model, truth)
-        arguments = {}
+        arguments: dict[str, Real] = {}
         for index, suffix in enumerate([""] if len(sizes) == 1 else ["1", "2"]):
             times, failed = self._group(keys[index], means[index], sizes[index])
             arguments |= {f"x{suffix}": times, f"event{suffix}": failed}
