@@ -113,7 +113,7 @@ def _chance(study: ScalarStudy, ends: tuple[Real, Real], truth: Real, in_tails: 
     data = study.data(jnp.where(jnp.isinf(critical), 0.0, critical))
     free = data.parameter.domain.free(truth)
     leaves, tree = jax.tree.flatten(data)
-    tails = jnp.vectorize(lambda *row: tree.unflatten(row).log_tails(free))(*leaves)
+    tails = jnp.vectorize(lambda *row: jax.tree.unflatten(tree, row).log_tails(free))(*leaves)
     below = jnp.where(jnp.isinf(critical), critical > 0, jnp.exp(tails[0]))
     above = jnp.where(jnp.isinf(critical), critical < 0, jnp.exp(tails[1]))
     if in_tails:

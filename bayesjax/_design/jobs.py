@@ -80,14 +80,14 @@ def run_chunk(chunk: Chunk, devices: tuple[Any, ...] | None = None) -> dict[str,
     firsts = (chunk.start // size + offsets[:-1]).astype(np.uint32)
     precision = Precision(chunk.dtype)
 
-    def counts(job: Job) -> dict[str, np.ndarray]:
+    def counts(job: Job) -> dict[str, Any]:
         with precision.scope(), jax.default_device(devices[0]):
             job = jax.tree.map(lambda leaf: np.array(leaf, chunk.dtype), job)
             tally = _kernel(devices)(job, seed_words(chunk.seed), firsts, draws)
         return {name: np.sum(np.asarray(parts), 0, np.int64) for name, parts in tally.items()}
 
     found, plain = counts(chunk.job), chunk.job.plain()
-    cached = jax.tree.structure(plain) != jax.tree.structure(chunk.job)
+    cached = len(jax.tree.leaves(plain)) < len(jax.tree.leaves(chunk.job))
     return counts(plain) if cached and found["undefined"].any() else found
 
 
@@ -158,4 +158,6 @@ def with_one_shape(trees: list[Any]) -> list[Any]:
         return [np.pad(x, [(0, longest - len(x))] + [(0, 0)] * (x.ndim - 1)) for x in leaves]
 
     columns = [pad(*leaves) for leaves in zip(*map(jax.tree.leaves, trees), strict=True)]
-    return [jax.tree.structure(trees[0]).unflatten(row) for row in zip(*columns, strict=True)]
+    return [
+        jax.tree.unflatten(jax.tree.structure(trees[0]), row) for row in zip(*columns, strict=True)
+    ]

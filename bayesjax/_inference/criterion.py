@@ -68,6 +68,8 @@ def brc(data: Model, null: Any, threshold: Any = 5) -> Criterion:
     statistic = evaluate(*criterion_tasks(ExpectedLoss, data, null, "brc"))
     if threshold.ndim:
         broadcast_shape(data=statistic, threshold=threshold)
+    if isinstance(threshold, jax.core.Tracer):
+        statistic = statistic * jax.numpy.where(POSITIVE.contains(threshold), 1, np.nan)
     if not (data.has("support") or data.has("rules_out")):
         return Criterion(statistic, threshold, np.False_)
     return Criterion(statistic, threshold, apply(lambda _, d, n: d.rules_out(n), data, null))

@@ -15,7 +15,7 @@ from .._numerics.pearson import (
     pearson_tails,
 )
 from .._numerics.precision import apply, by_precision, constant
-from .._numerics.random import normal_pair, normals
+from .._numerics.random import normal_pair
 from .._numerics.records import Real
 from .._numerics.tails import Tails
 from ..priors import Prior, StretchedBeta
@@ -41,9 +41,10 @@ class CorrelationStudy(ScalarStudy):
         return ChiSquare.of(self.n - 1), ChiSquare.of(self.n - 2)
 
     def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
-        (x, first), (e, second) = normal_pair(jax.random.fold_in(key, 0), (2, size), truth.dtype)
+        pairs = (normal_pair(each, (size,), truth.dtype) for each in jax.random.split(key, 3))
+        (x, e), (first, second), (along, _) = pairs
         # Bartlett's decomposition of the sums about the means, of which one pair has none.
-        along = jnp.where(self.n > 1, normals(jax.random.fold_in(key, 1), size, truth.dtype), 0.0)
+        along = jnp.where(self.n > 1, along, 0.0)
         spread, residual = tables[0](first), tables[1](second)
         squares = x * x + spread, x * e + jnp.sqrt(spread) * along, e * e + along**2 + residual
         return x * jnp.sqrt(self.n), e * jnp.sqrt(self.n), *squares

@@ -25,7 +25,7 @@ from .._numerics.noncentral import (
     noncentral_t_tails,
 )
 from .._numerics.precision import apply
-from .._numerics.random import normal_pair, normals
+from .._numerics.random import normal_pair
 from .._numerics.records import Real
 from .._numerics.tails import Tails
 from ..priors import Cauchy, Prior
@@ -158,7 +158,7 @@ class TwoSampleTStudy(_TStudy):
 
     def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
         first, second = normal_pair(jax.random.fold_in(key, 0), (size,), truth.dtype)
-        within = tables(normals(jax.random.fold_in(key, 1), size, truth.dtype))
+        within = tables(normal_pair(jax.random.fold_in(key, 1), (size,), truth.dtype)[0])
         return first * jnp.sqrt(self.n), second * jnp.sqrt(self.n2), first**2 + second**2 + within
 
     def summarise(self, totals: Totals, truth: Real) -> _TTest:

@@ -1,4 +1,4 @@
-"""The exponential ratio's criterion at unequal counts, by two Gauss–Legendre panels on a sinh scale.
+"""The exponential ratio's criterion at unequal counts, by Gauss–Legendre on a sinh scale.
 
 The general route has to search for the posterior's ends. Here they are known, and one exponential
 serves both the density and the loss. The panels meet at the null, where the loss has a kink.

@@ -198,7 +198,7 @@ def _map_host(
 
     pending = thread_pool().map(work, starts)
     complete = all([store(0, first), *pending])
-    return tree.unflatten([result[:count] for result in results]), complete or not count
+    return jax.tree.unflatten(tree, [result[:count] for result in results]), complete or not count
 
 
 def _starts(row: np.ndarray, size: int) -> list[int]:

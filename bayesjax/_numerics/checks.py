@@ -103,6 +103,7 @@ def _extremes(values: np.ndarray) -> np.ndarray:
 
 
 def between(low: float, high: float) -> Bounds:
+    """The bounds from `low` to `high`, with both ends included."""
     return Bounds(low, high, closed=(True, True))
 
 

@@ -53,6 +53,8 @@ class CountLaw(Record):
 
 
 class BinomialLaw(CountLaw):
+    """The number of successes in `trials`, each with this `chance`."""
+
     trials: Real
     chance: Real
 
@@ -71,6 +73,8 @@ class BinomialLaw(CountLaw):
 
 
 class PoissonLaw(CountLaw):
+    """A Poisson count with this `mean`."""
+
     mean: Real
 
     def log_chance(self, count: Real) -> Real:

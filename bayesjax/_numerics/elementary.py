@@ -155,6 +155,6 @@ def arcsinh(x: Real) -> Real:
     size = magnitude(x)
     near = at_most(size, by_precision(x, 1e9, 1e4))
     # Beyond `near`, the function is log 2x to the last place.
-    value = log1p(near + near * near / (1 + jnp.sqrt(1 + near * near)))
-    value += log(jnp.where(size > near, size, 1.0) / jnp.where(size > near, near, 1.0))
+    excess = near + near * near / (1 + jnp.sqrt(1 + near * near))
+    value = log1p(jnp.where(size > near, 2 * size - 1, excess))
     return jnp.where(x < 0, -value, value)

@@ -1,6 +1,7 @@
 """Polynomials, as caches of slower functions."""
 
 from collections.abc import Callable, Iterable
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -35,7 +36,7 @@ class Series(Record):
     @classmethod
     def fit(cls, function: HostFunction, tolerance: float, sizes: Iterable[int]) -> "Series | None":
         """The shortest series of these sizes that is within an absolute tolerance, if any."""
-        full = chebyshev.chebinterpolate(function, 191)
+        full = chebyshev.chebinterpolate(cast(Any, function), 191)
         for size in sizes:
             if np.abs(full[size : 2 * size]).max() < tolerance / 2:
                 return cls(Whole(_in_product_basis(full[:size])))
