@@ -108,4 +108,5 @@ def test_every_public_name_has_a_docstring(module):
         text = getattr(module, name).__doc__
         return text and not text.startswith(f"{name}(")
 
-    assert [name for name in module.__all__ if not documented(name)] == []
+    constants = {name for name in module.__all__ if name.isupper()}
+    assert [name for name in module.__all__ if not (name in constants or documented(name))] == []

@@ -100,7 +100,7 @@ def _verbs(data: Model, question: Question, settings: Settings) -> dict[str, Any
     null, side = question.null, question.alternative
     prior = None if data.has("loss") else question.prior_for(data)
     verbs: dict[str, Any] = {
-        "bayes_factor": lambda d: question.bayes_factor(d, settings.prior_odds01),
+        "bayes_factor": lambda d: _bayes_factor(d, question, settings.prior_odds01),
         "brc": lambda d: brc(d, null, settings.threshold),
         "estimate": lambda d: estimate(d, settings.level, prior, _SIDES[settings.bound]),
         "compatible": lambda d: compatible(d, settings.threshold),
@@ -114,9 +114,18 @@ def _verbs(data: Model, question: Question, settings: Settings) -> dict[str, Any
         verbs["p_value"] = "this model has no exact classical test"
     if not data.has("loss"):
         verbs["brc"] = verbs["compatible"] = "this model has no intrinsic loss"
-    if data.parameter.domain.whole_numbers:
-        verbs["estimate"] = "it is for continuous parameters"
+    if prior is None and not data.has("loss"):
+        verbs["estimate"] = "for this model it comes from the prior, and the test uses none"
     return verbs
+
+
+def _bayes_factor(data: Model, question: Question, prior_odds01: float | None) -> Result:
+    try:
+        return question.bayes_factor(data, prior_odds01)
+    except ValueError as error:
+        if str(error).startswith(("the prior", "prior")):
+            raise _BadPrior(error) from None
+        raise
 
 
 def _needs_reference(name: str, question: Question) -> bool:
@@ -150,12 +159,7 @@ def _run(
         return [], dict.fromkeys(range(count), verb)
 
     def on_rows(rows: Any) -> Result:
-        try:
-            return verb(jax.tree.map(lambda x: x[rows] if np.ndim(x) else x, data))
-        except ValueError as error:
-            if str(error).startswith(("the prior", "prior")):
-                raise _BadPrior(error) from None
-            raise
+        return verb(jax.tree.map(lambda x: x[rows] if np.ndim(x) else x, data))
 
     reasons = dict(refused)
     try:

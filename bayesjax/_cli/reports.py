@@ -64,9 +64,10 @@ def _statistics(group: dict[str, Any]) -> list[str]:
 
 def _result(name: str, question: Question, found: Findings, results: dict[str, Any]) -> str:
     if name in found["unavailable"]:
-        same = name != "brc" and found["unavailable"][name] == found["unavailable"].get("brc")
+        reason = found["unavailable"][name]
+        same = name != "brc" and reason == found["unavailable"].get("brc")
         subject = "There is no d" if name == "brc" else "None"
-        return "None, for the same reason." if same else f"{subject}: {found['unavailable'][name]}."
+        return "None, for the same reason as d." if same else f"{subject}: {reason}."
     if name == "p_value":
         sides = "one" if question.alternative else "two"
         size = f"{found[name]:.4g}" if found[name] else "Below 1e-300"
