@@ -31,7 +31,7 @@ _MOST_ROUNDS = 96
 @functools.cache
 def _rule() -> tuple[np.ndarray, np.ndarray]:
     """Lobatto nodes on [0, 1], just short of the ends; weights for the sum and the two checks."""
-    inner = legendre.Legendre.basis(_NODES - 1).deriv().roots()
+    inner = legendre.Legendre.basis(_NODES - 1).deriv().roots().real
     nodes = np.concatenate([[-1], inner, [1]]) * (1 - 1e-9)
     coefficients = np.linalg.inv(legendre.legvander(nodes, _NODES - 1))
     return (nodes + 1) / 2, coefficients[[0, -2, -1]].T
