@@ -31,6 +31,10 @@ class Result(Record):
         """A sentence or two on a single result."""
         raise NotImplementedError
 
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """A notebook shows the report too."""
+        printer.text(str(self))
+
     def __str__(self) -> str:
         if is_traced(self):
             return repr(self)
