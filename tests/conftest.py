@@ -1,6 +1,7 @@
 """Settings and fixtures for all tests."""
 
 import contextlib
+import signal
 
 import jax
 import pytest
@@ -16,6 +17,14 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("bayesjax")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _ctrl_c_interrupts():
+    """A background job inherits SIGINT as ignored, and the tests of Ctrl-C would never end."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture
