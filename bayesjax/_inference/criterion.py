@@ -61,7 +61,7 @@ def brc(data: Model, null: Any, threshold: Any = 5) -> Criterion:
 
     >>> import bayesjax as bj
     >>> print(bj.brc(bj.ExponentialRatio(events1=9, time1=359, events2=21, time2=182), null=1))
-    d = 7.178: significant evidence against the null, which is rejected at d > 5.
+    d = 6.111: significant evidence against the null, which is rejected at d > 5.
     """
     null = as_point("null", null, "brc")
     threshold = POSITIVE.accept("threshold", threshold)

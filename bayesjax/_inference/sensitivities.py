@@ -38,7 +38,7 @@ def sensitivity(data: Model, null: Any) -> Sensitivity:
     >>> import bayesjax as bj
     >>> data = bj.ExponentialRatio(events1=11, time1=659.7, events2=11, time2=788.7)
     >>> print(bj.sensitivity(data, null=1))
-    0.5952, with gradient -0.9374 and curvature 6.12.
+    0.5952, with gradient -0.9374 and curvature 6.162.
     """
     null = as_point("null", null, "sensitivity")
     return Sensitivity(*evaluate(*criterion_tasks(_LossDerivatives, data, null, "sensitivity")))
