@@ -11,11 +11,10 @@ from .records import Real
 
 
 @functools.cache
-def legendre_rule(size: int, panels: int = 1) -> tuple[np.ndarray, np.ndarray]:
-    """Gauss–Legendre nodes and weights on [0, 1], repeated over equal panels."""
+def legendre_rule(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Gauss–Legendre nodes and weights on [0, 1]."""
     nodes, weights = legendre.leggauss(size)
-    spread = (np.arange(panels)[:, None] + (nodes + 1) / 2) / panels
-    return spread.ravel(), np.tile(weights / (2 * panels), panels)
+    return (nodes + 1) / 2, weights / 2
 
 
 @functools.cache

@@ -85,16 +85,11 @@ class Windows(NamedTuple):
         return Integral(jnp.where(self.empty, -jnp.inf, log_value), leak)
 
 
-def log_integral(
-    log_f: LogFunction, anchors: Sequence[Anchor], low: Real, high: Real, panels: int = 1
-) -> Integral:
-    """Integrate over [low, high], which may be infinite or empty.
-
-    `log_f` acts elementwise. `panels` multiplies the nodes and the points of the scan.
-    """
-    windows = Windows.find(log_f, anchors, low, high, _SCAN_POINTS * panels)
+def log_integral(log_f: LogFunction, anchors: Sequence[Anchor], low: Real, high: Real) -> Integral:
+    """Integrate over [low, high], which may be infinite or empty. `log_f` acts elementwise."""
+    windows = Windows.find(log_f, anchors, low, high, _SCAN_POINTS)
     first, width = windows.first, windows.last - windows.first
-    nodes, weights = legendre_rule(_NODES, panels)
+    nodes, weights = legendre_rule(_NODES)
     x, stretch = windows.spokes.place(first[:, None] + width[:, None] * constant(nodes, low))
     # Rounding can put a huge log integrand well above the peak that the scan saw.
     values = jnp.exp(at_most(log_f(x) + log(stretch) - windows.peak, 40.0))
