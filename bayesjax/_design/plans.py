@@ -4,16 +4,15 @@ import dataclasses
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-import jax
 import numpy as np
 
 from .._hypotheses import point_requirements
 from .._models.protocol import Model
 from .._models.studies import Study
-from .._numerics.blocks import Batch
+from .._numerics.blocks import Batch, select_rows
 from .._numerics.checks import Requirement, enforce
 from .._numerics.precision import as_real, is_traced, to_host
-from .._numerics.records import Real, Whole
+from .._numerics.records import Real
 from .truths import DesignPrior, is_prior
 
 T = TypeVar("T")
@@ -74,12 +73,4 @@ def concrete(tree: T, what: str) -> T:
 def cells(tree: T) -> tuple[tuple[int, ...], Iterator[T]]:
     """The shape that a pytree's leaves broadcast to, and the pytree at each place in it."""
     shape = Batch.of(tree).shape
-
-    def at(index: tuple[int, ...]) -> T:
-        def pick(leaf: Any) -> Any:
-            shared = isinstance(leaf, Whole) or not np.ndim(leaf)
-            return leaf if shared else np.broadcast_to(leaf, shape)[index]
-
-        return jax.tree.map(pick, tree, is_leaf=lambda node: isinstance(node, Whole))
-
-    return shape, map(at, np.ndindex(shape))
+    return shape, (select_rows(tree, shape, index) for index in np.ndindex(shape))

@@ -10,9 +10,10 @@ import numpy as np
 from .._hypotheses import Interval
 from .._models.protocol import Model
 from .._models.studies import CountStudy, ScalarStudy, Study
+from .._numerics.blocks import map_rows
 from .._numerics.checks import FRACTION
 from .._numerics.precision import HOST, apply, is_traced, to_host
-from .._numerics.records import Real, Whole
+from .._numerics.records import Real
 from .._numerics.tasks import evaluate
 from .crossings import Calibration, Chance, Critical
 from .outcomes import MOST_OUTCOMES, Outcomes
@@ -99,11 +100,7 @@ def _exact_study(model: type[Model], verb: str, n: Any, n2: Any, settings: dict[
 
 
 def with_last_axis(tree: Any) -> Any:
-    def expand(leaf: Any) -> Any:
-        shared = isinstance(leaf, Whole) or not np.ndim(leaf)
-        return leaf if shared else apply(lambda _, x: x[..., None], leaf)
-
-    return jax.tree.map(expand, tree, is_leaf=lambda node: isinstance(node, Whole))
+    return map_rows(lambda leaf: apply(lambda _, x: x[..., None], leaf), tree)
 
 
 def _resolution(study: Study) -> float:

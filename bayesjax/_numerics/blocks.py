@@ -81,6 +81,20 @@ def _shape(rows: list[Any]) -> tuple[int, ...]:
         raise ValueError(f"the arguments' shapes do not broadcast: {shapes}") from None
 
 
+def map_rows(function: Callable[[Any], Any], tree: Any) -> Any:
+    """Apply a function to the leaves that differ by row, and leave those that all rows share."""
+
+    def visit(leaf: Any) -> Any:
+        return leaf if isinstance(leaf, Whole) or not np.ndim(leaf) else function(leaf)
+
+    return jax.tree.map(visit, tree, is_leaf=lambda node: isinstance(node, Whole))
+
+
+def select_rows(tree: Any, shape: tuple[int, ...], rows: Any) -> Any:
+    """The pytree at an index or a mask of the shape that its leaves broadcast to."""
+    return map_rows(lambda leaf: np.broadcast_to(leaf, shape)[rows], tree)
+
+
 def cores() -> int:
     """The number of cores that this process may use."""
     affinity = getattr(os, "sched_getaffinity", None)

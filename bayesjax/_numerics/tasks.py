@@ -11,7 +11,7 @@ import numpy as np
 from . import blocks
 from .checks import Checked, Requirement, all_hold, at_index, enforce
 from .precision import HOST, Precision, to_host
-from .records import Record, Whole
+from .records import Record
 
 
 class Task(Record):
@@ -73,27 +73,19 @@ def _mend(task: Task, fallback: Task | None, results: Any, precision: Precision)
     first = jax.tree.leaves(results)[0]
     if fallback is not None:
         task, missing = to_host(fallback), np.isnan(first)
-        rest = blocks.Batch.of(_select(task, first.shape, missing))
+        rest = blocks.Batch.of(blocks.select_rows(task, first.shape, missing))
         redone, _ = blocks.map_concrete(rest, precision._replace(like=None), task.cost())
         for result, values in zip(jax.tree.leaves(results), jax.tree.leaves(redone), strict=True):
             result[missing] = values
     if np.isnan(first).any():
         index = np.unravel_index(np.argmax(np.isnan(first)), first.shape)
-        if reason := _select(task, first.shape, index).failure():
+        if reason := blocks.select_rows(task, first.shape, index).failure():
             _refuse(reason, index)
     return jax.tree.map(lambda result: result[()], results)
 
 
 def _refuse(reason: str, index: tuple[Any, ...]) -> NoReturn:
     raise ValueError(f"{reason} (first{at_index(index)})" if index else reason)
-
-
-def _select(task: Task, shape: tuple[int, ...], rows: Any) -> Task:
-    def pick(leaf: Any) -> Any:
-        shared = isinstance(leaf, Whole) or np.ndim(leaf) == 0
-        return leaf if shared else np.broadcast_to(leaf, shape)[rows]
-
-    return jax.tree.map(pick, task, is_leaf=lambda node: isinstance(node, Whole))
 
 
 def _placed(results: Any, like: jax.Array) -> Any:
