@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import bayesjax as bj
-from bayesjax._tables import files
+from bayesjax._tables import limits
 
 CLEAN = "hours,type\n1.5,a\n2,a\n1200.25,b\n4,b\n6,b\n"
 CLEAN_FIELDS = {"events1": 2, "time1": 3.5, "events2": 3, "time2": 1210.25}
@@ -85,9 +85,22 @@ def test_data_frames_and_one_file_for_each_group(read):
     assert "no header" in reading.notes[0]
 
 
-def test_odd_utf8_is_not_taken_for_another_encoding(read):
-    reading = read("x\n−2.5\n1\n", model=bj.NormalMean, sigma=1)
-    assert reading.data.mean == -0.75
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["µ", "°C", "±€", "é"])
+def test_odd_text_is_not_taken_for_another_encoding(read, name, encoding):
+    reading = read(f"{name}\n2.5\n1\n".encode(encoding), model=bj.NormalMean, sigma=1)
+    assert (reading.groups, reading.data.mean) == ([name], 1.75)
+
+
+def test_a_true_minus_sign(read):
+    assert read("x\n−2.5\n1\n", model=bj.NormalMean, sigma=1).data.mean == -0.75
+
+
+def test_an_empty_cell_of_a_single_column_is_named(read):
+    reading = read('t\n1\n""\n2\n\n3\n\n', model=bj.ExponentialMean)
+    assert fields(reading) == {"events": 3, "time": 6}
+    assert "2 blank rows were skipped (first at row 3)" in reading.notes[0]
+    assert "missing value" in reading.notes[0]
 
 
 def test_named_encoding(read):
@@ -126,6 +139,7 @@ REFUSED = [
     (EVENTS.format(2, 1), {"event": "status", "event_value": 3}, "has no '3'"),
     (EVENTS.format(1, 0).replace("status", "censored"), {"event": "censored"}, "not failures"),
     ("t,g,count\n1,a,3\n2,b,4\n", {"value": "t"}, "'count' may be each row's frequency"),
+    (CLEAN, {"values": "hours"}, "no option `values`, but has `value`$"),
     (CLEAN, {"pair": "type"}, "`pair` does not apply"),
     ("", {}, "is empty"),
     ("hours,type\n", {}, "no rows"),
@@ -201,7 +215,7 @@ def test_sheets(read):
 def test_input_past_the_limit_is_refused_unread(tmp_path):
     path = tmp_path / "huge.csv"
     with path.open("wb") as file:
-        file.truncate(files.MOST_BYTES + 1)
+        file.truncate(limits.MOST_BYTES + 1)
     with pytest.raises(ValueError, match="more than 1,073,741,824 bytes"):
         bj.read(bj.ExponentialRatio, path)
 
@@ -242,6 +256,14 @@ def test_pairs_must_be_whole():
     reading = bj.read(bj.OneSampleT, LONG[1:], pair="who", drop_missing=True)
     assert reading.data.t == pytest.approx(stats.ttest_rel(X[1:], Y[1:]).statistic)
     assert reading.notes == ["1 value without a partner dropped."]
+
+
+@pytest.mark.filterwarnings("ignore:Precision loss")
+@pytest.mark.parametrize("first", [[0, 0, 0], [5]])
+def test_one_group_of_a_t_test_may_have_no_spread(first):
+    table = {"v": [*first, 1, 2, 6], "arm": ["x"] * len(first) + ["y"] * 3}
+    expected = stats.ttest_ind(first, [1, 2, 6]).statistic
+    assert bj.read(bj.TwoSampleT, table).data.t == pytest.approx(expected)
 
 
 def test_differences_that_are_constant_on_paper():

@@ -6,6 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 Names = str | Sequence[Any]
+#: The options that name a column of numbers, or give one number for every row.
+AMOUNTS = ("exposure", "trials", "frequency")
+#: All the options that name columns.
+ROLES = ("value", "group", "by", "pair", "event", *AMOUNTS)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -41,12 +45,15 @@ class Choices:
         if self.event_value is not None and self.event is None:
             raise ValueError("--event-value needs --event, the column that holds it")
 
+    @classmethod
+    def names(cls) -> list[str]:
+        return [field.name for field in dataclasses.fields(cls)]
+
     def given(self) -> list[str]:
         return [name for name, x in vars(self).items() if x is not None and x is not False]
 
     def column_names(self) -> list[str]:
-        named = (self.value, self.group, self.by, self.pair, self.event, self.trials, self.exposure)
-        return [name for names in named for name in as_list(names)]
+        return [name for role in ROLES for name in as_list(getattr(self, role))]
 
 
 def as_list(names: Any) -> list[str]:
@@ -65,6 +72,10 @@ def flag(name: str) -> str:
 def listed(names: Sequence[str], most: int = 20) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(quoted, names[:most])) + more
+
+
+def counted(count: Any, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * int(count != 1)}"
 
 
 def quoted(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -13,6 +14,7 @@ from . import text
 from .choices import listed, quoted
 
 SAMPLE_ROWS = 2000
+_GROUPS = re.compile(r"groups?|grp|arm|treat(ment)?|trt|condition")
 
 
 @dataclasses.dataclass(eq=False)
@@ -82,6 +84,14 @@ class Column:
     def key(self) -> str:
         return text.keys([self.name])[0]
 
+    @property
+    def named_as_groups(self) -> bool:
+        return _GROUPS.fullmatch(self.key) is not None
+
+    @property
+    def mostly_numbers(self) -> bool:
+        return 2 * sum(map(text.is_number, self.sample)) >= len(self.sample)
+
     def numbers(self, decimal: str | None) -> np.ndarray:
         """The cells as floats, with NaN for those that are missing."""
         typed = not pa.types.is_string(self.cells.type)
@@ -129,6 +139,10 @@ class Table:
     columns: list[Column]
     #: What was skipped or assumed on the way in.
     notes: list[str] = dataclasses.field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if not self.columns or not len(self.columns[0].cells):
+            raise ValueError(f"{self.source} has no rows of data")
 
     def named(self, name: str) -> list[Column]:
         exact = [column for column in self.columns if column.name == name]

@@ -10,42 +10,10 @@ from .._models.protocol import COUNT, Model
 from .._numerics.checks import FINITE, NON_NEGATIVE, Bounds
 from .._numerics.precision import as_real
 from .choices import Choices
+from .observations import Observations
 
 #: Each statistic, with a row for each level and a column for each group.
 Summaries = dict[str, np.ndarray]
-
-
-@dataclasses.dataclass(frozen=True)
-class Observations:
-    """Clean rows. `cell` is level × groups + group, and `shape` is (levels, groups)."""
-
-    value: np.ndarray
-    cell: np.ndarray
-    shape: tuple[int, int]
-    #: Whether each lifetime ended in a failure, or the exposure or trials of each count.
-    companion: np.ndarray | None = None
-    #: The other value of each pair.
-    partner: np.ndarray | None = None
-
-    def total(self, weights: np.ndarray | None = None) -> np.ndarray:
-        sums = np.bincount(self.cell, weights, self.shape[0] * self.shape[1])
-        return sums.reshape(self.shape).astype(float)
-
-    def largest(self, values: np.ndarray) -> np.ndarray:
-        result = np.full(self.shape, -np.inf)
-        np.maximum.at(result.reshape(-1), self.cell, values)
-        return result
-
-    def each(self, statistic: np.ndarray) -> np.ndarray:
-        """A statistic of each cell, repeated for the cell's rows."""
-        return statistic.reshape(-1)[self.cell]
-
-    def centred(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Means and deviations. Measuring from a member makes a constant's deviations exactly 0."""
-        member = self.largest(values)
-        offsets = values - self.each(member)
-        mean = self.total(offsets) / self.total()
-        return member + mean, offsets - self.each(mean)
 
 
 def _lifetimes(rows: Observations) -> Summaries:
@@ -132,16 +100,18 @@ def form_of(model: Any) -> Form:
     return form
 
 
-def _refuse_constants(fields: dict[str, np.ndarray]) -> None:
+def _refuse_degenerate(summaries: Summaries) -> None:
     """The models would blame a statistic, which the user has not seen."""
-    if "sd" in fields and ((fields["sd"] == 0) & (fields["n"] > 1)).any():
-        raise ValueError("the values (or, for pairs, their differences) are constant")
-    if "sd" in fields and (fields["n"] < 2).any():
-        raise ValueError("one observation is too few for a t-test")
-    if "r" in fields and (fields["n"] < 3).any():
-        raise ValueError("a correlation needs at least 3 pairs")
-    if "r" in fields and not (np.abs(fields["r"]) < 1).all():
-        raise ValueError("a variable is constant, or the points lie on a line, where |r| = 1")
+    if "sd" in summaries:
+        if (summaries["n"] < 2).all(axis=-1).any():
+            raise ValueError("one observation (in each group) is too few for a t-test")
+        if (summaries["sd"] == 0).all(axis=-1).any():
+            raise ValueError("the values (or, for pairs, their differences) are constant")
+    if "r" in summaries:
+        if (summaries["n"] < 3).any():
+            raise ValueError("a correlation needs at least 3 pairs")
+        if not (np.abs(summaries["r"]) < 1).all():
+            raise ValueError("a variable is constant, or the points lie on a line, where |r| = 1")
 
 
 def build(model: Any, summaries: Summaries, choices: Choices) -> Model:
@@ -151,7 +121,7 @@ def build(model: Any, summaries: Summaries, choices: Choices) -> Model:
         for name, values in summaries.items()
         for index in range(values.shape[-1])
     }
-    _refuse_constants(fields)
+    _refuse_degenerate(summaries)
     if form_of(model).takes("mu"):
         return model.from_summaries(**fields, mu=as_real("mu", choices.mu or 0))
     return model(**fields, **({} if choices.sigma is None else {"sigma": choices.sigma}))

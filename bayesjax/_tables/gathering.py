@@ -1,20 +1,19 @@
 """From the chosen columns to clean rows. No row is left out without a word."""
 
-import dataclasses
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._numerics.blocks import thread_pool
 from .._numerics.checks import NON_NEGATIVE, Bounds
-from . import text
-from .choices import Choices, as_list, listed, quoted
+from .choices import AMOUNTS, Choices, counted, quoted
 from .columns import Column
-from .files import MOST_ROWS, within_limit
-from .forms import Form, Observations
-from .labels import Labels, joined, place_of, read_flags, read_labels, require_labels
+from .forms import Form
+from .groups import choose_groups
+from .labels import Labels, joined, read_flags, read_labels, require_labels
 from .layout import Part
+from .limits import MOST_ROWS, within_limit
+from .observations import Observations
 
 
 class Gathered(NamedTuple):
@@ -25,7 +24,7 @@ class Gathered(NamedTuple):
 
 def gather(parts: list[Part], form: Form, choices: Choices, notes: list[str]) -> Gathered:
     _encode_together(parts)
-    parts, groups = _grouped(parts, form, choices, notes)
+    parts, groups = choose_groups(parts, form, choices, notes)
     paired = form.takes("pair") and len(groups.names) == 2
     if choices.pair is not None and not paired:
         raise ValueError("--pair needs two groups to match")
@@ -47,7 +46,7 @@ def gather(parts: list[Part], form: Form, choices: Choices, notes: list[str]) ->
         rows = _matched(rows, labels.get("pair"), groups.names, choices, notes)
     levels = labels["by"].names if "by" in labels else None
     shape = (1 if levels is None else len(levels), 1 if paired else len(groups.names))
-    return Gathered(_observations(rows, shape, choices), groups.names, levels)
+    return Gathered(_observations(rows, shape), groups.names, levels)
 
 
 def _encode_together(parts: list[Part]) -> None:
@@ -55,64 +54,6 @@ def _encode_together(parts: list[Part]) -> None:
     roles = ("by", "group", "pair", "event")
     columns = {part.beside[role] for part in parts for role in roles if role in part.beside}
     list(thread_pool().map(Column.encode, columns))
-
-
-def _grouped(
-    parts: list[Part], form: Form, choices: Choices, notes: list[str]
-) -> tuple[list[Part], Labels]:
-    """The rows of the groups that are tested, and each row's group."""
-    wanted = as_list(choices.groups)
-    if "group" not in parts[0].beside:
-        names = _names_of(parts)
-        places = _chosen(names, wanted, form, choices, "the input")
-        each = [np.full(len(parts[p].value.cells), i, np.int32) for i, p in enumerate(places)]
-        return [parts[p] for p in places], Labels(joined(each), [names[p] for p in places])
-    column = parts[0].beside["group"]
-    codes, names = read_labels([column], choices.match_case, notes, text.keys(wanted))
-    places = _chosen(names, wanted, form, choices, f"column {quoted(column.name)}")
-    # The last entry serves the code −1: a missing label stays, to be reported.
-    renumbered = np.array([-2] * len(names) + [-1], np.int32)
-    renumbered[places] = range(len(places))
-    group = renumbered[codes]
-    if others := np.count_nonzero(group == -2):
-        notes.append(f"{_rows(others)} of other groups left out.")
-        parts, group = [parts[0].select(group > -2)], group[group > -2]
-    return parts, Labels(group, [names[p] for p in places])
-
-
-def _names_of(parts: list[Part]) -> list[str]:
-    columns = [part.value for part in parts]
-    if len(parts) == 1 or all(part.wide for part in parts):
-        return [column.name for column in columns]
-    for names in ([Path(c.source).stem for c in columns], [c.source for c in columns]):
-        if len(set(text.keys(names))) == len(names):
-            return names
-    return [f"group {index + 1}" for index in range(len(parts))]
-
-
-def _chosen(
-    names: list[str], wanted: list[str], form: Form, choices: Choices, where: str
-) -> list[int]:
-    places = []
-    for label in wanted:
-        place = place_of(label, names, choices.match_case)
-        if place is None:
-            raise ValueError(f"--groups: {where} has no {quoted(label)}. It has {listed(names)}")
-        if place in places:
-            raise ValueError(
-                f"--groups names {quoted(label)} twice. If letter case matters, give --match-case"
-            )
-        places.append(place)
-    count, needed = len(wanted or names), " or ".join(map(str, form.groups))
-    if count not in form.groups and wanted:
-        raise ValueError(f"--groups must name {needed} for this model, but names {count}")
-    if count not in form.groups:
-        advice = ": choose with --groups" if count > max(form.groups) else ""
-        raise ValueError(
-            f"the model takes {needed} group{'s' * (needed != '1')}, but {where} has"
-            f" {count:,} ({listed(names)}){advice}"
-        )
-    return places or list(range(count))
 
 
 def _numbers(
@@ -141,22 +82,13 @@ def _numbers_of(
             read[role] = read_flags(
                 column, choices.event_value, "--event-value", "a failure", notes
             )
-        elif role in ("exposure", "trials", "frequency"):
+        elif role in AMOUNTS:
             read[role] = checked(column, NON_NEGATIVE, whole=role != "exposure")
     if "trials" in read:
         part.value.refuse(read["value"] > read["trials"], "is more than the row's trials")
     if "exposure" in read:
         part.value.refuse((read["value"] > 0) & (read["exposure"] == 0), "has no exposure")
     return read
-
-
-def _row_by_row(parts: list[Part]) -> np.ndarray:
-    if not parts[0].wide:
-        raise ValueError(
-            "two groups must be matched for this model: name with --pair the column that says"
-            " which rows belong together"
-        )
-    return joined([np.arange(len(part.value.cells)) for part in parts])
 
 
 def _complete(
@@ -170,18 +102,28 @@ def _complete(
     for part in parts:
         stop = start + len(part.value.cells)
         own = {role: mask[start:stop] for role, mask in gaps.items()}
-        counted = np.ones(stop - start, bool)
+        within = np.ones(stop - start, bool)
         if part.wide and not paired and "value" in own:
             # Below the last value, a column is only shorter than its neighbour.
-            counted[len(np.trim_zeros(~own["value"], "b")) :] = False
+            within[len(np.trim_zeros(~own["value"], "b")) :] = False
         for role, mask in own.items() if not choices.drop_missing else ():
             advice = "is missing. Fill it in, or leave such rows out with --drop-missing"
-            part.beside.get(role, part.value).refuse(mask & counted, advice)
-        dropped += int(np.count_nonzero(~keep[start:stop] & counted))
+            part.beside.get(role, part.value).refuse(mask & within, advice)
+        dropped += int(np.count_nonzero(~keep[start:stop] & within))
         start = stop
     if dropped:
-        notes.append(f"{_rows(dropped)} with a missing value dropped.")
+        notes.append(f"{counted(dropped, 'row')} with a missing value dropped.")
     return {role: values[keep] for role, values in rows.items()}
+
+
+def _row_by_row(parts: list[Part]) -> np.ndarray:
+    """Each row's pair, where no column names it."""
+    if not parts[0].wide:
+        raise ValueError(
+            "two groups must be matched for this model: name with --pair the column that says"
+            " which rows belong together"
+        )
+    return joined([np.arange(len(part.value.cells)) for part in parts])
 
 
 def _matched(
@@ -209,33 +151,17 @@ def _matched(
         )
     first, second = members[counts.all(axis=1)].T
     if lone := len(distinct) - len(first):
-        notes.append(f"{lone:,} value{'s' * (lone > 1)} without a partner dropped.")
+        notes.append(f"{counted(lone, 'value')} without a partner dropped.")
     return {role: values[first] for role, values in rows.items()} | {
         "partner": rows["value"][second]
     }
 
 
-def _observations(
-    rows: dict[str, np.ndarray], shape: tuple[int, int], choices: Choices
-) -> Observations:
+def _observations(rows: dict[str, np.ndarray], shape: tuple[int, int]) -> Observations:
     if "frequency" in rows:
         within_limit("the table, with --frequency,", rows["frequency"].sum(), MOST_ROWS, "rows")
         repeats = rows["frequency"].astype(int)
         rows = {role: np.repeat(values, repeats) for role, values in rows.items()}
     cell = (rows.get("by", 0) * shape[1] + rows["group"]).astype(np.intp)
     companion = next((rows[r] for r in ("event", "exposure", "trials") if r in rows), None)
-    observations = Observations(rows["value"], cell, shape, companion, rows.get("partner"))
-    return _since_first_failure(observations) if choices.shifted else observations
-
-
-def _since_first_failure(rows: Observations) -> Observations:
-    """Each group's times from its first failure, which is then no longer counted as one."""
-    failed = np.ones(len(rows.value)) if rows.companion is None else rows.companion.copy()
-    first = rows.each(-rows.largest(np.where(failed, -rows.value, -np.inf)))
-    earliest = np.flatnonzero((rows.value == first) & (failed == 1))
-    failed[earliest[np.unique(rows.cell[earliest], return_index=True)[1]]] = 0
-    return dataclasses.replace(rows, value=np.maximum(rows.value - first, 0), companion=failed)
-
-
-def _rows(count: Any) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"
+    return Observations(rows["value"], cell, shape, companion, rows.get("partner"))

@@ -8,27 +8,12 @@ from typing import Any, NoReturn
 import numpy as np
 import pyarrow as pa
 
-from . import text
-from .choices import Choices, as_list, flag, listed, quoted
+from . import pitfalls, text
+from .choices import AMOUNTS, ROLES, Choices, as_list, flag, listed, quoted
 from .columns import SAMPLE_ROWS, Column, Table
 from .forms import Form
 
 _INDEX = re.compile(r"|#|unnamed: ?\d+|row_?names?|row|index|obs|(.*[ _.])?id|subject|patient")
-_GROUP = re.compile(r"groups?|grp|arm|treat(ment)?|trt|condition")
-_CENSORING = re.compile(
-    r".*(stat(us|e)|event|cens|fail|dead|death|died|alive|surviv|suspen|observed|outcome|relapse).*"
-    r"|delta|[cde]"
-)
-_FATES = re.compile(r"(right.)?censored|fail(ed|ure)?|dead|death|died|alive|suspen.*|running")
-#: In a column so named, "yes" does not mean a failure.
-_INVERTED = re.compile(r"(.*[ _.])?(is)?(censored|suspended|suspension|alive|survived|running)\??")
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?")
-#: For each option, names of columns that it would be wrong to overlook, and what they hold.
-_WEIGHTS = {
-    "exposure": re.compile(r"exposures?|offset|(p|person|patient).?(years?|yrs|time|days|months)"),
-    "frequency": re.compile(r"freq(uency)?|counts?|qty|quantity"),
-}
-COMPANIONS = ("event", "exposure", "trials", "frequency")
 
 
 @dataclasses.dataclass
@@ -47,7 +32,7 @@ class Part:
 
 def lay_out(table: Table, form: Form, choices: Choices, alone: bool) -> tuple[list[Part], bool]:
     """The table's parts, and whether the user fixed their order. `alone`: there is no other."""
-    _refuse_totals(table)
+    pitfalls.refuse_totals(table)
     named = _named_columns(table, choices)
     ordered = len(named.get("value", ())) > 1
     spare = _spare_columns(table, named, form, choices)
@@ -70,7 +55,7 @@ def lay_out(table: Table, form: Form, choices: Choices, alone: bool) -> tuple[li
 def _named_columns(table: Table, choices: Choices) -> dict[str, list[Column]]:
     named = {
         role: _find_all(table, role, names)
-        for role in ("value", "group", "by", "pair", *COMPANIONS)
+        for role in ROLES
         if (names := getattr(choices, role)) is not None
     }
     groups = as_list(choices.groups)
@@ -82,12 +67,8 @@ def _named_columns(table: Table, choices: Choices) -> dict[str, list[Column]]:
             uses = f"{flag(seen[column])} and {flag(role)}"
             raise ValueError(f"column {quoted(column.name)} is named twice, by {uses}")
         seen[column] = role
-    for column in named.get("event", ()):
-        if choices.event_value is None and _INVERTED.fullmatch(column.key):
-            raise ValueError(
-                f"--event: by its name, column {quoted(column.name)} marks the times that are not"
-                " failures. Say with --event-value which of its values means a failure"
-            )
+    if choices.event_value is None:
+        pitfalls.refuse_inverted_events(named.get("event", []))
     return named
 
 
@@ -95,7 +76,7 @@ def _find_all(table: Table, role: str, names: Any) -> list[Column]:
     whole = role in ("group", "by", "pair") or (isinstance(names, str) and table.named(names))
     return [
         _constant(table, name)
-        if role in (*_WEIGHTS, "trials") and text.is_number(name) and not table.named(name)
+        if role in AMOUNTS and text.is_number(name) and not table.named(name)
         else table.find(name, flag(role))
         for name in ([str(names)] if whole else as_list(names))
     ]
@@ -113,45 +94,9 @@ def _spare_columns(
     used = [column for columns in named.values() for column in columns]
     spare = [c for c in table.columns if c not in used and not _INDEX.fullmatch(c.key) and c.sample]
     if form.takes("event") and "event" not in named:
-        indicators = [column for column in spare if _looks_like_censoring(column)]
-        if indicators and not choices.no_censoring:
-            raise ValueError(
-                f"{table.source}: {listed([c.name for c in indicators])} may say which times are"
-                " censored. Give --event with the column that marks failures, or --no-censoring if"
-                " every time is a failure"
-            )
-        spare = [column for column in spare if column not in indicators]
-    _refuse_overlooked_weights(spare, named, form)
+        spare = pitfalls.without_censoring(spare, choices)
+    pitfalls.refuse_overlooked_weights(spare, named, form)
     return spare
-
-
-def _refuse_overlooked_weights(spare: list[Column], named: dict[str, Any], form: Form) -> None:
-    role = "exposure" if form.takes("exposure") else "frequency"
-    numeric = [column for column in spare if _is_numeric(column)]
-    weights = [column for column in numeric if _WEIGHTS[role].fullmatch(column.key)]
-    is_the_value = len(numeric) == 1 and "value" not in named and not form.takes("success")
-    if weights and not is_the_value and not named.keys() & {role, "trials"}:
-        raise ValueError(
-            f"{weights[0].source}: {quoted(weights[0].name)} may be each row's {role}."
-            f" Give {flag(role)} with that column, or {flag(role)} 1 if it is not"
-        )
-
-
-def _looks_like_censoring(column: Column) -> bool:
-    values = set(column.sample)
-    if len(values) > 5 or _GROUP.fullmatch(column.key):
-        return False
-    flags = values <= {*text.TRUE, *text.FALSE}
-    codes = all(len(value) == 1 or not text.is_number(value) for value in values)
-    return bool(
-        (flags and len(values) > 1)
-        or (_CENSORING.fullmatch(column.key) and codes)
-        or any(map(_FATES.fullmatch, values))
-    )
-
-
-def _is_numeric(column: Column) -> bool:
-    return 2 * sum(map(text.is_number, column.sample)) >= len(column.sample)
 
 
 def _guess_group(
@@ -167,10 +112,10 @@ def _guess_group(
         spare = [c for c in spare if not c.matches(text.keys(as_list(choices.success))).any()]
     full = [c for c in spare if 2 * len(c.sample) > min(len(c.cells), SAMPLE_ROWS)]
     few = [c for c in full if 2 <= len(set(c.sample)) <= max(2, len(c.sample) // 2)]
-    by_name = [c for c in spare if _GROUP.fullmatch(c.key) and (c in few or not _is_numeric(c))]
+    by_name = [c for c in spare if c.named_as_groups and (c in few or not c.mostly_numbers)]
     # Numbers may be the values themselves, unless those are known.
     found = by_name or [
-        c for c in few if not _is_numeric(c) or ("value" in named and len(set(c.sample)) == 2)
+        c for c in few if not c.mostly_numbers or ("value" in named and len(set(c.sample)) == 2)
     ]
     return found[0] if len(found) == 1 else None
 
@@ -184,7 +129,7 @@ def _guess_values(
     elif form.takes("success") and choices.trials is None:
         found = [c for c in spare if set(c.sample) <= {*text.TRUE, *text.FALSE}] or spare
     else:
-        found = [column for column in spare if _is_numeric(column)] or spare
+        found = [column for column in spare if column.mostly_numbers] or spare
     if count == 1:
         if len(found) != 1:
             _ask(table, "which column holds the values: name it with --value")
@@ -202,15 +147,6 @@ def _guess_values(
 
 def _ask(table: Table, question: str) -> NoReturn:
     raise ValueError(f"{table.source}: cannot tell {question}. {table.contents()}")
-
-
-def _refuse_totals(table: Table) -> None:
-    """A row of totals at the foot would pass for one more observation."""
-    for column in table.columns:
-        foot = column.cells[-3:].to_pylist() if pa.types.is_string(column.cells.type) else []
-        for label in filter(_TOTAL.fullmatch, text.keys(foot)):
-            if np.count_nonzero(rows := column.matches([label])) == 1:
-                column.raise_at(rows, "looks like a summary, not an observation: delete the row")
 
 
 def _parts(named: dict[str, list[Column]]) -> list[Part]:

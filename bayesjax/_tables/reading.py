@@ -1,6 +1,7 @@
 """Read raw observations into a model."""
 
 import dataclasses
+import difflib
 import re
 from typing import Any
 
@@ -10,9 +11,10 @@ from .._models.protocol import Model
 from .._numerics.checks import FINITE, POSITIVE
 from .choices import Choices, flag, quoted
 from .files import load
-from .forms import PARTICULAR_OPTIONS, Form, Observations, Summaries, build, form_of
+from .forms import PARTICULAR_OPTIONS, Form, Summaries, build, form_of
 from .gathering import gather
 from .layout import Part, lay_out
+from .observations import Observations
 from .sifting import sift
 
 
@@ -34,7 +36,9 @@ class Reading:
     notes: list[str]
     #: The statistics, with a row for every level, skipped or not, and a column for each group.
     summaries: Summaries
+    #: The clean rows, and the same before `shifted` moved them.
     observations: Observations
+    unshifted: Observations
     every_level: list[str] | None
     #: Whether the user fixed the order of the groups.
     ordered: bool
@@ -91,6 +95,9 @@ def read(model: type[Model], *sources: Any, **options: Any) -> Reading:
     >>> reading.groups, float(reading.data.time2)
     (['a', 'b'], 37.0)
     """
+    if unknown := [name for name in options if name not in Choices.names()]:
+        known = difflib.get_close_matches(unknown[0], Choices.names(), 1) or Choices.names()
+        raise ValueError(f"read has no option `{unknown[0]}`, but has `{'`, `'.join(known)}`")
     try:
         reading = read_sources(model, sources, Choices(**options))
     except ValueError as error:
@@ -100,7 +107,7 @@ def read(model: type[Model], *sources: Any, **options: Any) -> Reading:
 
 def _as_keywords(message: str) -> str:
     """Messages are written for the command line, whose --drop-missing is `drop_missing` here."""
-    flags = "|".join(flag(field.name) for field in dataclasses.fields(Choices))
+    flags = "|".join(map(flag, Choices.names()))
     return re.sub(rf"({flags})(?![\w-])", lambda m: f"`{m[0][2:].replace('-', '_')}`", message)
 
 
@@ -113,7 +120,8 @@ def read_sources(model: type[Model], sources: Any, choices: Choices) -> Reading:
     if len(tables) > 1 and any(len(parts) > 1 for parts, _ in layouts):
         raise ValueError("--value must name one column, since each file is one group")
     parts = [part for parts, _ in layouts for part in parts]
-    observations, groups, levels = gather(parts, form, choices, notes)
+    unshifted, groups, levels = gather(parts, form, choices, notes)
+    observations = unshifted.since_first_failure() if choices.shifted else unshifted
     with np.errstate(all="ignore"):
         summaries = form.summarise(observations)
     sizes = observations.total().astype(int)
@@ -128,6 +136,7 @@ def read_sources(model: type[Model], sources: Any, choices: Choices) -> Reading:
         notes=list(dict.fromkeys(notes)),
         summaries=summaries,
         observations=observations,
+        unshifted=unshifted,
         every_level=levels,
         ordered=len(tables) > 1 or layouts[0][1] or choices.groups is not None,
         sizes=sizes,

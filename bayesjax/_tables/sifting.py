@@ -9,19 +9,25 @@ T = TypeVar("T")
 
 
 def sift(
-    function: Callable[[Any], T], rows: np.ndarray, reasons: dict[int, str]
+    function: Callable[[Any], T],
+    rows: np.ndarray,
+    reasons: dict[int, str],
+    common: tuple[str, ...] = (),
 ) -> Iterator[tuple[np.ndarray, T]]:
     """Yield `function(rows)` with its rows, in as few calls as will succeed.
 
     The rows that raise a ValueError by themselves are found by halving, and go into `reasons`.
+    A message that begins with one of `common` is no one row's fault, and is raised.
     """
     try:
         if rows.size:
             # Asked about a row alone, the function names no index in its message.
             yield rows, function(rows if rows.size > 1 else rows[0])
     except ValueError as error:
+        if str(error).startswith(common):
+            raise
         if rows.size == 1:
             reasons[int(rows[0])] = str(error)
             return
         for half in np.array_split(rows, 2):
-            yield from sift(function, half, reasons)
+            yield from sift(function, half, reasons, common)

@@ -1,0 +1,124 @@
+"""Tables in text, with commas, semicolons, tabs or bars between the cells."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import charset_normalizer
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from .choices import Choices, quoted
+from .columns import Table
+from .sheets import HEAD_ROWS, Header
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def from_text(raw: bytes, name: str, choices: Choices) -> Table:
+    utf8 = _as_utf8(raw, name, choices.encoding)
+    stream = io.TextIOWrapper(io.BytesIO(utf8), "utf-8", newline="")
+    lines = list(itertools.islice(stream, HEAD_ROWS))
+    try:
+        separator = _separator(lines)
+        reader = csv.reader(lines, delimiter=separator)
+        head, ends = zip(([], 0), *((row, reader.line_num) for row in reader), strict=True)
+        header = Header.find(head[1:], name, choices)
+        columns = _parse(utf8, header, separator, ends[header.rows])
+    except (csv.Error, pa.ArrowInvalid) as error:
+        raise ValueError(f"{name} is not a table: {error!s:.200}") from None
+    return header.table(columns, semicolons=separator == ";")
+
+
+def _as_utf8(raw: bytes, name: str, encoding: str | None) -> bytes:
+    # With no sample to judge, text that is valid UTF-8 is UTF-8, however odd it looks.
+    found = charset_normalizer.from_bytes(
+        raw, chunk_size=0, cp_isolation=[encoding] if encoding else _ENCODINGS
+    ).best()
+    if found is None or b"\0" in found.output()[:4096]:
+        kinds = encoding or "UTF-8, UTF-16 or Windows-1252"
+        raise ValueError(f"{name} is not text in {kinds}: name its encoding with --encoding")
+    return found.output()
+
+
+def _separator(lines: Sequence[str]) -> str:
+    """The one that splits the most rows. A comma loses ties, since it may be a decimal mark."""
+    if _one_column_with_decimal_commas(lines):
+        return ";"
+
+    def rows_split(separator: str) -> int:
+        return sum(len(row) > 1 for row in csv.reader(lines, delimiter=separator))
+
+    best = max("\t;|,", key=rows_split)
+    return best if rows_split(best) else ","
+
+
+def _one_column_with_decimal_commas(lines: Sequence[str]) -> bool:
+    lines = [line.strip() for line in lines if line.strip()]
+    words = [line for line in lines if not re.fullmatch(r"-?[\d.]+(,\d+)?", line)]
+    splits = any(mark in word for word in words for mark in ",;|\t")
+    return bool(words) and lines[0] == words[0] and not splits and "," in "".join(lines)
+
+
+def _parse(utf8: bytes, header: Header, separator: str, lines_above: int) -> list[Any]:
+    """Every row below the header as text, so that nothing is guessed and no row is lost."""
+    ragged: dict[int, str] = {}
+
+    def set_aside(row: Any) -> str:
+        ragged[row.number - lines_above - 1] = row.text
+        return "skip"
+
+    try:
+        columns = _split(utf8, separator, len(header.names), lines_above, None)
+    except pa.ArrowInvalid:
+        columns = _split(utf8, separator, len(header.names), lines_above, set_aside)
+        columns = _with_ragged_rows(columns, ragged, header, separator)
+    count = len(columns[0])
+    last = "".join(column[-1].as_py() for column in columns) if count else ""
+    if ("\n" in last or "\r" in last) and utf8.count(b'"') % 2:
+        raise ValueError(f"{header.place(count - 1)}: a quotation mark is never closed")
+    return columns
+
+
+def _split(utf8: bytes, separator: str, width: int, skipped: int, on_ragged: Any) -> list[Any]:
+    """Arrow can number the rows for `on_ragged` only when it works on one thread."""
+    places = [str(place) for place in range(width)]
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(utf8 if utf8.endswith(b"\n") else utf8 + b"\n"),
+        pyarrow.csv.ReadOptions(
+            use_threads=on_ragged is None, block_size=2**22, skip_rows=skipped, column_names=places
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=b'"' in utf8,
+            ignore_empty_lines=False,
+            invalid_row_handler=on_ragged,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, pa.string())),
+    ).columns
+
+
+def _with_ragged_rows(
+    columns: list[Any], ragged: dict[int, str], header: Header, separator: str
+) -> list[Any]:
+    """Short rows end in empty cells. A long row may have only empty cells to spare."""
+    width, rows = len(columns), []
+    for index, line in ragged.items():
+        row = next(csv.reader(io.StringIO(line, newline=""), delimiter=separator))
+        if "".join(row[width:]).strip():
+            raise ValueError(
+                f"{header.place(index)}: {quoted(line)} has {len(row)} cells, but the"
+                f" header has {width}. A cell that holds {separator!r} must be in quotation marks"
+            )
+        rows.append([*row, *[""] * width][:width])
+    is_ragged = np.zeros(len(columns[0]) + len(rows), bool)
+    is_ragged[list(ragged)] = True
+    order = np.argsort(np.argsort(is_ragged, kind="stable"))
+    return [
+        pa.chunked_array([*column.chunks, pa.array(more, pa.string())]).take(order)
+        for column, more in zip(columns, zip(*rows, strict=True), strict=True)
+    ]

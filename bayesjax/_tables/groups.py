@@ -1,0 +1,69 @@
+"""Which groups are tested, in which order, and what they are called."""
+
+from pathlib import Path
+
+import numpy as np
+
+from . import text
+from .choices import Choices, as_list, counted, listed, quoted
+from .forms import Form
+from .labels import Labels, joined, place_of, read_labels
+from .layout import Part
+
+
+def choose_groups(
+    parts: list[Part], form: Form, choices: Choices, notes: list[str]
+) -> tuple[list[Part], Labels]:
+    """The rows of the groups that are tested, and each row's group."""
+    wanted = as_list(choices.groups)
+    if "group" not in parts[0].beside:
+        names = _names_of(parts)
+        places = _chosen(names, wanted, form, choices, "the input")
+        each = [np.full(len(parts[p].value.cells), i, np.int32) for i, p in enumerate(places)]
+        return [parts[p] for p in places], Labels(joined(each), [names[p] for p in places])
+    column = parts[0].beside["group"]
+    codes, names = read_labels([column], choices.match_case, notes, text.keys(wanted))
+    places = _chosen(names, wanted, form, choices, f"column {quoted(column.name)}")
+    # The last entry serves the code −1: a missing label stays, to be reported.
+    renumbered = np.array([-2] * len(names) + [-1], np.int32)
+    renumbered[places] = range(len(places))
+    group = renumbered[codes]
+    if others := np.count_nonzero(group == -2):
+        notes.append(f"{counted(others, 'row')} of other groups left out.")
+        parts, group = [parts[0].select(group > -2)], group[group > -2]
+    return parts, Labels(group, [names[p] for p in places])
+
+
+def _names_of(parts: list[Part]) -> list[str]:
+    columns = [part.value for part in parts]
+    if len(parts) == 1 or all(part.wide for part in parts):
+        return [column.name for column in columns]
+    for names in ([Path(c.source).stem for c in columns], [c.source for c in columns]):
+        if len(set(text.keys(names))) == len(names):
+            return names
+    return [f"group {index + 1}" for index in range(len(parts))]
+
+
+def _chosen(
+    names: list[str], wanted: list[str], form: Form, choices: Choices, where: str
+) -> list[int]:
+    places = []
+    for label in wanted:
+        place = place_of(label, names, choices.match_case)
+        if place is None:
+            raise ValueError(f"--groups: {where} has no {quoted(label)}. It has {listed(names)}")
+        if place in places:
+            raise ValueError(
+                f"--groups names {quoted(label)} twice. If letter case matters, give --match-case"
+            )
+        places.append(place)
+    count, needed = len(wanted or names), " or ".join(map(str, form.groups))
+    if count not in form.groups and wanted:
+        raise ValueError(f"--groups must name {needed} for this model, but names {count}")
+    if count not in form.groups:
+        advice = ": choose with --groups" if count > max(form.groups) else ""
+        raise ValueError(
+            f"the model takes {needed} group{'s' * (needed != '1')}, but {where} has"
+            f" {count:,} ({listed(names)}){advice}"
+        )
+    return places or list(range(count))

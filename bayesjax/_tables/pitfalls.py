@@ -1,0 +1,81 @@
+"""Stop to ask where going on would give a wrong answer that looks right."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from . import text
+from .choices import Choices, flag, listed, quoted
+from .columns import Column, Table
+from .forms import Form
+
+_CENSORING = re.compile(
+    r".*(stat(us|e)|event|cens|fail|dead|death|died|alive|surviv|suspen|observed|outcome|relapse).*"
+    r"|delta|[cde]"
+)
+_FATES = re.compile(r"(right.)?censored|fail(ed|ure)?|dead|death|died|alive|suspen.*|running")
+#: In a column so named, "yes" does not mean a failure.
+_INVERTED = re.compile(r"(.*[ _.])?(is)?(censored|suspended|suspension|alive|survived|running)\??")
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?")
+#: For each option, names of columns that it would be wrong to overlook, and what they hold.
+_WEIGHTS = {
+    "exposure": re.compile(r"exposures?|offset|(p|person|patient).?(years?|yrs|time|days|months)"),
+    "frequency": re.compile(r"freq(uency)?|counts?|qty|quantity"),
+}
+
+
+def without_censoring(spare: list[Column], choices: Choices) -> list[Column]:
+    """The unused columns, less any that may mark censored times, which the user must disown."""
+    indicators = [column for column in spare if _looks_like_censoring(column)]
+    if indicators and not choices.no_censoring:
+        raise ValueError(
+            f"{indicators[0].source}: {listed([c.name for c in indicators])} may say which times"
+            " are censored. Give --event with the column that marks failures, or --no-censoring if"
+            " every time is a failure"
+        )
+    return [column for column in spare if column not in indicators]
+
+
+def _looks_like_censoring(column: Column) -> bool:
+    values = set(column.sample)
+    if len(values) > 5 or column.named_as_groups:
+        return False
+    flags = values <= {*text.TRUE, *text.FALSE}
+    codes = all(len(value) == 1 or not text.is_number(value) for value in values)
+    return bool(
+        (flags and len(values) > 1)
+        or (_CENSORING.fullmatch(column.key) and codes)
+        or any(map(_FATES.fullmatch, values))
+    )
+
+
+def refuse_inverted_events(events: list[Column]) -> None:
+    for column in events:
+        if _INVERTED.fullmatch(column.key):
+            raise ValueError(
+                f"--event: by its name, column {quoted(column.name)} marks the times that are not"
+                " failures. Say with --event-value which of its values means a failure"
+            )
+
+
+def refuse_overlooked_weights(spare: list[Column], named: dict[str, Any], form: Form) -> None:
+    role = "exposure" if form.takes("exposure") else "frequency"
+    numeric = [column for column in spare if column.mostly_numbers]
+    weights = [column for column in numeric if _WEIGHTS[role].fullmatch(column.key)]
+    is_the_value = len(numeric) == 1 and "value" not in named and not form.takes("success")
+    if weights and not is_the_value and not named.keys() & {role, "trials"}:
+        raise ValueError(
+            f"{weights[0].source}: {quoted(weights[0].name)} may be each row's {role}."
+            f" Give {flag(role)} with that column, or {flag(role)} 1 if it is not"
+        )
+
+
+def refuse_totals(table: Table) -> None:
+    """A row of totals at the foot would pass for one more observation."""
+    for column in table.columns:
+        foot = column.cells[-3:].to_pylist() if pa.types.is_string(column.cells.type) else []
+        for label in filter(_TOTAL.fullmatch, text.keys(foot)):
+            if np.count_nonzero(rows := column.matches([label])) == 1:
+                column.raise_at(rows, "looks like a summary, not an observation: delete the row")
