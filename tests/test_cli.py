@@ -1,19 +1,17 @@
 """`bayesjax test`, `sensitivity` and `prior-odds`, from the arguments to what is printed."""
 
 import csv
-import json
 import math
-import shlex
 from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import integrate, stats
-from typer.testing import CliRunner
 
 import bayesjax as bj
-from bayesjax._cli import app
 from bayesjax._cli.commands import kebab
+
+from .command_line import as_json, run
 
 pytestmark = pytest.mark.xdist_group("command line")
 
@@ -33,17 +31,6 @@ def _in_a_folder_with_data(tmp_path, monkeypatch):
     worn = [f"{time},[new],1" for time in (96, 99, 100, 103, 104, 108)]
     random = [f"{time},$old_$,{int(time < 300)}" for time in (3, 20, 45, 70, 160, 300)]
     Path("lives.csv").write_text("\n".join(["hours,type,failed", *worn, *random]))
-
-
-def run(line, status=0):
-    done = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
-    assert done.exit_code == status, done.output
-    assert not (done.stdout if status else done.stderr)
-    return " ".join(done.output.split())
-
-
-def as_json(line):
-    return json.loads(run(f"{line} --json"), parse_constant=pytest.fail)
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -151,6 +138,14 @@ def test_an_interval_null_and_a_method_without_a_prior():
     assert (found["alternative"], found["brc"]) == ("μ > 1", None)
     schwarz = as_json(f"{line} --null 0 --method schwarz")["bayes_factor"]
     assert schwarz["bf10"] == pytest.approx(math.exp(0.5**2 / 2) / 2)
+
+
+def test_a_prior_that_two_points_do_not_need_is_said_to_be_unused():
+    found = as_json(
+        "test normal-mean --mean 1 --n 4 --sigma 2 --null 0 --alternative 1 --prior 'normal(0, 1)'"
+    )
+    assert "--prior Normal(0, 1) is not used" in found["prior"]
+    assert found["bayes_factor"]["log_bf10"] == pytest.approx(0.5)
 
 
 def test_a_t_test_from_published_summaries():

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import bayesjax as bj
-from bayesjax._cli import cache, output, parsing, traces
+from bayesjax._cli import cache, output, parsing, printing, traces
 
 
 def python(code, **environment):
@@ -74,7 +74,7 @@ def test_bad_priors(text, message):
 
 
 def test_json_is_strict(capsys):
-    output.print_json({"a": [math.inf, np.nan], "b": np.array([1.5, -np.inf]), "c": np.True_})
+    printing.print_json({"a": [math.inf, np.nan], "b": np.array([1.5, -np.inf]), "c": np.True_})
     assert capsys.readouterr().out == '{"a": [null, null], "b": [1.5, null], "c": true}\n'
 
 
@@ -84,7 +84,7 @@ def test_labels_stay_text(tmp_path, capsys):
     rows = list(csv.reader((tmp_path / "out.csv").read_text(encoding="utf-8").splitlines()))
     assert [row[0] for row in rows[1:7]] == ["'=1+1", "'@x", "'-2+3", "' +1", "-20", "a,b"]
     assert rows[1][1] == "-1.5"
-    output.print_table({"level": labels})
+    printing.print_table({"level": labels})
     printed = capsys.readouterr().out
     assert "[red]x" in printed
     assert "\x1b" not in printed

@@ -1,8 +1,6 @@
 """`bayesjax simulate`, `design` and `sequential`, and their pictures."""
 
 import csv
-import json
-import shlex
 import signal
 import sys
 from pathlib import Path
@@ -11,10 +9,11 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from scipy import special, stats
-from typer.testing import CliRunner
 
 import bayesjax as bj
-from bayesjax._cli import app, runs
+from bayesjax._cli import runs
+
+from .command_line import as_json, invoke, run
 
 pytestmark = pytest.mark.xdist_group("design")
 
@@ -25,20 +24,6 @@ COIN = "binomial --null 0.5"
 @pytest.fixture(autouse=True)
 def _in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def invoke(line, status=0):
-    done = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
-    assert done.exit_code == status, done.output
-    return done
-
-
-def run(line, status=0):
-    return " ".join(invoke(line, status).output.split())
-
-
-def as_json(line, status=0):
-    return json.loads(invoke(f"{line} --json", status).stdout, parse_constant=pytest.fail)
 
 
 def test_simulate_prints_the_papers_table_by_default():
@@ -125,6 +110,7 @@ def test_design_gives_the_chances_of_evidence_for_each_side():
     counts = np.arange(41)
     bf01 = 41 * stats.binom.pmf(counts, 40, 0.5)
     found = as_json(line)["evidence"]
+    assert "Prior Beta(1, 1), the default" in run(line)
     for when, truth in (("truth", 0.6), ("null", 0.5)):
         chances = stats.binom.pmf(counts, 40, truth)
         sides = {"alternative": chances[bf01 < 1 / 3].sum(), "null": chances[bf01 > 3].sum()}
@@ -162,6 +148,14 @@ def test_columns_side_by_side_advance_together():
     found = as_json("sequential exponential-ratio lives.csv --value a,b --rule p")
     expected = 2 * stats.f.cdf([3 / 50, 12 / 130, 14 / 250], [2, 4, 6], [2, 4, 6])
     np.testing.assert_allclose(found["running_evidence"]["score"], -np.log(expected), rtol=1e-7)
+
+
+def test_sequential_repeats_rows_and_shifts_each_look_by_its_own_first_failure():
+    Path("lives.csv").write_text("hours,type,count\n50,a,1\n80,a,2\n7,b,1\n9,b,1\n2,b,1\n")
+    line = "sequential exponential-ratio lives.csv --frequency count --shifted --rule p --looks 5,6"
+    expected = 2 * stats.f.cdf([2 / 30, 6 / 30], [2, 4], 4)
+    found = as_json(line)["running_evidence"]
+    np.testing.assert_allclose(found["score"], -np.log(expected), rtol=1e-7)
 
 
 def test_pictures_draw_the_results_on_the_axes_given():

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import sys
 
 from .app import app
 from .cache import use_private_cache
@@ -11,4 +12,6 @@ def main() -> None:
     # Importing JAX and tabulating results make many objects and little garbage.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # Not every terminal's encoding has Greek letters.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     app(prog_name="bayesjax", obj=use_private_cache())

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from .output import warn
+from .printing import warn
 
 VERBS = {
     "test": "Test a hypothesis on a file of observations or on summaries.",
@@ -40,9 +40,14 @@ class _Verbs(TyperGroup):
         except BrokenPipeError:
             raise  # Typer ends quietly when the reader has gone.
         except (ValueError, OSError, ModuleNotFoundError) as error:
-            named = isinstance(error, OSError) and error.filename
-            warn(f"Error: {error.filename}: {error.strerror}" if named else f"Error: {error}")  # type: ignore[union-attr]
+            warn(f"Error: {_in_words(error)}")
             raise typer.Exit(BAD_INPUT) from None
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
 
 
 app = typer.Typer(

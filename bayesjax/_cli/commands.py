@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import inspect
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import Annotated, Any
 
 import typer
@@ -59,18 +59,23 @@ def field_options(
 ) -> list[inspect.Parameter]:
     """One option for each `quantity` of a model or a study. Those left out arrive as None."""
     return [
-        option(field.name, kind, sentence(field.metadata["meaning"]), rich_help_panel=panel)
+        option(field.name, kind, _sentence(field.metadata["meaning"]), rich_help_panel=panel)
         for field in dataclasses.fields(record)
         if "meaning" in field.metadata and field.name not in without
     ]
 
 
-def given(values: dict[str, Any]) -> dict[str, Any]:
+def stated(values: dict[str, Any]) -> dict[str, Any]:
     """The options that the user gave."""
-    return {name: value for name, value in values.items() if value is not None}
+    return {name: x for name, x in values.items() if x is not None and x is not False}
 
 
-def sentence(text: str) -> str:
+def refuse_strays(options: Iterable[str], allowed: Container[str], why: str) -> None:
+    if strays := [name for name in options if name not in allowed]:
+        raise ValueError(f"{flag(strays[0])} {why}")
+
+
+def _sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:]}."
 
 

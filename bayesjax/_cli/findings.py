@@ -52,10 +52,6 @@ class PValue(Result):
     columns = ("value",)
 
 
-class _BadPrior(Exception):
-    """A fault of the prior is common to all levels, so it passes through the sifting."""
-
-
 def analyse(
     given: Input, question: Question, settings: Settings
 ) -> tuple[list[Findings], dict[str, Any]]:
@@ -100,7 +96,7 @@ def _verbs(data: Model, question: Question, settings: Settings) -> dict[str, Any
     null, side = question.null, question.alternative
     prior = None if data.has("loss") else question.prior_for(data)
     verbs: dict[str, Any] = {
-        "bayes_factor": lambda d: _bayes_factor(d, question, settings.prior_odds01),
+        "bayes_factor": lambda d: question.bayes_factor(d, settings.prior_odds01),
         "brc": lambda d: brc(d, null, settings.threshold),
         "estimate": lambda d: estimate(d, settings.level, prior, _SIDES[settings.bound]),
         "compatible": lambda d: compatible(d, settings.threshold),
@@ -117,15 +113,6 @@ def _verbs(data: Model, question: Question, settings: Settings) -> dict[str, Any
     if prior is None and not data.has("loss"):
         verbs["estimate"] = "for this model it comes from the prior, and the test uses none"
     return verbs
-
-
-def _bayes_factor(data: Model, question: Question, prior_odds01: float | None) -> Result:
-    try:
-        return question.bayes_factor(data, prior_odds01)
-    except ValueError as error:
-        if str(error).startswith(("the prior", "prior")):
-            raise _BadPrior(error) from None
-        raise
 
 
 def _needs_reference(name: str, question: Question) -> bool:
@@ -162,10 +149,8 @@ def _run(
         return verb(jax.tree.map(lambda x: x[rows] if np.ndim(x) else x, data))
 
     reasons = dict(refused)
-    try:
-        return list(sift(on_rows, np.setdiff1d(np.arange(count), list(refused)), reasons)), reasons
-    except _BadPrior as error:
-        raise ValueError(str(error)) from None
+    rows = np.setdiff1d(np.arange(count), list(refused))
+    return list(sift(on_rows, rows, reasons, common=("the prior", "prior"))), reasons
 
 
 def _record(

@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import typer
@@ -11,10 +11,11 @@ import typer
 from .._models.protocol import Model
 from .._tables.choices import Choices, as_list, flag
 from .._tables.forms import PARTICULAR_OPTIONS, Summaries, form_of
-from .._tables.reading import Reading, read_sources
-from .._tables.text import is_number
-from .commands import field_options, given, option
+from .commands import field_options, option, refuse_strays, stated
 from .parsing import parse_number
+
+if TYPE_CHECKING:
+    from .._tables.reading import Reading
 
 _FILES, _SUMMARIES = "Data in files", "Data as summaries"
 _TEXT, _NUMBER = str | None, float | None
@@ -58,7 +59,7 @@ class Input:
     #: As in `Reading`: a row for each level and a column for each group.
     summaries: Summaries
     choices: Choices
-    reading: Reading | None = None
+    reading: "Reading | None" = None
 
     @property
     def levels(self) -> list[str] | None:
@@ -89,7 +90,7 @@ class Input:
         )
 
 
-def data_options(model: type[Model], without: tuple[str, ...] = ()) -> list[inspect.Parameter]:
+def data_options(model: type[Model], by: bool = True) -> list[inspect.Parameter]:
     """FILE, the options for reading it, and the summaries. `obtain` takes their values."""
     files = typer.Argument(
         metavar="FILE",
@@ -103,7 +104,7 @@ def data_options(model: type[Model], without: tuple[str, ...] = ()) -> list[insp
         for name in _published(model)
         if name not in model.quantities()
     ]
-    reading = [_reading_option(model, name) for name in _READING if name not in without]
+    reading = [_reading_option(model, name) for name in _READING if by or name != "by"]
     argument = inspect.Parameter("files", keyword, annotation=annotation, default=None)
     return [argument, *reading, *(each for each in summaries if each.name not in _READING)]
 
@@ -131,12 +132,17 @@ def _published_help(name: str) -> str:
 
 
 def obtain(model: type[Model], options: dict[str, Any]) -> Input:
-    options = {name: value for name, value in given(options).items() if value is not False}
+    options = stated(options)
     files = options.pop("files", None)
-    if not files:
-        return _from_summaries(model, options)
-    if strays := [name for name in options if name not in _READING]:
-        raise ValueError(f"{flag(strays[0])} is a summary: give a file or summaries, not both")
+    return _from_files(model, files, options) if files else _from_summaries(model, options)
+
+
+def _from_files(model: type[Model], files: list[Path], options: dict[str, Any]) -> Input:
+    # Summaries and planned studies need not wait for Arrow to load.
+    from .._tables.reading import read_sources
+    from .._tables.text import is_number
+
+    refuse_strays(options, _READING, "is a summary: give a file or summaries, not both")
     choices = Choices(**options)
     reading = read_sources(model, files, choices)
     # "The mean of 2" would be unclear, so a group that is a number is called "sex 2".
@@ -148,8 +154,7 @@ def obtain(model: type[Model], options: dict[str, Any]) -> Input:
 def _from_summaries(model: type[Model], options: dict[str, Any]) -> Input:
     fields, published = list(model.quantities()), _published(model)
     names = options.pop("groups", None)
-    if strays := [name for name in options if name not in (*fields, *published, "mu")]:
-        raise ValueError(f"{flag(strays[0])} is for a file, and none was given")
+    refuse_strays(options, (*fields, *published, "mu"), "is for a file, and none was given")
     numbers = {name: parse_number(flag(name), str(value)) for name, value in options.items()}
     numbers = {name: numbers[name] for name in (*published, *fields, "mu") if name in numbers}
     if published and numbers.keys() - {"mu"} == set(published):

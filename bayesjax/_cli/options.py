@@ -1,67 +1,51 @@
 """Options that several verbs share. `parsing` turns their text into hypotheses and priors."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from .output import check_plot_file, check_writable
 
-HYPOTHESES = "Hypotheses"
-OUTPUT = "Output"
+
+def _panel(title: str) -> Any:
+    """What declares an option, from its placeholder and its help, under this title of --help."""
+
+    def declare(metavar: str | None, text: str, *flags: str, **settings: Any) -> Any:
+        return Option(*flags, metavar=metavar, help=text, rich_help_panel=title, **settings)
+
+    return declare
+
+
+STUDY = "Study"
+of_hypotheses, of_study = _panel("Hypotheses"), _panel(STUDY)
+of_simulation, of_output = _panel("Simulation"), _panel("Output")
 
 Null = Annotated[
     str | None,
-    Option(
-        metavar="VALUE|LOW:HIGH",
-        help="The null: a value or an interval. By default, no difference.",
-        rich_help_panel=HYPOTHESES,
-    ),
+    of_hypotheses("VALUE|LOW:HIGH", "The null: a value or an interval. By default, no difference."),
 ]
 Alternative = Annotated[
     str | None,
-    Option(
-        metavar="SIDE|VALUE|LOW:HIGH",
-        help="greater, less, a value or an interval. By default, all but the null.",
-        rich_help_panel=HYPOTHESES,
+    of_hypotheses(
+        "SIDE|VALUE|LOW:HIGH",
+        "greater, less, a value or an interval. By default, all but the null.",
     ),
 ]
 PriorText = Annotated[
     str | None,
-    Option(
+    of_hypotheses(
+        "PRIOR",
+        "Such as 'cauchy(0, 0.707)' or 'gamma(shape=2, rate=1)'. By default, the model's.",
         "--prior",
-        metavar="PRIOR",
-        help="Such as 'cauchy(0, 0.707)' or 'gamma(shape=2, rate=1)'. By default, the model's.",
-        rich_help_panel=HYPOTHESES,
     ),
 ]
-Method = Annotated[
-    str,
-    Option(
-        metavar="NAME",
-        help="The Bayes factor: prior, fractional or schwarz.",
-        rich_help_panel=HYPOTHESES,
-    ),
-]
-Threshold = Annotated[
-    float, Option(help="The null is rejected when d exceeds this.", rich_help_panel=HYPOTHESES)
-]
-Json = Annotated[bool, Option("--json", help="Print strict JSON.", rich_help_panel=OUTPUT)]
+Threshold = Annotated[float, of_hypotheses("NUMBER", "The null is rejected when d exceeds this.")]
+Json = Annotated[bool, of_output(None, "Print strict JSON.", "--json")]
 Output = Annotated[
-    Path | None,
-    Option(
-        metavar="FILE",
-        help="Also write the results to a CSV file.",
-        callback=check_writable,
-        rich_help_panel=OUTPUT,
-    ),
+    Path | None, of_output("FILE", "Also write the results to a CSV file.", callback=check_writable)
 ]
 Plot = Annotated[
     Path | None,
-    Option(
-        metavar="FILE",
-        help="Also draw the results, as PNG, SVG or PDF.",
-        callback=check_plot_file,
-        rich_help_panel=OUTPUT,
-    ),
+    of_output("FILE", "Also draw the results, as PNG, SVG or PDF.", callback=check_plot_file),
 ]

@@ -2,34 +2,29 @@
 
 import dataclasses
 import inspect
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
-from typer import Option
 
 from .._design.rules import BayesFactorRule, BRCRule, PValueRule, Rule
 from .._design.truths import is_prior
 from .._hypotheses import Interval
 from .._models.protocol import Model
 from .commands import field_options, kebab
-from .options import HYPOTHESES
-from .parsing import parse_number, parse_numbers, parse_prior, show_alternative, show_hypothesis
+from .options import STUDY, of_hypotheses, of_study
+from .parsing import parse_number, parse_numbers, parse_prior, show_hypothesis
+from .printing import Fields
 from .question import Question
 
-STUDY = "Study"
 #: Each rule's usual threshold.
 RULES = {"brc": 5, "bf10": 10, "bf01": 10, "fractional": 10, "schwarz": 10, "p": 0.05}
 
 
-def text_option(metavar: str, text: str, panel: str = STUDY) -> Any:
-    return Option(metavar=metavar, help=text, rich_help_panel=panel)
-
-
 RuleName = Annotated[
     str | None,
-    text_option("NAME", f"One of {', '.join(RULES)}. By default brc, if it applies.", HYPOTHESES),
+    of_hypotheses("NAME", f"One of {', '.join(RULES)}. By default brc, if it applies."),
 ]
-Allocation = Annotated[float, text_option("RATIO", "Group 2's size over group 1's, rounded up.")]
+Allocation = Annotated[float, of_study("RATIO", "Group 2's size over group 1's, rounded up.")]
 
 
 def setting_options(model: type[Model]) -> list[inspect.Parameter]:
@@ -62,6 +57,10 @@ def parse_one_truth(text: str | None, null: Any) -> Any:
     return truth if is_prior(truth) else float(truth[0])
 
 
+def truth_as_json(truth: Any) -> Any:
+    return str(truth) if is_prior(truth) else truth
+
+
 def show_truth(model: type[Model], truth: Any) -> str:
     symbol = model.parameter.symbol
     return f"{symbol} ~ {truth}" if is_prior(truth) else show_hypothesis(symbol, truth)
@@ -83,43 +82,41 @@ class Judging:
         text: str | None,
         thresholds: Any = None,
         usual: dict[str, Any] = RULES,
-    ) -> "Judging":
+    ) -> Self:
         """`text` is NAME[:THRESHOLD],… and `usual` has the thresholds of a rule that is alone."""
-        question = Question.parse(model, *hypotheses, method="none")
-        entries = [
-            entry.partition(":") for entry in (text or _default_rule(question)).lower().split(",")
-        ]
-        names = [name.strip() for name, _, _ in entries]
-        if unknown := [name for name in names if name not in RULES]:
-            raise ValueError(f"--rule must be one of {', '.join(RULES)}, but is {unknown[0]!r}")
-        if thresholds is not None and (len(names) > 1 or entries[0][1]):
+        question = Question.parse(model, *hypotheses, method=None)
+        entries = list(map(_parse_rule, (text or _default_rule(question)).split(",")))
+        if thresholds is not None and (len(entries) > 1 or entries[0][1] is not None):
             raise ValueError("--threshold is for one rule; give several as --rule brc:5,bf10:10")
-        defaults = usual if len(names) == 1 else RULES
-        rules = []
-        for name, (_, colon, own) in zip(names, entries, strict=True):
-            given = parse_number(f"the threshold of --rule {name}", own) if colon else thresholds
-            rules.append(_rule(name, question, defaults[name] if given is None else given))
-        return cls(_as_asked(question, names, hypotheses), names, rules)
+        defaults = usual if len(entries) == 1 else RULES
+        defaults = defaults if thresholds is None else dict.fromkeys(RULES, thresholds)
+        rules = [_rule(name, question, defaults[name] if x is None else x) for name, x in entries]
+        names = [name for name, _ in entries]
+        return cls(_as_judged(question, names), names, rules)
 
     def only(self) -> Rule:
         if len(self.rules) > 1:
             raise ValueError("--rule must name one rule here; simulate compares several")
         return self.rules[0]
 
-    def in_words(self) -> dict[str, str]:
-        question, parameter = self.question, self.question.model.parameter
-        words = {
-            "model": kebab(question.model.__name__),
-            "parameter": f"{parameter.symbol} = {parameter.describe()}",
-            "null": show_hypothesis(parameter.symbol, question.null),
-            "alternative": show_alternative(parameter.symbol, question.null, question.alternative),
-        }
-        if question.uses_prior:
-            words["prior"] = "the default" if question.prior is None else str(question.prior)
-        return words
+    def in_words(self, settings: dict[str, Any]) -> dict[str, str]:
+        name = kebab(self.question.model.__name__)
+        return {"model": name} | self.question.in_words(*self._before_data(settings))
 
-    def preamble(self) -> list[tuple[str, str]]:
-        return [(key.capitalize(), text) for key, text in self.in_words().items() if key != "model"]
+    def preamble(self, settings: dict[str, Any]) -> Fields:
+        return self.question.fields(*self._before_data(settings))
+
+    def _before_data(self, settings: dict[str, Any]) -> tuple[Model, str]:
+        """A default prior depends on no more of the data than a setting, such as sigma."""
+        model = self.question.model
+        return model.unchecked(**settings), model.parameter.describe()
+
+
+def _parse_rule(text: str) -> tuple[str, float | None]:
+    name, colon, threshold = (part.strip() for part in text.lower().partition(":"))
+    if name not in RULES:
+        raise ValueError(f"--rule must be one of {', '.join(RULES)}, but is {name!r}")
+    return name, parse_number(f"the threshold of --rule {name}", threshold) if colon else None
 
 
 def _default_rule(question: Question) -> str:
@@ -127,10 +124,10 @@ def _default_rule(question: Question) -> str:
     return "brc" if plain and question.model.has("loss") else "bf10"
 
 
-def _as_asked(question: Question, names: list[str], hypotheses: tuple[Any, Any, Any]) -> Question:
+def _as_judged(question: Question, names: list[str]) -> Question:
     """Refuse an option that no rule would heed."""
     if {"bf10", "bf01"} & set(names):
-        return Question.parse(question.model, *hypotheses, method="prior")
+        return dataclasses.replace(question, method="prior")
     if question.prior is not None:
         raise ValueError("--prior is for the rules bf10 and bf01")
     if question.alternative is not None and set(names) == {"brc"}:

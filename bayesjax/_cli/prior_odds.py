@@ -2,12 +2,9 @@
 
 from typing import Annotated
 
-from typer import Option
-
 from .._inference.bayes_factors import prior_odds
 from .commands import as_command
-from .options import HYPOTHESES, Alternative, Json
-from .output import print_fields, print_json
+from .options import Alternative, Json, of_hypotheses
 from .parsing import (
     parse_alternative,
     parse_hypothesis,
@@ -15,16 +12,11 @@ from .parsing import (
     show_alternative,
     show_hypothesis,
 )
+from .printing import print_fields, print_json
 
 # With no model, these two have no default.
-_Prior = Annotated[
-    str,
-    Option("--prior", metavar="PRIOR", help="Such as 'normal(0, 1)'.", rich_help_panel=HYPOTHESES),
-]
-_Null = Annotated[
-    str,
-    Option(metavar="VALUE|LOW:HIGH", help="A value or an interval.", rich_help_panel=HYPOTHESES),
-]
+_Prior = Annotated[str, of_hypotheses("PRIOR", "Such as 'normal(0, 1)'.", "--prior")]
+_Null = Annotated[str, of_hypotheses("VALUE|LOW:HIGH", "A value or an interval.")]
 
 
 @as_command

@@ -1,19 +1,17 @@
-"""What is asked of the data, checked before any work is done."""
+"""What is asked of the data, checked before any work is done, and how the reports put it."""
 
 import dataclasses
-import math
-from typing import Any
-
-import numpy as np
+from typing import Any, Self
 
 from .._hypotheses import Hypotheses, Interval
 from .._inference.bayes_factors import bayes_factor, bayes_factor_tasks, prior_in_use
 from .._models.protocol import Model
 from .._numerics.checks import enforce
+from .._numerics.domains import EFFECTS
 from .._tables.choices import listed
-from ..plot._grids import ends_of, is_positive
 from .inputs import Input
 from .parsing import parse_alternative, parse_null, parse_prior, show_alternative, show_hypothesis
+from .printing import Fields
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,19 +21,21 @@ class Question:
     alternative: Any
     #: As given, so None stands for the model's default.
     prior: Any
-    method: str
+    #: That of the Bayes factor, or None if there is to be no Bayes factor.
+    method: str | None
 
     @classmethod
     def parse(
-        cls, model: type[Model], null: Any, alternative: Any, prior: Any, method: str
-    ) -> "Question":
+        cls, model: type[Model], null: Any, alternative: Any, prior: Any, method: str | None
+    ) -> Self:
         sides = parse_null(null, model), parse_alternative(alternative)
         domain = model.parameter.domain
         enforce(Hypotheses.parse(*sides, domain).requirements(domain))
-        question = cls(model, *sides, parse_prior(prior), method.lower())
-        if question.uses_prior and prior is None and not model.has("default_prior"):
+        return cls(model, *sides, parse_prior(prior), method and method.lower())
+
+    def __post_init__(self) -> None:
+        if self.uses_prior and self.prior is None and not self.model.has("default_prior"):
             raise ValueError("--prior is needed, such as 'discrete(1:1000)': there is no default")
-        return question
 
     @property
     def point_null(self) -> bool:
@@ -50,48 +50,48 @@ class Question:
         return prior_in_use(data, self.null, self.prior) if self.uses_prior else None
 
     def bayes_factor(self, data: Model, prior_odds01: float | None = None) -> Any:
-        return bayes_factor(
-            data, self.null, self.alternative, self.prior, self.method, prior_odds01
-        )
+        return bayes_factor(data, *self._arguments, prior_odds01)
 
-    def check(self, given: Input) -> None:
-        """Refuse options that do not go together, or an answer that rests on an unstated order."""
-        bayes_factor_tasks(given.data, self.null, self.alternative, self.prior, self.method)
-        reading = given.reading
-        if reading is None or reading.ordered or reading.swapped is None:
-            return
-        if cause := self._asymmetry(given, reading.swapped):
-            raise ValueError(
-                f"with {cause}, the answer depends on which group comes first. Give the order of"
-                f" {listed(given.labels)} with --groups; in that order the parameter is"
-                f" {given.meaning()}"
-            )
+    def check(self, data: Model) -> None:
+        """Refuse options that do not go together."""
+        bayes_factor_tasks(data, *self._arguments)
 
-    def _asymmetry(self, given: Input, swapped: Model) -> str | None:
-        if given.choices.mu:
-            return "--mu"
-        if not self._balanced(self.null):
-            return "a null other than no difference"
-        if isinstance(self.alternative, str) or not self._balanced(self.alternative):
-            return "a one-sided alternative"
-        if self.prior is not None and self.uses_prior:
-            one, other = (self.bayes_factor(data).log_bf10 for data in (given.data, swapped))
-            return None if np.allclose(one, other, rtol=1e-7, atol=1e-7) else "a lopsided prior"
-        return None
+    @property
+    def _arguments(self) -> tuple[Any, Any, Any, Any]:
+        return self.null, self.alternative, self.prior, self.method
 
-    def _balanced(self, hypothesis: Any) -> bool:
-        """Whether swapping the groups leaves it as it is."""
-        ends = ends_of(hypothesis)
-        if is_positive(self.model.parameter.domain.bounds):
-            ends = [math.log(end) if end > 0 else -math.inf for end in ends]
-        return not ends or math.isclose(ends[0], -ends[-1], rel_tol=1e-9)
-
-    def in_words(self, given: Input) -> dict[str, str]:
-        symbol, prior = self.model.parameter.symbol, self.prior_for(given.data)
-        how = "two points need none" if self.method == "prior" else f"the {self.method} method"
-        return {
-            "parameter": f"{symbol} = {given.meaning()}",
+    def in_words(self, data: Model, meaning: str) -> dict[str, str]:
+        """For JSON. `meaning` is that of the parameter."""
+        symbol = self.model.parameter.symbol
+        words = {
+            "parameter": f"{symbol} = {meaning}",
             "null": show_hypothesis(symbol, self.null),
             "alternative": show_alternative(symbol, self.null, self.alternative),
-            "prior": f"none ({how})" if prior is None else str(prior),
         }
+        return words | ({"prior": self._prior_in_words(data)} if self.method else {})
+
+    def _prior_in_words(self, data: Model) -> str:
+        if self.uses_prior:
+            return str(self.prior_for(data))
+        if self.method != "prior":
+            return f"none (the {self.method} method)"
+        unused = "" if self.prior is None else f", so --prior {self.prior} is not used"
+        return f"none (two points need none{unused})"
+
+    def fields(self, data: Model, meaning: str) -> Fields:
+        """The same for a report."""
+        words = self.in_words(data, meaning)
+        if self.prior is None and self.uses_prior:
+            words["prior"] += ", the default"
+        return [(heading.capitalize(), text) for heading, text in words.items()]
+
+    def preamble(self, given: Input) -> Fields:
+        """What was read and assumed, and what is asked."""
+        asked = dict(self.fields(given.data, given.meaning()))
+        if self.model.parameter.domain == EFFECTS:
+            asked["Null"] += " (in standard deviations; --mu compares in the data's own units)"
+        fields = [*(("Note", note) for note in given.notes), *asked.items()]
+        if not given.reading:
+            return fields
+        used = (f"{role} {listed(names)}" for role, names in given.reading.columns.items())
+        return [("Columns", "; ".join(used)), *fields]

@@ -5,31 +5,15 @@ from typing import Any
 import jax
 
 from .._inference.odds import show_ratio
-from .._numerics.domains import EFFECTS
-from .._tables.choices import listed
 from .conclusions import conclude, remarks
 from .findings import VERBS, Findings
 from .inputs import Input
-from .output import print_fields, print_table, say, show
+from .printing import Fields, print_fields, print_table, say, show
 from .question import Question
 
 _HEADINGS = dict(
     zip(VERBS, ("Criterion", "Bayes factor", "Estimate", "Compatible", "p-value"), strict=True)
 )
-
-
-def preamble(given: Input, question: Question) -> list[tuple[str, str]]:
-    """What was assumed and what is asked."""
-    words = question.in_words(given)
-    if question.model.parameter.domain == EFFECTS:
-        words["null"] += " (in standard deviations; --mu compares in the data's own units)"
-    if question.prior is None and question.uses_prior:
-        words["prior"] += ", the default"
-    notes = [("Note", note) for note in given.notes]
-    if given.reading:
-        used = (f"{role} {listed(names)}" for role, names in given.reading.columns.items())
-        notes.insert(0, ("Columns", "; ".join(used)))
-    return notes + [(heading.capitalize(), text) for heading, text in words.items()]
 
 
 def print_report(
@@ -46,7 +30,7 @@ def print_report(
     say()
     print_fields(
         [
-            *preamble(given, question),
+            *question.preamble(given),
             ("", ""),
             *((_HEADINGS[name], _result(name, question, found, results)) for name in VERBS),
             *_reliability(given, found),
@@ -78,7 +62,7 @@ def _result(name: str, question: Question, found: Findings, results: dict[str, A
     return f"{text} It is two-sided." if name == "brc" and question.alternative else text
 
 
-def _reliability(given: Input, found: Findings) -> list[tuple[str, str]]:
+def _reliability(given: Input, found: Findings) -> Fields:
     chance = found.get("reliability")
     if chance is None:
         return []
@@ -89,7 +73,7 @@ def _reliability(given: Input, found: Findings) -> list[tuple[str, str]]:
     return [("Reliability", text)]
 
 
-def _checks(given: Input, check: Any) -> list[tuple[str, str]]:
+def _checks(given: Input, check: Any) -> Fields:
     if check is None:
         return []
     each = [jax.tree.map(lambda x, at=at: x.flat[at], check) for at in range(check.p_value.size)]
@@ -98,7 +82,7 @@ def _checks(given: Input, check: Any) -> list[tuple[str, str]]:
 
 
 def print_levels(given: Input, question: Question, found: list[Findings]) -> None:
-    print_fields(preamble(given, question))
+    print_fields(question.preamble(given))
     say()
 
     def column(verb: str, key: str) -> list[Any]:

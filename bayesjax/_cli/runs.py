@@ -12,24 +12,19 @@ from typing import Annotated, Any
 import typer
 
 from .._design.spreading import Interrupted
-from .output import warn
-from .planning import text_option
+from .options import of_simulation
+from .printing import warn
 
 INTERRUPTED = 130
 PARTIAL = "The run was interrupted. These figures are from the draws that had finished."
-_RUN = "Simulation"
 # A terminal gets a bar after the first of these, and a log a line at every second.
 _BAR_SECONDS, _LINE_SECONDS = 1.0, 10.0
 
-Draws = Annotated[float, text_option("COUNT", "How many to simulate, such as 1e6.", _RUN)]
-Seed = Annotated[int, text_option("NUMBER", "The same seed gives the same counts.", _RUN)]
-Dtype = Annotated[str, text_option("NAME", "float64 or float32.", _RUN)]
-Device = Annotated[
-    str | None, text_option("NAME", "cpu, gpu or tpu. By default, JAX's choice.", _RUN)
-]
-Scheduler = Annotated[
-    str | None, text_option("ADDRESS", "Run on this Dask scheduler's workers.", _RUN)
-]
+Draws = Annotated[float, of_simulation("COUNT", "How many to simulate, such as 1e6.")]
+Seed = Annotated[int, of_simulation("NUMBER", "The same seed gives the same counts.")]
+Dtype = Annotated[str, of_simulation("NAME", "float64 or float32.")]
+Device = Annotated[str | None, of_simulation("NAME", "cpu, gpu or tpu. By default, JAX's choice.")]
+Scheduler = Annotated[str | None, of_simulation("ADDRESS", "Run on this Dask scheduler's workers.")]
 
 
 def carry_out(verb: Callable[..., Any], scheduler: str | None, **arguments: Any) -> Any:

@@ -3,29 +3,33 @@
 from typing import Annotated, Any
 
 import numpy as np
-from typer import Option
 
 from .._inference.bayes_factors import bayes_factor
 from .._inference.odds import show_ratio
 from .._inference.sensitivities import bayes_factor_sensitivity, sensitivity
 from .._models.protocol import Model
 from .._numerics.checks import POSITIVE, all_hold
-from ..plot._evidence import around, nulls_around
-from ..plot._grids import value_in_use, varied, width_name
+from ..plot._grids import around, nulls_around, value_in_use, varied, width_name
 from .commands import for_each_model
 from .inputs import data_options, obtain
-from .options import HYPOTHESES, Alternative, Json, Null, Output, Plot, PriorText, Threshold
-from .output import print_fields, print_json, print_table, refuse_overwriting, say, write_csv
+from .options import (
+    Alternative,
+    Json,
+    Null,
+    Output,
+    Plot,
+    PriorText,
+    Threshold,
+    of_hypotheses,
+)
+from .ordering import require_order
+from .output import refuse_overwriting, write_csv
 from .parsing import parse_numbers
 from .pictures import criterion_panel, draw, prior_panel
+from .printing import print_fields, print_json, print_table, say
 from .question import Question
-from .reports import preamble
 
 _ROWS = 9
-
-
-def _text(metavar: str, text: str) -> Any:
-    return Option(metavar=metavar, help=text, rich_help_panel=HYPOTHESES)
 
 
 def run(
@@ -34,9 +38,9 @@ def run(
     alternative: Alternative = None,
     prior: PriorText = None,
     threshold: Threshold = 5,
-    nulls: Annotated[str | None, _text("A,B,…", "The nulls at which to give d.")] = None,
-    vary: Annotated[str | None, _text("NAME", "The prior's parameter to vary.")] = None,
-    values: Annotated[str | None, _text("A,B,…", "The values to give it.")] = None,
+    nulls: Annotated[str | None, of_hypotheses("A,B,…", "The nulls at which to give d.")] = None,
+    vary: Annotated[str | None, of_hypotheses("NAME", "The prior's parameter to vary.")] = None,
+    values: Annotated[str | None, of_hypotheses("A,B,…", "The values to give it.")] = None,
     json: Json = False,
     output: Output = None,
     plot: Plot = None,
@@ -47,7 +51,8 @@ def run(
     POSITIVE.accept("--threshold", threshold)
     refuse_overwriting(data["files"] or [], output=output, plot=plot)
     given = obtain(model, data)
-    question.check(given)
+    question.check(given.data)
+    require_order(question, given)
     over_nulls = _over_nulls(given.data, question, threshold, nulls)
     over_priors = _over_priors(given.data, question, vary, values)
     if not (over_nulls or over_priors):
@@ -61,9 +66,9 @@ def run(
         write_csv(output, _stacked(over_nulls, over_priors))
     if json:
         tables = {"sensitivity": over_nulls, "bayes_factor_sensitivity": over_priors}
-        print_json(question.in_words(given) | tables | {"notes": given.notes})
+        print_json(question.in_words(given.data, given.meaning()) | tables | {"notes": given.notes})
         return
-    print_fields(preamble(given, question))
+    print_fields(question.preamble(given))
     _print_nulls(model, over_nulls, threshold)
     _print_priors(over_priors)
 
@@ -155,6 +160,6 @@ def _stacked(over_nulls: Any, over_priors: Any) -> dict[str, list[Any]]:
 
 command = for_each_model(
     run,
-    lambda model: data_options(model, without=("by",)),
+    lambda model: data_options(model, by=False),
     offers=lambda model: model.has("default_prior") or model.has("loss"),
 )

@@ -1,33 +1,38 @@
 """`bayesjax test MODEL`."""
 
-from pathlib import Path
 from typing import Annotated, Any
-
-from typer import Option
 
 from .._models.protocol import Model
 from .commands import for_each_model, kebab
 from .conclusions import conclude, remarks
 from .findings import Findings, Settings, analyse
-from .inputs import Input, data_options, obtain
-from .options import HYPOTHESES, Alternative, Json, Method, Null, Output, Plot, PriorText, Threshold
-from .output import print_json, refuse_overwriting, write_csv
+from .inputs import data_options, obtain
+from .options import (
+    Alternative,
+    Json,
+    Null,
+    Output,
+    Plot,
+    PriorText,
+    Threshold,
+    of_hypotheses,
+)
+from .ordering import require_order
+from .output import refuse_overwriting, write_csv
+from .pictures import draw, panels_of_test
+from .printing import print_json
 from .question import Question
 from .reports import as_columns, print_levels, print_report
 
+_Method = Annotated[str, of_hypotheses("NAME", "The Bayes factor: prior, fractional or schwarz.")]
 _PriorOdds = Annotated[
     float | None,
-    Option(
-        "--prior-odds01",
-        help="The prior odds of the null. By default 1, or the prior's for an interval.",
-        rich_help_panel=HYPOTHESES,
+    of_hypotheses(
+        "ODDS", "The prior odds of the null. By default 1, or the prior's for an interval."
     ),
 ]
-_Level = Annotated[float, Option(help="The credible region's mass.", rich_help_panel=HYPOTHESES)]
-_Bound = Annotated[
-    str | None,
-    Option(metavar="lower|upper", help="Give a one-sided region.", rich_help_panel=HYPOTHESES),
-]
+_Level = Annotated[float, of_hypotheses("CHANCE", "The credible region's mass.")]
+_Bound = Annotated[str | None, of_hypotheses("lower|upper", "Give a one-sided region.")]
 
 
 def run(
@@ -35,7 +40,7 @@ def run(
     null: Null = None,
     alternative: Alternative = None,
     prior: PriorText = None,
-    method: Method = "prior",
+    method: _Method = "prior",
     prior_odds01: _PriorOdds = None,
     threshold: Threshold = 5,
     level: _Level = 0.95,
@@ -52,12 +57,13 @@ def run(
     if plot and data["by"] is not None:
         raise ValueError("--plot draws one data set, so it cannot go with --by")
     given = obtain(model, data)
-    question.check(given)
+    question.check(given.data)
+    require_order(question, given)
     found, results = analyse(given, question, settings)
     if plot:
-        _draw(plot, given, question, threshold if found[0]["compatible"] else None)
+        draw(plot, panels_of_test(given, question, threshold if found[0]["compatible"] else None))
     records = [_record(each, question) for each in found] if json or output else []
-    about = {"model": kebab(model.__name__), **question.in_words(given)}
+    about = {"model": kebab(model.__name__), **question.in_words(given.data, given.meaning())}
     if output:
         write_csv(output, as_columns([each | about for each in records]))
     if json:
@@ -74,12 +80,6 @@ def _record(found: Findings, question: Question) -> Findings:
     conclusion = " ".join(conclude(found, question)) if tested else remarks(found, question)
     left_out = () if found["level"] is not None else ("level", "skipped")
     return {key: x for key, x in found.items() if key not in left_out} | {"conclusion": conclusion}
-
-
-def _draw(path: Path, given: Input, question: Question, threshold: float | None) -> None:
-    from .pictures import draw, panels_of_test
-
-    draw(path, panels_of_test(given, question, threshold))
 
 
 command = for_each_model(run, data_options)

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._models.exponential import ExponentialRate
 from .._models.samples import observations
-from ._axes import Axes, literal, prepared
+from ._axes import GROUPS, Axes, legend, literal, prepared
 
 # More steps than this cannot be told apart in a picture.
 _MOST_STEPS = 2000
@@ -33,13 +33,11 @@ def kaplan_meier(
     ages = np.linspace(0, times[-1], 200)
     ax.plot(ages, np.exp(-ages * float(fit.events / fit.time)), "--", color=colour, linewidth=1)
     ax.set(xlabel="time", ylabel="share surviving", ylim=(-0.02, 1.03))
-    ax.legend(title="dashed: exponential fit", framealpha=0.9, edgecolor="none")
+    legend(ax, title="dashed: exponential fit")
     return ax
 
 
-def spreads(
-    x1: Any, x2: Any, *, groups: Any = ("group 1", "group 2"), ax: Axes | None = None
-) -> Axes:
+def spreads(x1: Any, x2: Any, *, groups: Any = GROUPS, ax: Axes | None = None) -> Axes:
     """Each group's empirical distribution, with the t-test's normal fit of one variance dashed."""
     from scipy.special import ndtr
 
@@ -57,7 +55,7 @@ def spreads(
         colour = ax.step(*steps, where="post", label=literal(name))[0].get_color()
         ax.plot(values, ndtr((values - x.mean()) / pooled), "--", color=colour, linewidth=1)
     ax.set(xlabel="value", ylabel="share at or below")
-    ax.legend(title="dashed: fit with one variance", framealpha=0.9, edgecolor="none")
+    legend(ax, title="dashed: fit with one variance")
     return ax
 
 

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 # matplotlib is an extra, so its types cannot be named at import.
 Axes: TypeAlias = Any
 
+GROUPS = ("group 1", "group 2")
 #: For lines that mark a threshold or the null.
 GUIDE: dict[str, Any] = {"color": "0.45", "linewidth": 0.8, "linestyle": "--", "zorder": 1}
 
@@ -27,6 +28,10 @@ def prepared(ax: Axes | None) -> Axes:
         ax = pyplot.subplots(layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def legend(ax: Axes, **settings: Any) -> None:
+    ax.legend(framealpha=0.9, edgecolor="none", **settings)
 
 
 def literal(label: object) -> str:

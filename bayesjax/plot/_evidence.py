@@ -8,15 +8,24 @@ import numpy as np
 from .._hypotheses import Interval
 from .._inference import posteriors
 from .._inference.bayes_factors import bayes_factor, prior_in_use
-from .._inference.criterion import brc
+from .._inference.criterion import Criterion, brc
 from .._inference.estimates import compatible
 from .._models.exponential_ratio import ExponentialRatio
 from .._models.protocol import Model
-from ._axes import GUIDE, Axes, literal, mark_level, plain_log_scale, prepared
-from ._grids import ends_of, is_positive, one_data_set, spanning, value_in_use, varied, width_name
+from ._axes import GROUPS, GUIDE, Axes, legend, literal, mark_level, plain_log_scale, prepared
+from ._grids import (
+    around,
+    ends_of,
+    is_positive,
+    nulls_around,
+    one_data_set,
+    spanning,
+    value_in_use,
+    varied,
+    width_name,
+)
 
 _POINTS = 241
-_GROUPS = ("group 1", "group 2")
 
 
 def intrinsic_loss(n: Sequence[float] = (1, 2, 5, 10, 20), *, ax: Axes | None = None) -> Axes:
@@ -32,7 +41,7 @@ def intrinsic_loss(n: Sequence[float] = (1, 2, 5, 10, 20), *, ax: Axes | None = 
         ax.plot(ratios, loss, label=f"n = {size:g}")
     plain_log_scale(ax, "x")
     ax.set(xlabel="η₀ / η", ylabel="intrinsic loss (nats)", ylim=(0, None))
-    ax.legend(frameon=False, loc="upper center")
+    legend(ax, loc="upper center")
     return ax
 
 
@@ -42,7 +51,7 @@ def criterion(
     *,
     threshold: float = 5,
     nulls: Any = None,
-    groups: Sequence[str] = _GROUPS,
+    groups: Sequence[str] = GROUPS,
     ax: Axes | None = None,
 ) -> Axes:
     """d against the null, with the thresholds and the range that is not rejected.
@@ -63,22 +72,12 @@ def criterion(
         mark_level(ax, level, f"d = {level:g}")
     if isinstance(null, Interval):
         _mark_null(ax, null, nulls)
-    elif null is not None and brc(data, null).ruled_out:
-        ax.axvline(null, color="C3", label=f"null {null:g}: the data are impossible")
     elif null is not None:
-        d = float(brc(data, null).statistic)
-        ax.plot(null, d, "o", color="C3", label=f"null {null:g}: d = {d:.3g}")
+        _mark_verdict(ax, null, brc(data, null))
     _parameter_axis(ax, data, groups, nulls, "null value of ")
     ax.set(ylabel="d, the evidence against the null", ylim=(0, None))
-    ax.legend(loc="upper center", framealpha=0.9, edgecolor="none")
+    legend(ax, loc="upper center")
     return ax
-
-
-def nulls_around(data: Model, null: Any, threshold: float, count: int) -> np.ndarray:
-    """A grid that takes in the null and goes well past the threshold on each side."""
-    wide = compatible(data, 1.6 * max(threshold, 5))
-    values = [wide.lower, wide.upper, *ends_of(null)]
-    return spanning(values, data.parameter.domain.bounds, count)
 
 
 def prior_and_posterior(
@@ -86,7 +85,7 @@ def prior_and_posterior(
     null: Any = None,
     prior: Any = None,
     *,
-    groups: Sequence[str] = _GROUPS,
+    groups: Sequence[str] = GROUPS,
     ax: Axes | None = None,
 ) -> Axes:
     """The prior of the Bayes factor and its posterior. A positive parameter is drawn in logs.
@@ -114,7 +113,7 @@ def prior_and_posterior(
     _parameter_axis(ax, data, groups, values)
     scale = f" of log {data.parameter.symbol}" if is_positive(bounds) else ""
     ax.set(ylabel=f"density{scale}", ylim=(0, 1.35 * heights.max()))
-    ax.legend(loc="upper right", framealpha=0.9, edgecolor="none")
+    legend(ax, loc="upper right")
     return ax
 
 
@@ -148,13 +147,8 @@ def prior_sensitivity(
         plain_log_scale(ax, "x")
     _bayes_factor_axis(ax, decades)
     ax.set(xlabel=f"{parameter} of the prior")
-    ax.legend(framealpha=0.9)
+    legend(ax)
     return ax
-
-
-def around(value: float, count: int) -> np.ndarray:
-    """From a tenth to ten times a positive value; otherwise, one unit to each side."""
-    return value * np.geomspace(0.1, 10, count) if value > 0 else value + np.linspace(-1, 1, count)
 
 
 def _bayes_factor_axis(ax: Axes, decades: np.ndarray) -> None:
@@ -185,6 +179,14 @@ def _mark_null(ax: Axes, null: Any, values: np.ndarray) -> None:
         ax.axvspan(*ends, color="C3", alpha=0.12, linewidth=0, label="null")
     else:
         ax.axvline(null, label=f"null {null:g}", **GUIDE)
+
+
+def _mark_verdict(ax: Axes, null: float, result: Criterion) -> None:
+    if result.ruled_out:
+        ax.axvline(null, color="C3", label=f"null {null:g}: the data are impossible")
+    else:
+        d = float(result.statistic)
+        ax.plot(null, d, "o", color="C3", label=f"null {null:g}: d = {d:.3g}")
 
 
 def _parameter_axis(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._hypotheses import Interval
+from .._inference.estimates import compatible
 from .._models.protocol import Model, as_model
 from .._numerics.checks import Bounds
 from ..priors._custom import parameters_of
@@ -41,6 +42,18 @@ def spanning(values: Any, bounds: Bounds, count: int, margin: float = 0.05) -> n
     return back(np.linspace(there(start + inset[0]), there(stop - inset[1]), count))
 
 
+def nulls_around(data: Model, null: Any, threshold: float, count: int) -> np.ndarray:
+    """A grid that takes in the null and goes well past the threshold on each side."""
+    wide = compatible(data, 1.6 * max(threshold, 5))
+    values = [wide.lower, wide.upper, *ends_of(null)]
+    return spanning(values, data.parameter.domain.bounds, count)
+
+
+def around(value: float, count: int) -> np.ndarray:
+    """From a tenth to ten times a positive value; otherwise, one unit to each side."""
+    return value * np.geomspace(0.1, 10, count) if value > 0 else value + np.linspace(-1, 1, count)
+
+
 def width_name(prior: Any) -> str | None:
     """The prior's parameter that a robustness check varies, unless another is asked for."""
     known = parameters_of(prior)
@@ -49,20 +62,19 @@ def width_name(prior: Any) -> str | None:
     return widths[0] if widths else "concentration" if "a" in known else None
 
 
-def varied(prior: Any, name: str, values: Any) -> Any:
-    """The prior with one parameter set to `values`. "concentration" is a + b, at the same a/b."""
-    known = parameters_of(prior)
-    if name == "concentration" and "a" in known:
-        changes = {each: values * known[each] / (known["a"] + known["b"]) for each in "ab"}
-    elif name in known:
-        changes = {name: values}
-    else:
-        names = ", ".join([*known, *["concentration"] * ("a" in known)]) or "none"
-        raise ValueError(f"the prior's parameters are {names}, and {name!r} is not among them")
-    return type(prior)(**{**known, **changes})
-
-
 def value_in_use(prior: Any, name: str) -> float:
+    """The prior's parameter of this name. "concentration" is a + b."""
     known = parameters_of(prior)
-    varied(prior, name, np.float64(known.get(name, 1)))  # refuses a name that it lacks
-    return float(known["a"] + known["b"] if name == "concentration" else known[name])
+    known |= {"concentration": known["a"] + known["b"]} if "a" in known else {}
+    if name not in known:
+        names = ", ".join(known) or "none"
+        raise ValueError(f"the prior's parameters are {names}, and {name!r} is not among them")
+    return float(known[name])
+
+
+def varied(prior: Any, name: str, values: Any) -> Any:
+    """The prior with one parameter set to `values`. Its concentration changes at the same a/b."""
+    known, used = parameters_of(prior), value_in_use(prior, name)
+    if name != "concentration":
+        return type(prior)(**known | {name: values})
+    return type(prior)(**known | {each: values * known[each] / used for each in "ab"})

@@ -11,7 +11,7 @@ from .._design.running import RunningEvidence
 from .._design.sequential import Sequential
 from .._design.truths import is_prior
 from .._models.protocol import Model
-from ._axes import GUIDE, Axes, literal, mark_level, plain_log_scale, prepared
+from ._axes import GUIDE, Axes, legend, literal, mark_level, plain_log_scale, prepared
 from ._grids import ends_of, is_positive
 
 _MOST_CURVES = 20
@@ -57,7 +57,7 @@ def power_curves(
         mark_level(ax, target, f"power {target:g}")
     fired = rule.labels[0] if len(rule.labels) == 1 else "firing"
     ax.set(ylabel=f"chance of {literal(fired)}", ylim=(0, 1.02))
-    ax.legend(framealpha=0.9, edgecolor="none")
+    legend(ax)
     return ax
 
 
@@ -86,7 +86,7 @@ def sample_sizes(result: Sequential, *, ax: Axes | None = None) -> Axes:
     ax.axvline(result.mean_n, **GUIDE, label=f"mean n = {result.mean_n:.1f}")
     ax.set(xlabel="n at which the study ends", ylabel="share of studies")
     ax.set_ylim(0, 1.08 * below.max())
-    ax.legend(framealpha=0.9, edgecolor="none")
+    legend(ax)
     return ax
 
 

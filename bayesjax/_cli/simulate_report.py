@@ -1,0 +1,99 @@
+"""The tables of `bayesjax simulate`."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from .._design.rates import Simulation
+from .._design.truths import is_prior
+from .planning import Judging, show_truth, truth_as_json
+from .printing import print_fields, print_table, say
+from .runs import PARTIAL
+
+
+@dataclasses.dataclass(frozen=True)
+class Rates:
+    """The arrays have axes for the truth, the sizes and the rules' thresholds."""
+
+    truths: list[Any]
+    sizes: dict[str, np.ndarray]
+    result: Simulation
+    exact: np.ndarray
+    notes: list[str]
+
+
+def as_columns(found: Rates) -> dict[str, list[Any]]:
+    """One row for each truth, size and threshold."""
+    truths = np.array(list(map(truth_as_json, found.truths)))
+    columns: dict[str, Any] = {
+        "truth": truths[:, None, None],
+        **{name: each[:, None] for name, each in found.sizes.items()},
+        "rule": np.array(found.result.labels),
+        **found.result.to_arrays(),
+        "exact": found.exact,
+        "partial": found.result.partial,
+    }
+    shape = found.exact.shape
+    return {name: np.broadcast_to(each, shape).ravel().tolist() for name, each in columns.items()}
+
+
+def as_json(found: Rates) -> dict[str, Any]:
+    columns, result = as_columns(found), found.result
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    if result.together is not None:
+        counts = result.disagreements.reshape(len(rows), -1).tolist()
+        for row, others in zip(rows, counts, strict=True):
+            row["disagreements"] = dict(zip(result.labels, others, strict=True))
+    return {"rates": rows, "notes": found.notes}
+
+
+def print_report(judging: Judging, found: Rates, about: dict[str, Any]) -> None:
+    model, result = judging.question.model, found.result
+    fields = [("Partial", PARTIAL)] * result.partial + judging.preamble(about["settings"])
+    if about["settings"]:
+        pairs = (f"{name.replace('_', ' ')} {value}" for name, value in about["settings"].items())
+        fields.append(("Data", ", ".join(pairs)))
+    least, most = np.min(result.draws), np.max(result.draws)
+    count = f"{most:,}" if least == most else f"{least:,} to {most:,}"
+    fields.append(("Draws", f"{count} data sets for each truth and size, seed {about['seed']}"))
+    notes = list(found.notes)
+    if result.undefined.any():
+        notes.append("A data set with no statistic is among the draws, and counts as not firing.")
+    print_fields(fields + [("Note", note) for note in notes])
+    # Down to the second digit of the largest standard error.
+    decimals = max(math.ceil(math.log10(most) / 2) + 2, 3)
+    for index, truth in enumerate(found.truths):
+        at_null = not is_prior(truth) and judging.question.null == truth
+        errors = " (type I error)" if at_null and "bf01" not in judging.names else ""
+        say(f"\nHow often each rule fires when {show_truth(model, truth)}{errors}")
+        _print_rates(found, index, decimals)
+        if result.together is not None:
+            say("\nData sets on which two rules disagree")
+            _print_disagreements(found, index)
+
+
+def _print_rates(found: Rates, index: int, decimals: int) -> None:
+    result = found.result
+    lines = {"simulated": result.rate, "std. error": result.stderr}
+    if not np.isnan(found.exact).all():
+        lines["exact"] = found.exact
+    cells = {name: np.char.mod(f"%.{decimals}f", each[index]) for name, each in lines.items()}
+    if result.undefined.any():
+        cells["no statistic"] = result.undefined[index].astype(str)
+    _print_blocks(found, cells)
+
+
+def _print_disagreements(found: Rates, index: int) -> None:
+    counts = np.moveaxis(found.result.disagreements[index], 1, 0).astype(str)
+    _print_blocks(found, dict(zip(found.result.labels, counts, strict=True)))
+
+
+def _print_blocks(found: Rates, lines: dict[str, np.ndarray]) -> None:
+    """For each size, a row for each of `lines`, and a column for each rule and threshold."""
+    gap = [""] * (len(lines) - 1)
+    sizes = {name: [x for n in each for x in (n, *gap)] for name, each in found.sizes.items()}
+    cells = np.stack(list(lines.values()), axis=1).reshape(-1, len(found.result.labels))
+    rules = dict(zip(found.result.labels, cells.T.tolist(), strict=True))
+    print_table(sizes | {"": list(lines) * len(found.sizes["n"])} | rules, words=[""])
