@@ -4,23 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from .._inference.results import Result
 from .._models.samples import observations
 from .._numerics.checks import broadcast_shape
 from .._numerics.records import Real
-from .fit_check import CHECK_LEVEL, refuse_tracers
+from .checks import ModelCheck, refuse_tracers
 
 
-class VarianceCheck(Result):
+class VarianceCheck(ModelCheck):
     """The first group's standard deviation over the second's."""
 
     sd_ratio: Real
     p_value: Real
     columns = ("sd_ratio", "p_value", "contradicted")
-
-    @property
-    def contradicted(self) -> Real:
-        return self.p_value < CHECK_LEVEL
 
     def report(self) -> str:
         if np.isnan(self.p_value):
