@@ -100,6 +100,7 @@ def test_raw_lifetimes_are_described_checked_and_drawn():
     report = run(f"{RATIO} lives.csv --event failed --plot lives.svg --output out.csv")
     assert "group rows events time $old_$ 6 5 598 [new] 6 6 610" in report
     assert "Conclusion" in report.split("not exponential in '[new]' (Weibull shape 27.9)")[0]
+    assert "exact only if testing stopped at a failure" in report
     assert "mean of [new] / mean of $old_$" in Path("lives.svg").read_text().replace("\\", "")
     (row,) = csv.DictReader(Path("out.csv").read_text(encoding="utf-8").splitlines())
     assert row["groups.2.exponential_check.contradicted"] == "True"
@@ -170,7 +171,9 @@ def test_levels_that_cannot_be_tested_do_not_stop_the_rest():
     assert (b["brc"], b["estimate"]["classical"]) == (None, True)
     assert "failures" in b["unavailable"]["brc"]
     assert (c["level"], c["bayes_factor"]) == ("c", None)
-    assert "not tested: time must be" in run(f"{line} --output out.csv")
+    report = run(f"{line} --output out.csv")
+    assert "not tested: time must be" in report
+    assert report.count("the bound is classical") == 1
     table = list(csv.DictReader(Path("out.csv").read_text(encoding="utf-8").splitlines()))
     assert [row["level"] for row in table] == ["'=a", "b", "c", "d"]
 
@@ -196,6 +199,10 @@ def test_levels_that_cannot_be_tested_do_not_stop_the_rest():
         ("test discrete-uniform-bound --maximum 6 --n 3 --null 9", "--prior is needed"),
         ("test two-sample-t lives.csv --pair type", "take the one-sample t-test"),
         ("sensitivity normal-mean --mean 1 --n 2 --sigma 1 --null 0 --vary df", "'df' is not"),
+        (
+            "sensitivity binomial --successes 1 --trials 2 --null 0.5 --alternative 1 --values 2",
+            "none to vary",
+        ),
     ],
 )
 def test_bad_input_exits_2_with_a_message(line, message):

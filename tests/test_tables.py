@@ -97,13 +97,20 @@ def test_a_true_minus_sign(read):
 
 
 def test_an_empty_cell_of_a_single_column_is_named(read):
-    reading = read('t\n1\n""\n2\n\n3\n\n', model=bj.ExponentialMean)
+    reading = read('t\n""\n1\n2\n\n3\n\n', model=bj.ExponentialMean)
     assert fields(reading) == {"events": 3, "time": 6}
-    assert "2 blank rows were skipped (first at row 3)" in reading.notes[0]
+    assert "2 blank rows were skipped (first at row 2)" in reading.notes[0]
     assert "missing value" in reading.notes[0]
 
 
+def test_lists_of_different_lengths_and_series():
+    lists = {"a": [1.5, 2], "b": np.array([1200.25, 4, 6])}
+    assert fields(bj.read(bj.ExponentialRatio, lists)) == CLEAN_FIELDS
+    assert fields(bj.read(bj.ExponentialRatio, *map(pd.Series, lists.values()))) == CLEAN_FIELDS
+
+
 def test_named_encoding(read):
+    assert read("t\n1\n", model=bj.ExponentialMean, encoding="latin-1").data.time == 1
     reading = read(CLEAN.replace(",a", ",я").encode("cp1251"), encoding="cp1251")
     assert reading.groups == ["b", "я"]
 
@@ -134,6 +141,8 @@ REFUSED = [
     (EVENTS.format(1, 0), {}, "'status' may say which times are censored"),
     (EVENTS.format(2, 1), {"value": "t"}, "`event` .* or `no_censoring`"),
     (EVENTS.format("failed", "running").replace("status", "x"), {}, "censored"),
+    (EVENTS.format("F", "S").replace("status", "x"), {}, "censored"),
+    (EVENTS.format("broke", "ok").replace("status", "Result"), {}, "censored"),
     (EVENTS.format(2, 1), {"event": "status"}, "row 2, .* say with `event_value`"),
     (EVENTS.format("F", "F"), {"event": "status"}, "say with `event_value`"),
     (EVENTS.format(2, 1), {"event": "status", "event_value": 3}, "has no '3'"),
@@ -192,6 +201,13 @@ def test_whatever_is_left_out_is_counted(read):
         assert part in notes
 
 
+def test_what_is_assumed_of_unused_columns_is_said(read):
+    pooled, exposure = read("k,arm,n\n1,a,50\n2,b,70\n", model=bj.PoissonRate, value="k").notes
+    assert "column 'arm' are pooled" in pooled
+    assert "one unit of exposure" in exposure
+    assert not read("k\n1\n2\n", model=bj.PoissonRate).notes
+
+
 def test_letter_case_can_matter(read):
     table = "t,type\n1,AA\n2,Aa\n3,AA\n5,Aa\n"
     assert fields(read(table, group="type", match_case=True))["time2"] == 7
@@ -244,6 +260,13 @@ def test_t_statistics_and_correlations_match_scipy():
     ]
     for found, expected in cases:
         assert found == pytest.approx(expected.statistic, rel=1e-8)
+
+
+def test_a_row_of_pairs_with_gaps_is_counted_once():
+    table = {"x": [*X, np.nan, 1, np.nan], "y": [*Y, 2, np.nan, np.nan]}
+    reading = bj.read(bj.Correlation, table, drop_missing=True)
+    assert reading.data.r == pytest.approx(stats.pearsonr(X, Y).statistic)
+    assert reading.notes == ["3 rows with a missing value dropped."]
 
 
 def test_pairs_must_be_whole():
@@ -303,6 +326,8 @@ def test_each_kind_of_data(read, model, contents, options, expected):
         (bj.TwoProportions, OUTCOMES, {}, "say with `success`"),
         (bj.TwoProportions, OUTCOMES, {"success": "ill", "value": "result"}, "has no 'ill'"),
         (bj.Binomial, "k,n\n3,2\n", {"trials": "n"}, "row 2, .* more than the row's trials"),
+        (bj.ExponentialMean, "10+\n12\n13\n", {}, r"row 1, .* '10\+' is not a number"),
+        (bj.ExponentialMean, CLEAN, {"group": "type"}, "or test each with `by`"),
         (bj.NormalMean, "x\n1\n", {}, "`sigma` is needed"),
         (bj.Correlation, {"x": [1, 2, 3], "y": [0.1, 0.2, 0.3]}, {}, "lie on a line"),
     ],

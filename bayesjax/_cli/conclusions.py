@@ -34,6 +34,7 @@ def remarks(found: Findings, question: Question) -> str:
     elif question.point_null and question.model.has("loss"):
         words.append(f"no d: {found['unavailable']['brc']}")
     flags = {
+        "the bound is classical": found["estimate"] and found["estimate"]["classical"],
         "results disagree": _disagreement(found, question),
         "posterior odds point the other way": _odds_against_evidence(factor),
         "MODEL CONTRADICTED": _contradictions(found),

@@ -49,9 +49,11 @@ def print_report(judging: Judging, design: Design, found: dict[str, Any]) -> Non
     )
     if "evidence" in found:
         say("\nThe chances of evidence")
-        rows = found["evidence"].values()
-        columns = {title: [f"{row[side]:.4f}" for row in rows] for side, title in _SIDES.items()}
-        print_table({"when": [truth, null]} | columns, words=["when"])
+        rows = dict(zip((truth, null), found["evidence"].values(), strict=True))
+        columns = {
+            title: [f"{row[side]:.4f}" for row in rows.values()] for side, title in _SIDES.items()
+        }
+        print_table({"when": list(rows)} | columns, words=["when"])
     if units := found["units"]:
         say("\nUnits to put on test, to see those failures")
         columns = {title: [group[name] for group in units] for name, title in _UNITS.items()}

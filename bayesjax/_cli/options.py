@@ -23,7 +23,10 @@ of_simulation, of_output = _panel("Simulation"), _panel("Output")
 
 Null = Annotated[
     str | None,
-    of_hypotheses("VALUE|LOW:HIGH", "The null: a value or an interval. By default, no difference."),
+    of_hypotheses(
+        "VALUE|LOW:HIGH",
+        "The null: a value or an interval. For a comparison, no difference by default.",
+    ),
 ]
 Alternative = Annotated[
     str | None,

@@ -49,7 +49,7 @@ def show(value: Any, digits: int = 4) -> str:
     if value is None or value != value:
         return "-"
     if isinstance(value, float):
-        whole = abs(value) < 1e12 and (value.is_integer() or abs(value) >= 10**digits)
+        whole = abs(value) < 1e12 and (value.is_integer() or 10**digits <= abs(value) < 1e9)
         return f"{value:.0f}" if whole else f"{value:.{digits}g}"
     return str(value).replace("\n", "\\n")
 

@@ -32,7 +32,7 @@ def print_report(
         [
             *question.preamble(given),
             ("", ""),
-            *((_HEADINGS[name], _result(name, question, found, results)) for name in VERBS),
+            *((_HEADINGS[name], _result(name, given, question, found, results)) for name in VERBS),
             *_reliability(given, found),
             *_checks(given, results["assumption"]),
             ("", ""),
@@ -46,20 +46,32 @@ def _statistics(group: dict[str, Any]) -> list[str]:
     return [key for key, x in group.items() if isinstance(x, float | int) and key != repeated]
 
 
-def _result(name: str, question: Question, found: Findings, results: dict[str, Any]) -> str:
+def _result(
+    name: str, given: Input, question: Question, found: Findings, results: dict[str, Any]
+) -> str:
     if name in found["unavailable"]:
         reason = found["unavailable"][name]
         same = name != "brc" and reason == found["unavailable"].get("brc")
         subject = "There is no d" if name == "brc" else "None"
         return "None, for the same reason as d." if same else f"{subject}: {reason}."
     if name == "p_value":
-        sides = "one" if question.alternative else "two"
-        size = f"{found[name]:.4g}" if found[name] else "Below 1e-300"
-        return f"{size}, by the classical exact test ({sides}-sided), for comparison."
+        return _p_value(given, question, found)
     text = results[name].report()
     if name == "estimate" and not found[name]["classical"]:
         return f"{question.model.parameter.symbol} = {text}"
     return f"{text} It is two-sided." if name == "brc" and question.alternative else text
+
+
+def _p_value(given: Input, question: Question, found: Findings) -> str:
+    if given.data.rules_out(question.null):
+        return "0, since the data are impossible under the null."
+    size = f"{found['p_value']:.4g}" if found["p_value"] else "Below 1e-300"
+    sides = "one" if question.alternative else "two"
+    text = f"{size}, by the classical exact test ({sides}-sided), for comparison."
+    shift = int(given.choices.shifted)
+    if any(g["events"] + shift < g.get("rows", 0) for g in found["groups"] if "events" in g):
+        text += " With censored times it is exact only if testing stopped at a failure."
+    return text
 
 
 def _reliability(given: Input, found: Findings) -> Fields:
@@ -84,29 +96,38 @@ def _checks(given: Input, check: Any) -> Fields:
 def print_levels(given: Input, question: Question, found: list[Findings]) -> None:
     print_fields(question.preamble(given))
     say()
+    # The space keeps the user's name for the column apart from the table's own.
+    level = f"{given.choices.by} "
+    columns = {level: [each["level"] for each in found]} | _of_groups(found) | _of_results(found)
+    columns["conclusion"] = [remarks(each, question) for each in found]
+    print_table(columns, words=[level, "conclusion"])
+    say('\nEach level is tested on its own. "Not rejected" does not show that the null is true.')
 
+
+def _of_groups(found: list[Findings]) -> dict[str, list[Any]]:
+    columns = {}
+    for place, first in enumerate(found[0]["groups"]):
+        groups = [each["groups"][place] for each in found]
+        suffix = f" {first['name']}" if len(found[0]["groups"]) > 1 else ""
+        columns |= {key + suffix: [g[key] for g in groups] for key in _statistics(first)}
+        if "exponential_check" in first:
+            columns[f"shape{suffix}"] = [g["exponential_check"]["shape"] for g in groups]
+    return columns
+
+
+def _of_results(found: list[Findings]) -> dict[str, list[Any]]:
     def column(verb: str, key: str) -> list[Any]:
         return [each[verb] and each[verb][key] for each in found]
 
-    columns: dict[str, list[Any]] = {str(given.choices.by): [each["level"] for each in found]}
-    for place, group in enumerate(found[0]["groups"]):
-        groups = [each["groups"][place] for each in found]
-        suffix = f" {group['name']}" if len(found[0]["groups"]) > 1 else ""
-        columns |= {f"{key}{suffix} ": [g[key] for g in groups] for key in _statistics(group)}
-        if "exponential_check" in group:
-            columns[f"shape{suffix} "] = [g["exponential_check"]["shape"] for g in groups]
-    results = {
-        "d ": column("brc", "statistic"),
-        "BF10 ": [x if x is None else show_ratio(x) for x in column("bayes_factor", "log_bf10")],
-        "estimate ": column("estimate", "value"),
-        "lower ": column("estimate", "lower"),
-        "upper ": column("estimate", "upper"),
-        "p ": [each["p_value"] for each in found],
+    columns = {
+        "d": column("brc", "statistic"),
+        "BF10": [x if x is None else show_ratio(x) for x in column("bayes_factor", "log_bf10")],
+        "estimate": column("estimate", "value"),
+        "lower": column("estimate", "lower"),
+        "upper": column("estimate", "upper"),
+        "p": [each["p_value"] for each in found],
     }
-    columns |= {name: x for name, x in results.items() if any(each is not None for each in x)}
-    columns["conclusion "] = [remarks(each, question) for each in found]
-    print_table(columns, words=[str(given.choices.by), "conclusion "])
-    say('\nEach level is tested on its own. "Not rejected" does not show that the null is true.')
+    return {name: x for name, x in columns.items() if any(each is not None for each in x)}
 
 
 def as_columns(found: list[Findings]) -> dict[str, list[Any]]:

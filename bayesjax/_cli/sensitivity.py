@@ -53,8 +53,8 @@ def run(
     given = obtain(model, data)
     question.check(given.data)
     require_order(question, given)
-    over_nulls = _over_nulls(given.data, question, threshold, nulls)
     over_priors = _over_priors(given.data, question, vary, values)
+    over_nulls = _over_nulls(given.data, question, threshold, nulls)
     if not (over_nulls or over_priors):
         raise ValueError("there is no d for these data, and no parameter of a prior to vary")
     if plot:
@@ -97,6 +97,8 @@ def _rounded(grid: np.ndarray, bounds: Any) -> np.ndarray:
 def _over_priors(data: Model, question: Question, name: str | None, text: str | None) -> Any:
     prior = question.prior_for(data)
     name = name or width_name(prior) or next(iter(prior.quantities() if prior else ()), None)
+    if name is None and text is not None:
+        raise ValueError("--values is for a parameter of the prior, and there is none to vary")
     if name is None:
         return None
     used = value_in_use(prior, name)

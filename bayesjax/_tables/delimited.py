@@ -37,7 +37,7 @@ def from_text(raw: bytes, name: str, choices: Choices) -> Table:
 def _as_utf8(raw: bytes, name: str, encoding: str | None) -> bytes:
     # With no sample to judge, text that is valid UTF-8 is UTF-8, however odd it looks.
     found = charset_normalizer.from_bytes(
-        raw, chunk_size=0, cp_isolation=[encoding] if encoding else _ENCODINGS
+        raw, steps=1, chunk_size=0, cp_isolation=[encoding] if encoding else _ENCODINGS
     ).best()
     if found is None or b"\0" in found.output()[:4096]:
         kinds = encoding or "UTF-8, UTF-16 or Windows-1252"

@@ -5,6 +5,8 @@ import warnings
 import zipfile
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from . import text
@@ -15,17 +17,24 @@ from .sheets import HEAD_ROWS, Header
 
 
 def from_frame(source: Any, name: str) -> Table:
-    import pandas as pd
-
     if not isinstance(source, pd.DataFrame | pd.Series | dict):
         raise ValueError(f"source must be a path or a pandas data frame, but is {source!r:.60}")
-    frame = pd.DataFrame(source)
+    frame = pd.DataFrame(_as_columns(source))
     within_limit(name, len(frame), MOST_ROWS, "rows")
     rows = frame.index
     if any(rows.names):
         frame = frame.reset_index(allow_duplicates=True)
     columns = [Column(str(title), _cells(series), name, rows) for title, series in frame.items()]
     return Table(name, columns)
+
+
+def _as_columns(source: Any) -> Any:
+    """A series gets a name, and lists of different lengths end in missing values."""
+    if isinstance(source, pd.Series) and source.name is None:
+        return source.rename("value")
+    if isinstance(source, dict) and all(isinstance(x, list | np.ndarray) for x in source.values()):
+        return {name: pd.Series(values) for name, values in source.items()}
+    return source
 
 
 def from_parquet(raw: bytes, name: str) -> Table:
@@ -42,8 +51,6 @@ def from_parquet(raw: bytes, name: str) -> Table:
 
 
 def from_workbook(raw: bytes, name: str, choices: Choices) -> Table:
-    import pandas as pd
-
     try:
         unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(raw)).infolist())
         within_limit(name, unpacked, MOST_WORKBOOK_BYTES, "bytes when unpacked")

@@ -99,6 +99,9 @@ def _complete(
     if not gaps:
         return rows
     keep, dropped, start = ~np.any(list(gaps.values()), axis=0), 0, 0
+    if side_by_side := paired and "pair" not in parts[0].beside:
+        # A row of the file is a pair, and goes whole.
+        keep = np.tile(keep.reshape(2, -1).all(axis=0), 2)
     for part in parts:
         stop = start + len(part.value.cells)
         own = {role: mask[start:stop] for role, mask in gaps.items()}
@@ -112,7 +115,9 @@ def _complete(
         dropped += int(np.count_nonzero(~keep[start:stop] & within))
         start = stop
     if dropped:
-        notes.append(f"{counted(dropped, 'row')} with a missing value dropped.")
+        notes.append(
+            f"{counted(dropped // (1 + side_by_side), 'row')} with a missing value dropped."
+        )
     return {role: values[keep] for role, values in rows.items()}
 
 

@@ -61,7 +61,8 @@ def _chosen(
     if count not in form.groups and wanted:
         raise ValueError(f"--groups must name {needed} for this model, but names {count}")
     if count not in form.groups:
-        advice = ": choose with --groups" if count > max(form.groups) else ""
+        each = ", or test each with --by" * (1 in form.groups and choices.group is not None)
+        advice = f": choose with --groups{each}" * (count > max(form.groups))
         raise ValueError(
             f"the model takes {needed} group{'s' * (needed != '1')}, but {where} has"
             f" {count:,} ({listed(names)}){advice}"

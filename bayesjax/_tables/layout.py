@@ -49,6 +49,8 @@ def lay_out(table: Table, form: Form, choices: Choices, alone: bool) -> tuple[li
     for column in (column for columns in guessed.values() for column in columns):
         if text.is_number(column.name) or column.key in (*column.sample, *text.MISSING[1:]):
             _ask(table, "whether the first row is a header: add one, or name columns with --value")
+    unused = [column for column in spare if column not in named["value"]]
+    table.notes += pitfalls.assumptions(unused, named, form)
     return _parts(named), ordered
 
 

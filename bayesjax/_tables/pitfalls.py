@@ -1,4 +1,4 @@
-"""Stop to ask where going on would give a wrong answer that looks right."""
+"""Stop to ask, or say what is assumed, where a wrong answer would look right."""
 
 import re
 from typing import Any
@@ -13,16 +13,18 @@ from .forms import Form
 
 _CENSORING = re.compile(
     r".*(stat(us|e)|event|cens|fail|dead|death|died|alive|surviv|suspen|observed|outcome|relapse).*"
-    r"|delta|[cde]"
+    r"|delta|[cde]|result|f ?(/|or) ?[sc]"
 )
 _FATES = re.compile(r"(right.)?censored|fail(ed|ure)?|dead|death|died|alive|suspen.*|running")
+#: Failed, against suspended or censored.
+_INITIALS = ({"f", "s"}, {"f", "c"})
 #: In a column so named, "yes" does not mean a failure.
 _INVERTED = re.compile(r"(.*[ _.])?(is)?(censored|suspended|suspension|alive|survived|running)\??")
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?")
 #: For each option, names of columns that it would be wrong to overlook, and what they hold.
 _WEIGHTS = {
     "exposure": re.compile(r"exposures?|offset|(p|person|patient).?(years?|yrs|time|days|months)"),
-    "frequency": re.compile(r"freq(uency)?|counts?|qty|quantity"),
+    "frequency": re.compile(r"freq(uency)?|counts?|qty|quantity|number (in state|of units)"),
 }
 
 
@@ -47,6 +49,7 @@ def _looks_like_censoring(column: Column) -> bool:
     return bool(
         (flags and len(values) > 1)
         or (_CENSORING.fullmatch(column.key) and codes)
+        or values in _INITIALS
         or any(map(_FATES.fullmatch, values))
     )
 
@@ -70,6 +73,19 @@ def refuse_overlooked_weights(spare: list[Column], named: dict[str, Any], form: 
             f"{weights[0].source}: {quoted(weights[0].name)} may be each row's {role}."
             f" Give {flag(role)} with that column, or {flag(role)} 1 if it is not"
         )
+
+
+def assumptions(unused: list[Column], named: dict[str, Any], form: Form) -> list[str]:
+    """Notes on unused columns that the user may have expected to count."""
+    notes = [
+        f"The groups in column {quoted(column.name)} are pooled. --by tests each by itself."
+        for column in unused
+        if "group" not in named and column.named_as_groups and len(set(column.sample)) > 1
+    ]
+    numbers = any(column.mostly_numbers for column in unused)
+    if form.takes("exposure") and "exposure" not in named and numbers:
+        notes.append("Each row is one unit of exposure, since --exposure names no column.")
+    return notes
 
 
 def refuse_totals(table: Table) -> None:

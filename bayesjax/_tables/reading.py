@@ -115,10 +115,10 @@ def read_sources(model: type[Model], sources: Any, choices: Choices) -> Reading:
     form = form_of(model)
     _check_options(model, form, choices, len(sources))
     tables = [load(source, choices) for source in sources]
-    notes = [note for table in tables for note in table.notes]
     layouts = [lay_out(table, form, choices, len(tables) == 1) for table in tables]
     if len(tables) > 1 and any(len(parts) > 1 for parts, _ in layouts):
         raise ValueError("--value must name one column, since each file is one group")
+    notes = [note for table in tables for note in table.notes]
     parts = [part for parts, _ in layouts for part in parts]
     unshifted, groups, levels = gather(parts, form, choices, notes)
     observations = unshifted.since_first_failure() if choices.shifted else unshifted

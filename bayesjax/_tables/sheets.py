@@ -59,9 +59,9 @@ class Header:
 
     def _gaps(self, filled: np.ndarray) -> list[str]:
         """A note on the blank rows among the data. In a single column they may be lost values."""
-        if filled.all() or np.trim_zeros(filled).all():
+        gaps = np.flatnonzero(~np.trim_zeros(filled, "b"))
+        if not gaps.size:
             return []
-        gaps = np.flatnonzero(~np.trim_zeros(filled)) + np.argmax(filled)
         count = "1 blank row was" if len(gaps) == 1 else f"{len(gaps):,} blank rows were"
         note = f"{count} skipped ({'first ' * (len(gaps) > 1)}at row {self.rows + gaps[0] + 1})."
         if len(self.names) == 1:
@@ -116,7 +116,7 @@ def _is_title(rows: Rows, index: int, following: int) -> bool:
 def _is_header(rows: Rows, index: int) -> bool:
     """Whether a row of keys could be names: no number, no gap, and no cell repeated below it."""
     return not any(
-        text.is_number(cell)
+        text.is_number(cell.strip("+*<> "))  # 12+ and >12 are how censored times are written.
         or cell in text.MISSING_NUMBERS
         or any(row[place : place + 1] == [cell] for row in rows[index + 1 :])
         for place, cell in enumerate(rows[index])
