@@ -9,7 +9,7 @@ import numpy as np
 from ._numerics.checks import EXTENDED, Checked, Requirement, quantity
 from ._numerics.domains import Domain
 from ._numerics.precision import apply, as_real, is_traced, to_host
-from ._numerics.records import Real, Record
+from ._numerics.records import Real, Record, static
 
 SIDES = ("greater", "less")
 
@@ -32,6 +32,8 @@ class Hypotheses(Record):
 
     null: Any
     alternative: Any
+    #: Whether the alternative is known to be the whole domain.
+    everywhere: bool = static(default=False)
 
     @classmethod
     def parse(cls, null: Any, alternative: Any, domain: Domain) -> "Hypotheses":
@@ -44,7 +46,7 @@ class Hypotheses(Record):
                 f" but is {alternative!r}"
             )
         if alternative is None and not is_region(null):
-            return cls(null, ((-math.inf, math.inf),))
+            return cls(null, ((-math.inf, math.inf),), everywhere=True)
         low, high = null[0] if is_region(null) else (null, null)
         sides = {"less": (-math.inf, low), "greater": (high, math.inf)}
         wanted = list(sides.values()) if alternative is None else [sides[alternative]]
@@ -120,7 +122,13 @@ def as_side(name: str, value: Any) -> str | None:
 
 
 def point_requirements(name: str, value: Real, domain: Domain) -> Iterable[Requirement]:
-    yield domain.bounds.requirement(name, value)
+    within = domain.bounds.requirement(name, value)
+    closed = any(domain.bounds.closed)
+    yield (
+        within._replace(smooth=interior_requirement(name, value, domain).holds)
+        if closed
+        else within
+    )
     if domain.whole_numbers:
         yield Requirement(name, value, value % 1 == 0, "be a whole number")
 

@@ -8,7 +8,6 @@ import contextlib
 import functools
 import hashlib
 import pickle
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ import jaxlib
 import numpy as np
 from jax import export
 
-from .._numerics import blocks
+from .._numerics.kernels import Kernel, wrap_kernels
 from .output import whole_file
 
 _MOST_FILES = 300
@@ -26,29 +25,29 @@ _DIGEST_BYTES = 32
 
 def keep_traces(folder: Path) -> None:
     """Send every block of this process through the files in `folder`, which must be private."""
-    blocks._block = StoredKernels(blocks._block, folder)  # type: ignore[assignment]
+    wrap_kernels(functools.partial(StoredKernel, folder))
 
 
-class StoredKernels:
-    """Stands in for `kernel(layout, *arrays)`, a jitted function whose layout is static."""
+class StoredKernel:
+    """Stands in for a jitted function, which is known by its layout."""
 
-    def __init__(self, kernel: Callable[..., Any], folder: Path) -> None:
-        self.kernel, self.folder = kernel, folder
-        self.loaded: dict[Any, Callable[..., Any]] = {}
+    def __init__(self, folder: Path, layout: Any, kernel: Kernel) -> None:
+        self.folder, self.layout, self.kernel = folder, layout, kernel
+        self.loaded: dict[Any, Kernel] = {}
 
-    def __call__(self, layout: Any, *arguments: Any) -> Any:
+    def __call__(self, *arguments: Any) -> Any:
         arrays, tree = jax.tree.flatten(arguments)
         shapes = tuple((array.shape, str(array.dtype)) for array in arrays)
-        key: Any = (layout, tree, shapes, jax.enable_x64.value, jax.default_backend())
+        key: Any = (tree, shapes, jax.enable_x64.value, jax.default_backend())
         if key not in self.loaded:
             self.loaded[key] = self._find(
-                key, lambda *flat: self.kernel(layout, *jax.tree.unflatten(tree, flat)), arrays
+                key, lambda *flat: self.kernel(*jax.tree.unflatten(tree, flat)), arrays
             )
         return self.loaded[key](*arrays)
 
-    def _find(self, key: Any, function: Callable[..., Any], arrays: list[Any]) -> Any:
+    def _find(self, key: Any, function: Kernel, arrays: list[Any]) -> Any:
         try:
-            name = hashlib.sha256(pickle.dumps((key, _source_stamp()))).hexdigest()
+            name = hashlib.sha256(pickle.dumps((self.layout, key, _source_stamp()))).hexdigest()
         except (pickle.PicklingError, AttributeError, TypeError):
             return function  # It holds something with no lasting name, such as a lambda.
         path = self.folder / name
@@ -58,7 +57,7 @@ class StoredKernels:
         return lambda *flat: tree.unflatten(call(*flat))
 
 
-def _trace(function: Callable[..., Any], arrays: list[Any]) -> bytes:
+def _trace(function: Kernel, arrays: list[Any]) -> bytes:
     trees = []
 
     def flat(*arguments: Any) -> list[Any]:

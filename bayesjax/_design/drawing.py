@@ -6,9 +6,9 @@ import jax
 import numpy as np
 
 from .._models.protocol import Model
-from .._numerics.blocks import thread_pool
 from .._numerics.precision import Precision
 from .._numerics.records import Real
+from .._numerics.threads import thread_pool
 from .jobs import block_key, seed_words, with_one_shape
 from .plans import cells, concrete
 from .setups import Setup

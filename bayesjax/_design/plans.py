@@ -9,7 +9,7 @@ import numpy as np
 from .._hypotheses import point_requirements
 from .._models.protocol import Model
 from .._models.studies import Study
-from .._numerics.blocks import Batch, select_rows
+from .._numerics.batches import Batch, select_rows
 from .._numerics.checks import Requirement, enforce
 from .._numerics.precision import as_real, is_traced, to_host
 from .._numerics.records import Real

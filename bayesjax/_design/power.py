@@ -10,7 +10,7 @@ import numpy as np
 from .._hypotheses import Interval
 from .._models.protocol import Model
 from .._models.studies import CountStudy, ScalarStudy, Study
-from .._numerics.blocks import map_rows
+from .._numerics.batches import map_rows
 from .._numerics.checks import FRACTION
 from .._numerics.precision import HOST, apply, is_traced, to_host
 from .._numerics.records import Real

@@ -11,7 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from .._numerics.blocks import cores, thread_pool
+from .._numerics.threads import cores, thread_pool
 from .jobs import Chunk, Job, run_chunk
 from .plans import whole_number
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._inference.marginals import Integrand
 from .._inference.posteriors import free_range
-from .._numerics.blocks import Batch
+from .._numerics.batches import Batch
 from .._numerics.domains import Domain
 from .._numerics.gauss import legendre_rule
 from .._numerics.precision import is_traced

@@ -12,18 +12,22 @@ from .._models.protocol import Model, Route, as_model
 from .._numerics.checks import POSITIVE, Requirement, broadcast_shape
 from .._numerics.domains import REALS, Domain
 from .._numerics.elementary import log
-from .._numerics.peaks import PEAK_NODES
-from .._numerics.precision import apply, is_traced
+from .._numerics.precision import apply
 from .._numerics.records import Real, static
-from .._numerics.tasks import Task, evaluate, row_count
+from .._numerics.tasks import Task, evaluate, is_long
 from ..priors._custom import as_prior
 from ..priors._discrete import Atoms
-from .marginals import Weighed, check_prior_suits, log_likelihood_at, weigh
+from .marginals import (
+    Integrating,
+    Weighed,
+    check_prior_suits,
+    integral_nodes,
+    log_likelihood_at,
+    weigh,
+)
 from .odds import BayesFactor, PriorOdds
 
 METHODS = ("prior", "fractional", "schwarz")
-# Enough rows to repay compiling a quick rule as well as the general one.
-_QUICK_ROWS = 2048
 
 _UNCONVERGED = (
     "the prior's density could not be integrated: two node counts disagree. It must be a number"
@@ -91,44 +95,37 @@ def prior_in_use(data: Model, null: Any, prior: Any = None) -> Any:
 
 def bayes_factor_tasks(
     data: Model, null: Any, alternative: Any, prior: Any, method: str
-) -> tuple[Task, Task | None]:
-    """The task on its fastest route, and the one that takes any rows it leaves."""
+) -> list[Task]:
+    """The task on its fastest route, then on those that take any rows it leaves."""
     domain = as_model(data).parameter.domain
     if method != "prior":
-        return _without_prior(data, null, alternative, prior, method), None
+        return [_without_prior(data, null, alternative, prior, method)]
     hypotheses = Hypotheses.parse(null, alternative, domain)
     if not hypotheses.regions:
-        return _Weighing(data, None, hypotheses, domain), None
+        return [_Weighing(data, None, hypotheses, domain)]
     # A default prior is made from the inputs, and must keep their precision.
     prior = prior_in_use(data, null) if prior is None else as_prior(prior)
     check_prior_suits(data, prior)
+    # The general route comes last even after a closed form: it can say why a row has no answer.
     general = _Weighing(data, prior, hypotheses, domain)
-    traced = is_traced(general)
-    many = not traced and row_count(general) >= _QUICK_ROWS
-    if not is_region(hypotheses.null) and (alternative is None or isinstance(alternative, str)):
-        route = data.bayes_factor_route(prior, hypotheses.null, alternative)
-        if route is not None and not (route.partial and traced):
-            task = _ByRoute(data, hypotheses, route)
-            # The general route is the last resort, since it can say why a row has no answer.
-            return task.replace(route=(many and route.shortcut()) or route), general
-    smooth = prior.verified and not isinstance(prior, Atoms)
-    if smooth and many:
-        return general.replace(quick=True), general
-    return general, None
+    against_sides = not is_region(hypotheses.null) and isinstance(alternative, str | None)
+    if against_sides and (route := data.bayes_factor_route(prior, hypotheses.null, alternative)):
+        task = _ByRoute(data, hypotheses, route)
+        shortcut = is_long(task) and route.shortcut()
+        return [task.replace(route=shortcut), task, general] if shortcut else [task, general]
+    return general.attempts(prior)
 
 
-class _Weighing(Task):
+class _Weighing(Integrating):
     """log BF10 if there are data, then the log prior odds if the prior sets them."""
 
     data: Model | None
     prior: Any
     hypotheses: Hypotheses
     domain: Domain = static()
-    quick: bool = static(default=False)
 
     def weighed(self) -> Weighed:
-        sides = self.hypotheses.null, self.hypotheses.alternative
-        return weigh(self.data, self.prior, *sides, self.domain, self.quick)
+        return weigh(self.data, self.prior, self.hypotheses, self.domain, self.quick)
 
     def run(self) -> Any:
         weighed = self.weighed()
@@ -141,10 +138,9 @@ class _Weighing(Task):
         each = 3 + (0 if self.data is None else self.data.likelihood_cost)
         if isinstance(self.prior, Atoms):
             return each * np.size(self.prior.table.value.values)
-        nodes = (
-            PEAK_NODES + 16 if self.quick else 500 if getattr(self.prior, "verified", 1) else 8e3
-        )
-        return each * (1 + nodes * len(self.hypotheses.pieces))
+        if self.prior is None:
+            return each
+        return each * integral_nodes(self.prior, self.quick) * max(len(self.hypotheses.pieces), 1)
 
     def requirements(self) -> Iterable[Requirement]:
         return self.hypotheses.requirements(self.domain)
@@ -181,6 +177,10 @@ class _ByRoute(Task):
 
     def cost(self) -> float:
         return self.route.cost()
+
+    @property
+    def partial(self) -> bool:
+        return self.route.partial
 
     def requirements(self) -> Iterable[Requirement]:
         return self.hypotheses.requirements(self.data.parameter.domain)

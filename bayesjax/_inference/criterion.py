@@ -1,20 +1,22 @@
 """The Bayesian reference criterion (Bernardo, 1999; Bernardo and Rueda, 2002)."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from .._hypotheses import as_point, point_requirements
 from .._models.protocol import Model, Route, as_model
+from .._numerics.batches import NUMBERS, row_count
 from .._numerics.checks import POSITIVE, Requirement, broadcast_shape
 from .._numerics.domains import REALS
 from .._numerics.precision import apply, is_traced
 from .._numerics.records import Real, static
 from .._numerics.series import Table
-from .._numerics.tasks import Task, evaluate, row_count
+from .._numerics.tasks import Task, evaluate
 from .reference import PANEL_NODES, Window
 from .results import Result, grade
 
@@ -22,6 +24,7 @@ from .results import Result, grade
 MANY_ROWS = 16384
 # No two floating-point numbers are further apart than this on a curved free scale.
 _TABLE_REACH = 2200.0
+_TABLE_COST = 16
 
 
 class Criterion(Result):
@@ -69,7 +72,7 @@ def brc(data: Model, null: Any, threshold: Any = 5) -> Criterion:
     if threshold.ndim:
         broadcast_shape(data=statistic, threshold=threshold)
     if isinstance(threshold, jax.core.Tracer):
-        statistic = statistic * jax.numpy.where(POSITIVE.contains(threshold), 1, np.nan)
+        statistic = statistic * jnp.where(POSITIVE.contains(threshold), 1, np.nan)
     if not (data.has("support") or data.has("rules_out")):
         return Criterion(statistic, threshold, np.False_)
     return Criterion(statistic, threshold, apply(lambda _, d, n: d.rules_out(n), data, null))
@@ -82,6 +85,11 @@ class GeneralRoute(Route):
 
     def __call__(self, data: Model, null: Real) -> Real:
         return Window.of(data).expected_loss(data.parameter.domain.free(null))
+
+    def with_slope(self, data: Model, null: Real) -> tuple[Real, Real]:
+        free, stretch = jax.jvp(data.parameter.domain.free, (null,), (jnp.ones_like(null),))
+        probe = Window.of(data).probe(free)
+        return probe.loss, probe.slope * stretch
 
     def cost(self) -> float:
         return 4 * PANEL_NODES * (self.likelihood_cost + 3)
@@ -96,7 +104,7 @@ class TabulatedRoute(Route):
         return self.table(data.parameter.domain.free(null) - data.shift())
 
     def cost(self) -> float:
-        return 16
+        return _TABLE_COST
 
 
 class _PartlyTabulatedRoute(TabulatedRoute):
@@ -111,35 +119,43 @@ class ExpectedLoss(Task):
     def run(self) -> Any:
         return self.route(self.data, self.null)
 
+    def on_host(self) -> Any:
+        return self.route.on_host(self.data, self.null)
+
     def cost(self) -> float:
         return self.route.cost()
+
+    @property
+    def partial(self) -> bool:
+        return self.route.partial
 
     def requirements(self) -> Iterable[Requirement]:
         yield from point_requirements("null", self.null, self.data.parameter.domain)
         yield from self.data.reference_requirements()
 
 
-def criterion_tasks(
-    kind: type[ExpectedLoss], data: Model, null: Real, verb: str
-) -> tuple[Task, Task | None]:
-    """The task on its fastest route, and the one that takes any rows it leaves."""
+def criterion_tasks(kind: type[ExpectedLoss], data: Model, null: Real, verb: str) -> list[Task]:
+    """The task on its fastest route, then on any that are needed for the rows it leaves."""
     as_model(data).require("loss", verb)
-    single = not any(getattr(value, "ndim", 0) for value in (null, *vars(data).values()))
-    many = not single and row_count((data, null)) >= MANY_ROWS
-    route = fastest_route(data, many, partial=many and not is_traced((data, null)))
-    fallback = kind(data, null, GeneralRoute(data.likelihood_cost)) if route.partial else None
-    return kind(data, null, route), fallback
+    single = NUMBERS.issuperset(map(type, (null, *vars(data).values())))
+    tasks: list[Task] = []
+    for route in _routes(data, many=not single and row_count((data, null)) >= MANY_ROWS):
+        if route is not None:
+            tasks.append(kind(data, null, route))
+            if not route.partial:
+                break
+    return tasks
 
 
-def fastest_route(data: Model, many: bool, partial: bool) -> Route:
-    """`partial` allows a route that may leave rows NaN."""
-    route = data.criterion_route(many)
-    if route is not None and route.partial and not partial:
-        route = data.criterion_route(False)
-    route = route or GeneralRoute(data.likelihood_cost)
-    if many and route.cost() > 16 and (table := _tabulated(data.standard())):
-        return table if partial or not table.partial else route
-    return route
+def _routes(data: Model, many: bool) -> Iterator[Route | None]:
+    """The fastest first."""
+    if many:
+        own = data.criterion_route(True)
+        if own is None or own.cost() > _TABLE_COST:
+            yield _tabulated(data.standard())
+        yield own
+    yield data.criterion_route(False)
+    yield GeneralRoute(data.likelihood_cost)
 
 
 def _tabulated(standard: Model) -> Route | None:

@@ -108,7 +108,7 @@ def estimate(
             f"estimate needs a prior, since {type(data).__name__} has no intrinsic loss"
         )
     belief = posterior(data, prior_in_use(data, parameter.no_effect, prior))
-    value, lower, upper = evaluate(_EqualTails(belief, level, side))
+    value, lower, upper = evaluate(*_EqualTails(belief, level, side).attempts(belief.prior))
     return Estimate(value, lower, upper, level, np.False_, parameter)
 
 
@@ -151,10 +151,10 @@ class _EqualTails(PosteriorTask):
         shares = {None: (0.5, 0.5), "greater": (1, 0), "less": (0, 1)}[self.side]
         below, above = ((1 - self.argument) * share for share in shares)
         chances = jnp.stack([jnp.full_like(below, 0.5), below, 1 - above])
-        return tuple(jax.vmap(self.posterior.one_quantile)(chances))
+        return tuple(jax.lax.map(lambda p: self.posterior.one_quantile(p, self.quick), chances))
 
     def cost(self) -> float:
-        return 24 * self.posterior.cost()
+        return 24 * super().cost()
 
     def requirements(self) -> Iterable[Requirement]:
         yield FRACTION.requirement("level", self.argument)

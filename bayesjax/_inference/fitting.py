@@ -10,11 +10,12 @@ import numpy as np
 
 from .._hypotheses import Hypotheses, Interval
 from .._models.protocol import Model
+from .._numerics.batches import row_count
 from .._numerics.checks import FINITE, between
 from .._numerics.descent import Descent, minimise
 from .._numerics.precision import HOST, Precision, apply, is_traced, to_host
 from .._numerics.records import Real, static
-from .._numerics.tasks import Task, evaluate, row_count
+from .._numerics.tasks import Task, evaluate
 from ..priors import Prior
 from ..priors._custom import check_parameter_names, parameters_of, with_parameters
 from .bayes_factors import prior_in_use
@@ -132,7 +133,7 @@ class _Marginals(Task):
             return jnp.zeros_like(log_bf10), log_bf10
         domain = moved.data.parameter.domain
         sides = Hypotheses.parse(moved.null, moved.side or moved.alternative, domain)
-        weighed = weigh(moved.data, moved.prior, sides.null, sides.alternative, domain)
+        weighed = weigh(moved.data, moved.prior, sides, domain)
         flaw = jnp.where(weighed.flawed() | ~moved.allowed(), jnp.nan, 0.0)
         return weighed.marginals[0] + flaw, weighed.marginals[1] + flaw
 

@@ -1,20 +1,22 @@
 """Marginal likelihoods and prior masses of hypotheses, for every model and prior."""
 
+import functools
 import math
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
-from .._hypotheses import Piece, is_region
+from .._hypotheses import Hypotheses, is_region
 from .._models.protocol import Model
 from .._numerics.adaptive import adaptive_log_integral
 from .._numerics.domains import Anchor, Domain
 from .._numerics.elementary import at_least, at_most, log
-from .._numerics.peaks import quick_log_integral
+from .._numerics.peaks import QUICK_NODES, quick_log_integral
 from .._numerics.precision import by_precision
 from .._numerics.quadrature import log_integral, log_sum
 from .._numerics.records import Real, Record, static
+from .._numerics.tasks import Task, is_long
 from ..priors import Prior
 from ..priors._discrete import Atoms
 
@@ -32,12 +34,35 @@ def log_likelihood_at(data: Model, value: Real) -> Real:
     return jnp.where(data.rules_out(value), -jnp.inf, data.log_likelihood(free))
 
 
+class Integrating(Task):
+    """A task whose integrals may be tried by the quick rule first."""
+
+    quick: int = static(default=0, kw_only=True)
+
+    @property
+    def partial(self) -> bool:
+        return self.quick > 0
+
+    def attempts(self, prior: Prior | None) -> list[Task]:
+        """The arguments for `evaluate`, under a prior or (None) the reference prior."""
+        smooth = prior is None or (prior.verified and not isinstance(prior, Atoms))
+        sizes = QUICK_NODES if smooth and is_long(self) else ()
+        return [*(self.replace(quick=size) for size in sizes), self]
+
+
+def integral_nodes(prior: Prior | None, quick: int) -> int:
+    """About how many times one integral evaluates its integrand."""
+    return quick + 16 if quick else 500 if prior is None or prior.verified else 8000
+
+
 class Integrand(Record):
     """A prior, times a likelihood if there are data, on the free scale that suits both."""
 
     prior: Prior
     data: Model | None
     parameter_domain: Domain = static()
+    #: The nodes of the quick rule, which gives NaN where it may be wrong; 0 for the general one.
+    quick: int = static(default=0)
 
     @property
     def domain(self) -> Domain:
@@ -69,13 +94,15 @@ class Integrand(Record):
                 low, high = at_least(low, least), at_most(high, greatest)
         return self.domain.free(low, math.inf), self.domain.free(high, math.inf)
 
-    def over(self, low: Real, high: Real, quick: bool = False) -> Masses:
+    def over(self, low: Real, high: Real) -> Masses:
         """Integrate between free values, over each of several pieces."""
         anchors = self.anchors()
-        if quick:
-            return Masses(
-                jax.lax.map(lambda ends: quick_log_integral(self, anchors, *ends), (low, high))
+        if self.quick:
+            rule = functools.partial(
+                quick_log_integral, self, anchors, size=self.quick, clearance=self._clearance()
             )
+            logs = jax.lax.map(rule, (low, high))
+            return Masses(logs, unconverged=self._too_narrow(anchors[0]))
         if self.prior.verified:
             logs = jax.vmap(lambda a, b: log_integral(self, anchors, a, b)[0])(low, high)
             return Masses(logs, unconverged=self._too_narrow(anchors[0]))
@@ -86,6 +113,12 @@ class Integrand(Record):
         )
         leaks = cut_off & (found.log_leak > by_precision(low, -18.0, -7.0))
         return Masses(found.log_value, leaks.any(), ~converged.all())
+
+    def _clearance(self) -> Real:
+        """A lower bound on how far the integrand's singularities are from the real line."""
+        alike = type(self.prior.domain) is type(self.domain) is type(self.parameter_domain)
+        usual = self.domain.clearance if alike else 1.0
+        return at_most(self.anchors()[0].scale, usual) if self.prior.has_poles else usual
 
     def _too_narrow(self, anchor: Anchor) -> Real:
         """Whether too few floating-point numbers lie under the prior's peak."""
@@ -109,18 +142,19 @@ class Weighed(NamedTuple):
 
 
 def weigh(
-    data: Model | None, prior: Any, null: Any, alternative: Any, domain: Domain, quick: bool = False
+    data: Model | None, prior: Any, hypotheses: Hypotheses, domain: Domain, quick: int = 0
 ) -> Weighed:
     """Weigh both hypotheses. Without data, only the masses mean anything."""
+    null, alternative, pieces = hypotheses.null, hypotheses.alternative, hypotheses.pieces
     if isinstance(prior, Atoms):
         return _weigh_atoms(data, prior, null, alternative, domain)
-    pieces: list[Piece] = [p for side in (null, alternative) if is_region(side) for p in side]
     mass = joint = Masses(None)
     if pieces:
         low, high = (jnp.stack(ends) for ends in zip(*pieces, strict=True))
-        alone, together = Integrand(prior, None, domain), Integrand(prior, data, domain)
-        mass = alone.over(*alone.ends(low, high))
-        joint = mass if data is None else together.over(*together.ends(low, high), quick)
+        alone, together = Integrand(prior, None, domain), Integrand(prior, data, domain, quick)
+        has_all = hypotheses.everywhere and prior.verified and domain.holds(prior.domain)
+        mass = Masses(jnp.zeros_like(low)) if has_all else alone.over(*alone.ends(low, high))
+        joint = mass if data is None else together.over(*together.ends(low, high))
     marginals, masses, start = [], [], 0
     for side in (null, alternative):
         if is_region(side):

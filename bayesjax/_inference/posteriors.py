@@ -19,7 +19,7 @@ from .._numerics.tasks import Task, evaluate
 from ..priors import Prior
 from ..priors._custom import as_prior
 from ..priors._discrete import Atoms
-from .marginals import Integrand, check_prior_suits, weighed_atoms
+from .marginals import Integrand, Integrating, check_prior_suits, integral_nodes, weighed_atoms
 
 
 class _ReferencePrior(Prior):
@@ -57,7 +57,7 @@ class Posterior(Record):
 
     def quantile(self, probability: Any) -> Real:
         """The value that the parameter is below with this probability."""
-        return evaluate(_Quantile(self, as_real("probability", probability)))
+        return evaluate(*_Quantile(self, as_real("probability", probability)).attempts(self.prior))
 
     def _continuous(self) -> "Posterior":
         if isinstance(self.prior, Atoms):
@@ -72,9 +72,9 @@ class Posterior(Record):
         below, above = _log_masses(integrand, integrand.domain.free(value, math.inf))
         return jnp.exp(below - log_sum(jnp.stack([below, above])))
 
-    def one_quantile(self, probability: Real) -> Real:
+    def one_quantile(self, probability: Real, quick: int) -> Real:
         if not isinstance(self.prior, Atoms):
-            return quantile(self.integrand(), probability)
+            return quantile(self.integrand().replace(quick=quick), probability)
         values, chances = self._atoms()
         order = jnp.argsort(values)
         values, chances = values[order], chances[order]
@@ -100,10 +100,10 @@ class Posterior(Record):
     def requirements(self) -> Iterable[Requirement]:
         return () if self.data is None or self.prior else self.data.reference_requirements()
 
-    def cost(self) -> float:
+    def cost(self, quick: int) -> float:
         """Rough nanoseconds for one pair of tails."""
         each = 3 + (0 if self.data is None else self.data.likelihood_cost)
-        return each * (500 if self.prior is None or self.prior.verified else 8000)
+        return 2 * each * integral_nodes(self.prior, quick)
 
 
 def reference_posterior(data: Model) -> Posterior:
@@ -168,12 +168,12 @@ def value_of(domain: Domain, free: Real) -> Real:
     return jnp.where(jnp.isinf(free), end.astype(free.dtype), value)
 
 
-class PosteriorTask(Task):
+class PosteriorTask(Integrating):
     posterior: Posterior
     argument: Real
 
     def cost(self) -> float:
-        return self.posterior.cost()
+        return self.posterior.cost(self.quick)
 
     def requirements(self) -> Iterable[Requirement]:
         yield EXTENDED.requirement("value", self.argument)
@@ -207,10 +207,10 @@ class _Density(_LogDensity):
 
 class _Quantile(PosteriorTask):
     def run(self) -> Any:
-        return self.posterior.one_quantile(self.argument)
+        return self.posterior.one_quantile(self.argument, self.quick)
 
     def cost(self) -> float:
-        return 8 * self.posterior.cost()
+        return 8 * super().cost()
 
     def requirements(self) -> Iterable[Requirement]:
         yield between(0, 1).requirement("probability", self.argument)

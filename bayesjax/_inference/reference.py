@@ -1,13 +1,15 @@
 """One data set's reference posterior, ready for quadrature."""
 
 import math
+from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax.lax import stop_gradient
 
 from .._models.protocol import Model
 from .._numerics.domains import Anchor
-from .._numerics.elementary import arcsinh, at_least, at_most, clamp, sinh_cosh
+from .._numerics.elementary import arcsinh, at_least, at_most, clamp, exp, sinh_cosh
 from .._numerics.gauss import legendre_rule, weighted_sum
 from .._numerics.peaks import reach
 from .._numerics.precision import constant
@@ -27,6 +29,16 @@ def free_support(data: Model, like: Real) -> tuple[Real, Real]:
     domain = data.parameter.domain
     low, high = (domain.free(jnp.asarray(end, like.dtype), math.inf) for end in data.support())
     return low, high
+
+
+class Probe(NamedTuple):
+    """At one value on the free scale: d and its slope, and the posterior's tails and density."""
+
+    loss: Real
+    slope: Real
+    below: Real
+    above: Real
+    density: Real
 
 
 class Window(Record):
@@ -63,28 +75,46 @@ class Window(Record):
     def density(self, position: Real) -> Real:
         """The posterior density in t, up to a constant."""
         log_density = log_reference_posterior(self.data, self.free(position))
-        return jnp.exp(log_density - self.height) * sinh_cosh(position)[1]
+        return exp(log_density - self.height) * sinh_cosh(position)[1]
 
-    def _panels(self, low: Real, high: Real, kinks: list[Real]) -> tuple[Real, Real]:
+    def _edges(self, low: Real, high: Real, kinks: list[Real]) -> Real:
         cuts = [clamp(cut, low, high) for cut in (jnp.full_like(low, _CUT), *kinks)]
-        edges = jnp.stack([low, *in_order(cuts), high])
-        widths = jnp.diff(edges)
-        nodes = constant(legendre_rule(PANEL_NODES)[0], low)
-        return edges[:-1, None] + widths[:, None] * nodes, widths
+        return jnp.stack([low, *in_order(cuts), high])
 
     def mass(self, low: Real, high: Real) -> Real:
         """The integral of `density` between two positions."""
-        positions, widths = self._panels(low, high, [])
-        return _total(self.density(positions), widths)
+        edges = self._edges(low, high, [])
+        return sum(_integrals(self.density(_nodes(edges)), edges))
 
     def expected_loss(self, null: Real) -> Real:
         """d at a null on the free scale. The panels follow the kinks, also in a derivative."""
-        kinks = [self.position(kink) for kink in self.data.kinks(null)]
-        positions, widths = self._panels(self.first, self.last, kinks)
+        edges = self._edges(self.first, self.last, [*map(self.position, self.data.kinks(null))])
+        positions = _nodes(edges)
         density = self.density(positions)
         loss = self.data.loss(self.free(positions), null)
-        return _total(density * loss, widths) / _total(density, widths)
+        return sum(_integrals(density * loss, edges)) / sum(_integrals(density, edges))
+
+    def probe(self, null: Real) -> Probe:
+        """The loss is continuous, so its slope needs no term for the moving panels."""
+        kinks = [null, *(kink for kink in self.data.kinks(null) if kink is not null)]
+        cuts = [*map(self.position, kinks)]
+        edges = self._edges(self.first, self.last, cuts)
+        positions = _nodes(edges)
+        density, free = self.density(positions), self.free(positions)
+        loss, slope = jax.jvp(lambda at: self.data.loss(free, at), (null,), (jnp.ones_like(null),))
+        masses = _integrals(density, edges)
+        below = edges[1:] <= cuts[0]
+        moments = (sum(_integrals(density * each, edges)) for each in (loss, slope))
+        height = exp(log_reference_posterior(self.data, null) - self.height) / self.anchor.scale
+        parts = (*moments, sum(masses * below), sum(masses * ~below), height)
+        return Probe(*(part / sum(masses) for part in parts))
 
 
-def _total(values: Real, widths: Real) -> Real:
-    return sum(weighted_sum(values, legendre_rule(PANEL_NODES)[1]) * widths)
+def _nodes(edges: Real) -> Real:
+    """One row for each panel."""
+    nodes = constant(legendre_rule(PANEL_NODES)[0], edges)
+    return edges[:-1, None] + jnp.diff(edges)[:, None] * nodes
+
+
+def _integrals(values: Real, edges: Real) -> Real:
+    return weighted_sum(values, legendre_rule(PANEL_NODES)[1]) * jnp.diff(edges)

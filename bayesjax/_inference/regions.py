@@ -15,13 +15,14 @@ from .._numerics.precision import by_precision
 from .._numerics.records import Real, static
 from .._numerics.roots import find_root
 from .._numerics.tasks import Task, evaluate
+from .newton import newton_region
 from .posteriors import value_of
 from .reference import Window, free_support
 
 
 def solve(task: "_OnStandard", data: Model) -> Any:
     """Solve for the standard data set, which a batch often shares, and then shift the answer."""
-    return evaluate(_Shifted(data, evaluate(task), task.may_be_empty))
+    return evaluate(_Shifted(data, evaluate(*task.attempts()), task.may_be_empty))
 
 
 class _Shifted(Task):
@@ -46,6 +47,9 @@ class _OnStandard(Task):
     argument: Real
     may_be_empty = False
 
+    def attempts(self) -> list[Task]:
+        return [self]
+
     def cost(self) -> float:
         return 3000 * (self.data.likelihood_cost + 3)
 
@@ -55,7 +59,7 @@ def _loss_at(position: Real, window: Window) -> Real:
 
 
 def _slope(position: Real, window: Window) -> Real:
-    return jax.jvp(lambda at: _loss_at(at, window), (position,), (jnp.ones_like(position),))[1]
+    return window.probe(window.free(position)).slope
 
 
 def _least_loss(window: Window) -> Real:
@@ -95,6 +99,11 @@ def _imbalance(split: Real, given: tuple[Window, Real]) -> Real:
 class IntrinsicRegion(_OnStandard):
     side: str | None = static()
 
+    def attempts(self) -> list[Task]:
+        if self.side or self.data.has("support"):
+            return [self]
+        return [_NewtonRegion(self.data, self.argument, None), self]
+
     def run(self) -> Any:
         window, level = Window.of(self.data), self.argument
         if self.side is None:
@@ -116,6 +125,16 @@ class IntrinsicRegion(_OnStandard):
     def requirements(self) -> Iterable[Requirement]:
         yield FRACTION.requirement("level", self.argument)
         yield from self.data.reference_requirements()
+
+
+class _NewtonRegion(IntrinsicRegion):
+    partial = True
+
+    def run(self) -> Any:
+        return newton_region(Window.of(self.data), self.argument)
+
+    def cost(self) -> float:
+        return super().cost() / 2
 
 
 def _loss_excess(outward: Real, given: tuple[Window, Real, Real]) -> Real:

@@ -71,17 +71,17 @@ def bayes_factor_sensitivity(
     return Sensitivity(*evaluate(_FactorDerivatives(comparison, to)))
 
 
-def _derivatives(function: Callable[[Real], Real], x: Real) -> tuple[Real, Real, Real]:
-    one = jnp.ones_like(x)
-    (value, slope), (_, curvature) = jax.jvp(
-        lambda y: jax.jvp(function, (y,), (one,)), (x,), (one,)
-    )
+def _derivatives(with_slope: Callable[[Real], tuple[Real, Real]], x: Real) -> tuple[Real, ...]:
+    (value, slope), (_, curvature) = jax.jvp(with_slope, (x,), (jnp.ones_like(x),))
     return value, slope, curvature
 
 
 class _LossDerivatives(ExpectedLoss):
     def run(self) -> Any:
-        return _derivatives(lambda null: self.route(self.data, null), self.null)
+        return _derivatives(lambda null: self.route.with_slope(self.data, null), self.null)
+
+    def on_host(self) -> None:
+        return None
 
     def cost(self) -> float:
         return 4 * self.route.cost()
@@ -103,7 +103,8 @@ class _FactorDerivatives(Task):
         return start.with_parameters({self.to: value}).log_bf10()
 
     def run(self) -> Any:
-        return _derivatives(self.log_bf10, jnp.zeros_like(jax.tree.leaves(self.comparison)[0]))
+        zero = jnp.zeros_like(jax.tree.leaves(self.comparison)[0])
+        return _derivatives(lambda step: jax.jvp(self.log_bf10, (step,), (zero + 1,)), zero)
 
     def cost(self) -> float:
         return 4 * self.comparison.cost()

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from .._numerics.checks import Requirement, quantity
 from .._numerics.counts import BinomialLaw, CountLaw
 from .._numerics.domains import PROBABILITIES, Anchor
-from .._numerics.elementary import at_least, clamp, log, magnitude
+from .._numerics.elementary import at_least, clamp, exp, log, magnitude
 from .._numerics.precision import apply, by_precision
 from .._numerics.records import Real
 from .._numerics.special import (
@@ -111,6 +111,6 @@ class Binomial(Model):
 
 def _divergence(logit: Real, other: Real) -> Real:
     """Kullback–Leibler from one trial to another, worked on the rarer outcome."""
-    odds = jnp.exp(-magnitude(logit))
+    odds = exp(-magnitude(logit))
     step = jnp.where(logit < 0, other - logit, logit - other)
     return bernoulli_cumulant(odds / (1 + odds), -magnitude(logit), step)

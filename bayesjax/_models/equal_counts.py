@@ -39,7 +39,7 @@ def equal_counts_route(events1: Real, events2: Real, many: bool) -> Route | None
     if not equal or not least >= 1:
         return None
     if not many:
-        return Laguerre(_NODES[-1][1])
+        return _FOR_ANY_COUNT
     return (single and _fitted(float(least))) or Laguerre(next(k for n, k in _NODES if least >= n))
 
 
@@ -56,18 +56,32 @@ class Laguerre(Route):
         leading = log1p(spread) + magnitude(log_r - near)
         return n * leading + _remainder(jnp, n, 1 / (1 + spread), self.size)
 
+    def on_host(self, data: Any, null: float) -> float | None:
+        if not all(1e-30 < each < 1e30 for each in (null, data.time1, data.time2)):
+            return None
+        n, spread = np.float64(data.events1), _spread(data, null)
+        return n * np.log1p(spread) + _remainder(np, n, 1 / (1 + spread), self.size)
+
     def cost(self) -> float:
         return 10 + 2 * self.size
 
 
+def _spread(data: Any, null: Real) -> Real:
+    r = null * (data.time1 / data.time2)
+    return (r - 1) * (r - 1) / (4 * r)
+
+
 def _remainder(xp: Any, n: Real, shrink: Real, size: int) -> Real:
-    """d − n·log(1 + S), where `shrink` is 1/(1 + S); in a kernel, or on the host for the fit."""
+    """d − n·log(1 + S), where `shrink` is 1/(1 + S); in a kernel or on the host."""
     nodes, weights = laguerre_rule(size)
     math, total = (np, np.matmul) if xp is np else (elementary, weighted_sum)
     u = xp.asarray(nodes.astype(n.dtype)) / n
     excess = math.expm1(u)
     factor = xp.sqrt(u + u / excess)
     return n * total(factor * math.log1p(excess * shrink), weights) / total(factor, weights)
+
+
+_FOR_ANY_COUNT = Laguerre(_NODES[-1][1])
 
 
 class FittedLaguerre(Route):
@@ -77,8 +91,7 @@ class FittedLaguerre(Route):
     partial = True  # r may overflow
 
     def __call__(self, data: Any, null: Real) -> Real:
-        r = null * (data.time1 / data.time2)
-        spread = (r - 1) * (r - 1) / (4 * r)
+        spread = _spread(data, null)
         d = data.events1 * log1p(spread) + self.remainder(1 - 2 / (1 + spread))
         return jnp.where(d < jnp.inf, d, jnp.nan)
 

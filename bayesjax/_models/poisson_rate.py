@@ -77,7 +77,7 @@ class PoissonRate(Model):
         # The divergence from the lower rate to the higher is the smaller of the two.
         distance = magnitude(free - null)
         expected = exp(at_least(free, null) + log(self.exposure))
-        return -expected * (expm1(-distance) + distance * jnp.exp(-distance))
+        return -expected * (expm1(-distance) + distance * exp(-distance))
 
     def log_tails(self, free: Real) -> Tails:
         log_mean, some = free + log(self.exposure), self.count > 0

@@ -5,6 +5,8 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
 from .._numerics.checks import Checked, Requirement, between, quantity
@@ -30,9 +32,9 @@ class Parameter:
 
     symbol: str
     meaning: str
-    domain: Domain
+    domain: Domain = dataclasses.field(repr=False)
     no_effect: float | None = None
-    reliability: Callable[[Real], Real] | None = None
+    reliability: Callable[[Real], Real] | None = dataclasses.field(default=None, repr=False)
 
     def describe(self, first: str = "group 1", second: str = "group 2") -> str:
         return self.meaning.format(first, second)
@@ -46,6 +48,14 @@ class Route(Record):
 
     def __call__(self, data: Any, null: Real) -> Real:
         raise NotImplementedError
+
+    def with_slope(self, data: Any, null: Real) -> tuple[Real, Real]:
+        """The number and its derivative in the null."""
+        return jax.jvp(lambda at: self(data, at), (null,), (jnp.ones_like(null),))
+
+    def on_host(self, data: Any, null: float) -> float | None:
+        """The number for one concrete data set, if NumPy can give it sooner than a kernel."""
+        return None
 
     def cost(self) -> float:
         """Rough nanoseconds for a row."""
@@ -212,6 +222,10 @@ def scale_prior(centre: Real) -> Prior:
 
 def as_model(data: Any) -> Model:
     if not isinstance(data, Model):
+        if isinstance(getattr(data, "data", None), Model):
+            raise ValueError(
+                f"data must be a model, but is a {type(data).__name__}: pass its .data"
+            )
         raise ValueError(
             "data must be a model holding data, such as ExponentialRatio.from_samples(x1, x2),"
             f" but is {data!r:.60}"

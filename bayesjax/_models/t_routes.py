@@ -1,7 +1,7 @@
 """Faster routes to a t-test's Bayes factor, for a point null and a Cauchy or Student prior."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -13,15 +13,17 @@ from .._numerics.elementary import (
     at_least,
     at_most,
     clamp,
+    exp,
     expm1,
     log,
     log1p,
+    ordinary_log1p,
     sinh_cosh,
     sqrt,
 )
 from .._numerics.gauss import legendre_rule, legendre_tail, weighted_sum
 from .._numerics.noncentral import least_divergence, noncentral_kernel
-from .._numerics.precision import by_precision, constant, is_traced, to_host
+from .._numerics.precision import by_precision, constant, is_traced
 from .._numerics.records import Real, static
 from .._numerics.tails import log_tails
 from ..priors import Cauchy, Prior, StudentT
@@ -29,9 +31,6 @@ from .protocol import Route
 
 # How far below its peak a log integrand is cut off.
 _FADED = 24.0
-# The mixture is right to 1e-9 with the few nodes if B ≥ ½ and df is from 3 to _MOST_DF. With the
-# many, it always is.
-_FEW, _MANY, _MOST_DF = 24, 96, 1e6
 _PANEL_NODES = 48
 
 
@@ -42,18 +41,8 @@ def is_zero(value: Real) -> bool:
 
 def t_route(data: Any, prior: Prior, null: Real, side: str | None) -> Route | None:
     if isinstance(prior, Cauchy) and side is None and is_zero(prior.loc) and is_zero(null):
-        return CauchyMixture(prior.scale, _FEW if _is_ample(data, prior.scale) else _MANY)
+        return CauchyMixture(prior.scale)
     return OnePanel(prior, side) if isinstance(prior, Cauchy | StudentT) else None
-
-
-def _is_ample(data: Any, scale: Real) -> bool:
-    """Whether every row suits the short rule. The df and B both grow with either group."""
-    sizes = data.replace(t=None), scale
-    if is_traced(sizes):
-        return False
-    least, scale = jax.tree.map(lambda x: np.min(x, initial=_MOST_DF), to_host(sizes))
-    most = jax.tree.map(lambda x: np.max(x, initial=0), to_host(sizes[0]))
-    return bool(least.df >= 3 and most.df <= _MOST_DF and least.effective_size * scale**2 >= 1)
 
 
 class CauchyMixture(Route):
@@ -69,26 +58,45 @@ class CauchyMixture(Route):
     """
 
     scale: Real
-    size: int = static()
+    nodes: ClassVar[int] = 96
 
     def __call__(self, data: Any, null: Real) -> Real:
         half_k, square = (data.df + 1) / 2, data.t * data.t / data.df
         rate = data.effective_size * self.scale**2 / 2
         end = stop_gradient(_panel_end(half_k, square, rate))
-        nodes, weights = legendre_rule(self.size)
-        y, inverse = end * constant(nodes, end), 1 / (1 + square)
-        if self.size == _FEW and y.dtype == np.float64:
-            # A third quicker, at the price of a rounding error that grows with k.
-            u = (jnp.exp(y) - 1) * inverse
-            heights = (half_k - 0.5) * log1p(u) - (half_k - 1) * y
-        else:
-            u = expm1(y) * inverse
-            heights = y - half_k * log1p(square * u / (1 + u)) - log1p(u) / 2
-        total = weighted_sum(jnp.exp(heights - rate * u), weights)
+        nodes, weights = legendre_rule(self.nodes)
+        u, heights = self._heights(end * constant(nodes, end), half_k, square)
+        total = weighted_sum(exp(heights - rate * u), weights)
         return (half_k - 1) * log1p(square) + log(total * end * jnp.sqrt(rate / math.pi))
 
+    def _heights(self, y: Real, half_k: Real, square: Real) -> tuple[Real, Real]:
+        """u, and the log integrand in y but for its factor exp(−B·u)."""
+        u = expm1(y) * (1 / (1 + square))
+        return u, y - half_k * log1p(square * u / (1 + u)) - log1p(u) / 2
+
     def cost(self) -> float:
-        return 20 + 4 * self.size
+        return 20 + 4 * self.nodes
+
+    def shortcut(self) -> Route:
+        return _ShortMixture(self.scale)
+
+
+class _ShortMixture(CauchyMixture):
+    """A quarter of the nodes are right to 1e-9 if B ≥ ½ and df is from 3 to a million."""
+
+    nodes = 24
+    partial = True
+
+    def __call__(self, data: Any, null: Real) -> Real:
+        ample = (data.df >= 3) & (data.df <= 1e6) & (data.effective_size * self.scale**2 >= 1)
+        return jnp.where(ample, super().__call__(data, null), jnp.nan)
+
+    def _heights(self, y: Real, half_k: Real, square: Real) -> tuple[Real, Real]:
+        if y.dtype != np.float64:
+            return super()._heights(y, half_k, square)
+        # A third quicker, at the price of a rounding error that grows with k.
+        u = expm1(y) * (1 / (1 + square))
+        return u, (half_k - 0.5) * ordinary_log1p(u) - (half_k - 1) * y
 
 
 def _panel_end(half_k: Real, square: Real, rate: Real) -> Real:
@@ -125,7 +133,7 @@ class OnePanel(Route):
         nodes, weights = legendre_rule(_PANEL_NODES)
         sinh, cosh = sinh_cosh(first + (last - first) * constant(nodes, k))
         height = log_joint(peak)
-        values = jnp.exp(log_joint(prior.loc + scale * sinh) - height) * cosh
+        values = exp(log_joint(prior.loc + scale * sinh) - height) * cosh
         total, *rest = weighted_sum(values, np.column_stack([weights, legendre_tail(_PANEL_NODES)]))
         # The panel must resolve the integrand, and floating point the panel.
         converged = sum(map(jnp.abs, rest)) < total * by_precision(k, 1e-5, 1e-3)

@@ -11,7 +11,7 @@ from jax.lax import stop_gradient
 from .._numerics.checks import FRACTION, Requirement, quantity
 from .._numerics.counts import BinomialLaw, CountLaw
 from .._numerics.domains import PROBABILITIES, REALS, Anchor
-from .._numerics.elementary import at_least, at_most, clamp, log, magnitude, sqrt
+from .._numerics.elementary import at_least, at_most, clamp, exp, log, magnitude, sqrt
 from .._numerics.gauss import weighted_sum
 from .._numerics.precision import by_precision, constant
 from .._numerics.records import Real
@@ -126,7 +126,7 @@ def _log_marginal(groups: Any, half: Real) -> Real:
     )
     top = stop_gradient(heights[..., len(_OFFSETS) // 2])
     # Rounding can put a huge log integrand well above its peak.
-    total = weighted_sum(jnp.exp(at_most(heights - top[..., None], 10.0)), np.ones_like(_OFFSETS))
+    total = weighted_sum(exp(at_most(heights - top[..., None], 10.0)), np.ones_like(_OFFSETS))
     return top + log(total * scale)
 
 
@@ -136,7 +136,7 @@ def _nuisance_peak(groups: Any, half: Real) -> Anchor:
     def slope_and_curvature(beta: Real) -> tuple[Real, Real]:
         slope, curvature = -beta, 1.0
         for (successes, failures), logit in zip(groups, (beta + half, beta - half), strict=True):
-            odds = jnp.exp(-magnitude(logit))
+            odds = exp(-magnitude(logit))
             expected = (successes + failures) * odds / (1 + odds)
             slope += jnp.where(logit < 0, successes - expected, expected - failures)
             curvature += expected / (1 + odds)

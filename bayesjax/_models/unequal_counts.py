@@ -10,9 +10,18 @@ import jax.numpy as jnp
 import numpy as np
 from jax.lax import stop_gradient
 
-from .._numerics.elementary import arcsinh, at_most, expm1, log, log1p, magnitude
+from .._numerics.elementary import (
+    arcsinh,
+    at_most,
+    exp,
+    expm1,
+    log,
+    log1p,
+    magnitude,
+    ordinary_log1p,
+)
 from .._numerics.gauss import legendre_rule, weighted_sum
-from .._numerics.precision import by_precision, constant, is_traced, to_host
+from .._numerics.precision import by_precision, constant
 from .._numerics.records import Real
 from .protocol import Route
 
@@ -22,13 +31,13 @@ _LEAST_COUNT = 3
 
 
 def unequal_counts_route(events1: Real, events2: Real) -> Route | None:
-    if is_traced((events1, events2)):
-        return None
-    least = min(np.min(to_host(events), initial=np.inf) for events in (events1, events2))
-    return TwoPanels() if least >= _LEAST_COUNT else None
+    single = isinstance(events1, float) and isinstance(events2, float)
+    return None if single and min(events1, events2) < _LEAST_COUNT else TwoPanels()
 
 
 class TwoPanels(Route):
+    partial = True
+
     def __call__(self, data: Any, null: Real) -> Real:
         # x is log η from the posterior's mode, signed so that the long tail is on the left.
         few, many = jnp.minimum(data.events1, data.events2), jnp.maximum(data.events1, data.events2)
@@ -45,19 +54,20 @@ class TwoPanels(Route):
         nodes, weights = legendre_rule(_NODES)
         left, right = constant(np.repeat(np.eye(2), _NODES, axis=1), null)
         widths = (first - middle) * left + (last - middle) * right
-        grown = jnp.exp(middle + widths * constant(np.tile(nodes, 2), null))
+        grown = exp(middle + widths * constant(np.tile(nodes, 2), null))
         shrunk = 1 / grown
         x = scale / 2 * (grown - shrunk)
         rise = expm1(x)
-        density = jnp.exp(few * x - total * log1p(share * rise))
+        density = exp(few * x - total * ordinary_log1p(share * rise))
         density *= (grown + shrunk) * widths * (right - left)
 
         # e^(−|x − at_null|) − 1, from the two exponentials. A null further out changes nothing.
         null_rise = expm1(at_most(at_null, high + by_precision(null, 36.0, 17.0)))
         fall = -magnitude(rise - null_rise) / (1 + jnp.where(x < at_null, null_rise, rise))
-        loss = log1p(share * fall) + share * magnitude(x - at_null)
+        loss = ordinary_log1p(share * fall) + share * magnitude(x - at_null)
         weights = np.tile(weights, 2)
-        return total * weighted_sum(density * loss, weights) / weighted_sum(density, weights)
+        d = total * weighted_sum(density * loss, weights) / weighted_sum(density, weights)
+        return jnp.where(few >= _LEAST_COUNT, d, jnp.nan)
 
     def cost(self) -> float:
         return 600

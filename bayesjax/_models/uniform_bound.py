@@ -11,7 +11,7 @@ import numpy as np
 from .._numerics.checks import NON_NEGATIVE, POSITIVE, Bounds, Requirement, quantity
 from .._numerics.counts import CountLaw, MaximumLaw
 from .._numerics.domains import COUNTING_NUMBERS, POSITIVES, Anchor
-from .._numerics.elementary import at_most, log, log_ratio, magnitude
+from .._numerics.elementary import at_most, exp, log, log_ratio, magnitude
 from .._numerics.precision import apply
 from .._numerics.random import uniforms
 from .._numerics.records import Real
@@ -32,7 +32,7 @@ class UniformBoundStudy(ScalarStudy):
     combine = _larger
 
     def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
-        return (truth * jnp.exp(log(uniforms(key, (size,), truth.dtype)) / self.n),)
+        return (truth * exp(log(uniforms(key, (size,), truth.dtype)) / self.n),)
 
     def summarise(self, totals: Totals, truth: Real) -> "UniformBound":
         return UniformBound.unchecked(maximum=totals[0], n=self.n)

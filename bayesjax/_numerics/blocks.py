@@ -2,108 +2,24 @@
 
 import functools
 import math
-import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from .batches import Batch
+from .kernels import kernel_for
 from .precision import Precision
-from .records import Record, Whole
+from .records import Record
+from .threads import thread_pool
 
 _BLOCK_NANOSECONDS = 2**22
 _LARGEST_BLOCK = 2**17
 _ACCELERATOR_FACTOR = 2**7
 # Above this cost, finding repeated rows is cheaper than computing them.
 _REPEATS_WORTH_FINDING = 5000
-_NUMBERS = frozenset([np.float64, float, int])
-
-
-class Layout(NamedTuple):
-    """What a compiled kernel depends on, besides shapes and types."""
-
-    tree: Any
-    roles: str  # for each leaf: s(calar), w(hole) or r(ow)
-
-    def run(self, scalars: Sequence[Any], wholes: Sequence[Any], row: Sequence[Any]) -> Any:
-        sources = {"s": iter(scalars), "w": iter(wholes), "r": iter(row)}
-        return self.tree.unflatten([next(sources[role]) for role in self.roles])()
-
-    def run_rows(self, scalars: Sequence[Any], wholes: Sequence[Any], rows: Sequence[Any]) -> Any:
-        run = functools.partial(self.run, scalars, wholes)
-        return jax.vmap(run)(rows) if rows else run(())
-
-
-class Batch(NamedTuple):
-    """A callable pytree taken apart into what all rows share and what differs by row."""
-
-    layout: Layout
-    shape: tuple[int, ...]
-    scalars: list[Any]
-    wholes: list[Any]
-    rows: list[Any]
-    #: Whether it is known to hold nothing but single numbers on the host.
-    plain_numbers: bool = False
-
-    @classmethod
-    def of(cls, task: Any) -> "Batch":
-        leaves, tree = jax.tree_util.default_registry.flatten(task)
-        if _NUMBERS.issuperset(map(type, leaves)):  # one data set, where microseconds count
-            return cls(Layout(tree, "s" * len(leaves)), (), leaves, [], [], True)
-        leaves, tree = jax.tree.flatten(task, is_leaf=lambda node: type(node) is Whole)
-        parts: dict[str, list[Any]] = {"s": [], "w": [], "r": []}
-        roles = ""
-        for leaf in leaves:
-            role = "w" if isinstance(leaf, Whole) else "r" if getattr(leaf, "ndim", 0) else "s"
-            parts[role].append(leaf)
-            roles += role
-        return cls(Layout(tree, roles), _shape(parts["r"]), parts["s"], parts["w"], parts["r"])
-
-    def arrays(self) -> list[Any]:
-        return self.scalars + self.rows + jax.tree.leaves(self.wholes)
-
-    def flat_rows(self, xp: Any) -> list[Any]:
-        return [xp.broadcast_to(row, self.shape).reshape(-1) for row in self.rows]
-
-    def restore(self, results: Any) -> Any:
-        size = math.prod(self.shape)
-        return jax.tree.map(lambda r: r.reshape(-1)[:size].reshape(self.shape), results)
-
-
-def _shape(rows: list[Any]) -> tuple[int, ...]:
-    try:
-        return np.broadcast_shapes(*(row.shape for row in rows)) if rows else ()
-    except ValueError:
-        shapes = " and ".join(dict.fromkeys(str(row.shape) for row in rows))
-        raise ValueError(f"the arguments' shapes do not broadcast: {shapes}") from None
-
-
-def map_rows(function: Callable[[Any], Any], tree: Any) -> Any:
-    """Apply a function to the leaves that differ by row, and leave those that all rows share."""
-
-    def visit(leaf: Any) -> Any:
-        return leaf if isinstance(leaf, Whole) or not np.ndim(leaf) else function(leaf)
-
-    return jax.tree.map(visit, tree, is_leaf=lambda node: isinstance(node, Whole))
-
-
-def select_rows(tree: Any, shape: tuple[int, ...], rows: Any) -> Any:
-    """The pytree at an index or a mask of the shape that its leaves broadcast to."""
-    return map_rows(lambda leaf: np.broadcast_to(leaf, shape)[rows], tree)
-
-
-def cores() -> int:
-    """The number of cores that this process may use."""
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
-
-
-@functools.cache
-def thread_pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(cores(), thread_name_prefix="bayesjax")
 
 
 def block_size(cost: float, platform: str = "cpu") -> int:
@@ -112,41 +28,18 @@ def block_size(cost: float, platform: str = "cpu") -> int:
     return size if platform == "cpu" else size * _ACCELERATOR_FACTOR
 
 
-def map_traced(batch: Batch, precision: Precision, cost: float) -> Any:
-    """Pure JAX, for inputs that hold tracers."""
-    scalars, wholes, rows = jax.tree.map(precision.cast, (batch.scalars, batch.wholes, batch.rows))
-    size = block_size(cost, jax.default_backend())
-    flat = batch._replace(rows=rows).flat_rows(jnp)
-    return batch.restore(_checkpointed(batch.layout, size, scalars, wholes, flat))
-
-
-@functools.partial(jax.jit, static_argnums=(0, 1))
-def _checkpointed(layout: Layout, size: int, scalars: Any, wholes: Any, rows: Any) -> Any:
-    run = functools.partial(layout.run_rows, scalars, wholes)
-    if not rows or len(rows[0]) <= size:
-        return run(rows)
-    padded = [jnp.pad(row, (0, -len(row) % size), "edge").reshape(-1, size) for row in rows]
-    return jax.lax.map(jax.checkpoint(run, prevent_cse=False), padded)
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _block(layout: Layout, scalars: Any, wholes: Any, rows: Any) -> Any:
-    # The scalars travel as one array, since each transfer costs microseconds.
-    return layout.run_rows(list(scalars), wholes, rows)
-
-
 def map_concrete(batch: Batch, precision: Precision, cost: float) -> tuple[Any, bool]:
     """The results, and whether the first of them is free of NaN. Call it inside the scope."""
     scalars = np.array(batch.scalars, precision.dtype)
     wholes = jax.tree.map(precision.cast, batch.wholes) if batch.wholes else ()
     if not batch.rows:
-        found = _block(batch.layout, scalars, wholes, ())
+        found = kernel_for(batch.layout)(scalars, wholes, ())
         if not isinstance(found, tuple | list | Record):
             number = np.asarray(found)[()]
             return number, not math.isnan(number)
         numbers = jax.tree.map(lambda result: np.asarray(result)[()], found)
         return numbers, not math.isnan(jax.tree.leaves(numbers)[0])
-    kernel = functools.partial(_block, batch.layout, scalars, wholes)
+    kernel = functools.partial(kernel_for(batch.layout), scalars, wholes)
     device = _device(precision.like)
     if precision.like is not None and (device is None or device.platform != "cpu"):
         results = _map_in_place(batch, precision, kernel, cost)
@@ -192,10 +85,10 @@ def _map_host(
     count = len(rows[0])
     platform = jax.default_backend() if precision.like is None else "cpu"
     size = block_size(cost, platform)
-    if count <= size // 4:
+    if count <= min(size // 2, _LARGEST_BLOCK // 4):
         size = max(size // 32, 2)
     if count < size:
-        rows = [np.resize(row, size) for row in rows]
+        rows = [_padded(row, size) for row in rows]
     starts = _starts(rows[0], size)
     first, tree = jax.tree.flatten(kernel([row[:size] for row in rows]))
     results = [np.empty(len(rows[0]), part.dtype) for part in first]
@@ -210,9 +103,15 @@ def _map_host(
             parts = kernel([row[start : start + size] for row in rows])
         return store(start, jax.tree.leaves(parts))
 
-    pending = thread_pool().map(work, starts)
+    pending = thread_pool().map(work, starts) if starts else ()
     complete = all([store(0, first), *pending])
     return jax.tree.unflatten(tree, [result[:count] for result in results]), complete or not count
+
+
+def _padded(row: np.ndarray, size: int) -> np.ndarray:
+    padded = np.full(size, row[0] if len(row) else 0, row.dtype)
+    padded[: len(row)] = row
+    return padded
 
 
 def _starts(row: np.ndarray, size: int) -> list[int]:

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple, dataclass_transform
 import jax
 import numpy as np
 
-from .blocks import cores, thread_pool
+from .batches import NUMBERS
 from .precision import as_real, is_traced, to_host
 from .records import Real, Record, static
+from .threads import cores, thread_pool
 
 _PIECE = 2**17
 
@@ -21,17 +22,19 @@ class Requirement(NamedTuple):
     """A condition on an argument. `text` ends the sentence "name must …".
 
     `holds` is true wherever the argument is acceptable. `value` is quoted unless it is None.
+    `smooth` is false where the argument is acceptable, but the result has no derivative in it.
     """
 
     name: str
     value: Real
     holds: Real
     text: str
+    smooth: Real = True
 
 
 def enforce(requirements: Iterable[Requirement]) -> None:
     """Raise for the first requirement that fails, naming its first bad index and value."""
-    for name, value, holds, text in requirements:
+    for name, value, holds, text, _ in requirements:
         if holds is True or holds is np.True_ or np.all(holds):
             continue
         values, holds = np.broadcast_arrays(value, holds)
@@ -74,15 +77,13 @@ class Bounds:
     def requirement(self, name: str, value: Real) -> Requirement:
         if isinstance(value, float):
             return Requirement(name, value, self.contains(float(value)), self.text)
-        if isinstance(value, np.ndarray) and value.size:
-            passes = self.contains(_extremes(value)).all()
-            if passes:
-                return Requirement(name, value, passes, self.text)
-        return Requirement(name, value, self.contains(value), self.text)
+        listed = isinstance(value, np.ndarray) and value.size > 0
+        passes = listed and all(map(self.contains, _extremes(value)))
+        return Requirement(name, value, passes or self.contains(value), self.text)
 
     def accept(self, name: str, value: Any) -> Real:
         """Convert an argument to numbers, and check them if they are concrete."""
-        if isinstance(value, float | int) and self.contains(value):
+        if type(value) in NUMBERS and self.low < value < self.high:
             return np.float64(value)
         value = as_real(name, value)
         if not isinstance(value, jax.core.Tracer):
@@ -90,16 +91,17 @@ class Bounds:
         return value
 
 
-def _extremes(values: np.ndarray) -> np.ndarray:
+def _extremes(values: np.ndarray) -> list[Real]:
     """Quicker than a mask, and NaN shows too. All cores read a long array, in pieces."""
     if values.size < 8 * _PIECE or not values.flags.c_contiguous:
-        return np.array([values.min(), values.max()])
+        return [values.min(), values.max()]
 
     def of_part(part: np.ndarray) -> list[Real]:
         pieces = (part[start : start + _PIECE] for start in range(0, len(part), _PIECE))
         return [end for piece in pieces for end in (piece.min(), piece.max())]
 
-    return np.concatenate(list(thread_pool().map(of_part, np.array_split(values.ravel(), cores()))))
+    parts = thread_pool().map(of_part, np.array_split(values.ravel(), cores()))
+    return [end for ends in parts for end in ends]
 
 
 def between(low: float, high: float) -> Bounds:
@@ -121,8 +123,9 @@ def quantity(bounds: Bounds, meaning: str, *, default: Any = dataclasses.MISSING
 
 def broadcast_shape(**named: Real) -> tuple[int, ...]:
     shapes = {name: value.shape for name, value in named.items() if value.shape}
+    distinct = set(shapes.values())
     try:
-        return np.broadcast_shapes(*shapes.values()) if shapes else ()
+        return np.broadcast_shapes(*distinct) if len(distinct) > 1 else next(iter(distinct), ())
     except ValueError:
         listed = ", ".join(f"{name} has shape {shape}" for name, shape in shapes.items())
         raise ValueError(f"the shapes do not broadcast: {listed}") from None
@@ -133,12 +136,13 @@ class Checked(Record):
     """A record whose `quantity` fields are converted to numbers, broadcast and stay in range."""
 
     def __post_init__(self) -> None:
-        numbers = {
-            name: bounds.accept(name, self.__dict__[name])
-            for name, bounds in self.quantities().items()
-        }
-        self.__dict__.update(numbers)
-        broadcast_shape(**numbers)
+        fields, batched = self.__dict__, {}
+        for name, bounds in self.quantities().items():
+            value = fields[name] = bounds.accept(name, fields[name])
+            if value.ndim:
+                batched[name] = value
+        if len(batched) > 1:
+            broadcast_shape(**batched)
         if type(self).constraints is not Checked.constraints and not is_traced(self):
             enforce(to_host(self).constraints())
 

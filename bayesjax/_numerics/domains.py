@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax.numpy as jnp
 
@@ -27,6 +27,8 @@ class Domain:
 
     bounds: Bounds = FINITE
     whole_numbers: bool = False
+    #: How far from the real line the usual densities on the free scale have singularities.
+    clearance: ClassVar[float] = math.inf
 
     def value(self, free: Real) -> Real:
         return free
@@ -60,16 +62,18 @@ class Domain:
         """A curved free scale has features of width 1 of its own."""
         return scale if type(self) is Domain else at_most(scale, 1.0)
 
+    def holds(self, other: "Domain") -> bool:
+        return self.bounds.low <= other.bounds.low and other.bounds.high <= self.bounds.high
+
     def within(self, other: "Domain") -> "Domain":
         """The domain of the values that lie in both; this one if it fits inside the other."""
-        for inner, outer in ((self, other), (other, self)):
-            if inner.bounds.low >= outer.bounds.low and inner.bounds.high <= outer.bounds.high:
-                return inner
-        return PROBABILITIES
+        return self if other.holds(self) else other if self.holds(other) else PROBABILITIES
 
 
 class _Effects(Domain):
     """The real line for standardised effects, whose uncertainty grows with their size."""
+
+    clearance = math.pi / 2
 
     def value(self, free: Real) -> Real:
         return sinh_cosh(free)[0]
@@ -82,6 +86,8 @@ class _Effects(Domain):
 
 
 class _Positives(Domain):
+    clearance = math.pi
+
     def value(self, free: Real) -> Real:
         return jnp.exp(at_most(free, math.log(jnp.finfo(free.dtype).max) - 0.01))
 
@@ -96,6 +102,8 @@ class _Positives(Domain):
 
 
 class _Probabilities(Domain):
+    clearance = math.pi
+
     def value(self, free: Real) -> Real:
         return jnp.exp(-softplus(-free))
 
@@ -107,6 +115,8 @@ class _Probabilities(Domain):
 
 
 class _Correlations(Domain):
+    clearance = math.pi / 2
+
     def value(self, free: Real) -> Real:
         sinh, cosh = sinh_cosh(free)
         return sinh / cosh
@@ -134,4 +144,4 @@ CORRELATIONS = _Correlations(Bounds(-1, 1))
 def smallest_domain(low: float, high: float) -> Domain:
     """The tightest domain that holds a range."""
     candidates = (PROBABILITIES, CORRELATIONS, POSITIVES, REALS)
-    return next(d for d in candidates if d.bounds.low <= low and high <= d.bounds.high)
+    return next(domain for domain in candidates if domain.holds(Domain(Bounds(low, high))))

@@ -25,31 +25,52 @@ _ONE_BITS = 0x3FF0000000000000
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 _TWO_TO_52_BITS = 0x4330000000000000
 _PADE = [math.comb(6, j) / math.perm(12, j) for j in range(7)]
+# 2·atanh(s)/s as a polynomial in s², interpolated at Chebyshev points for |s| ≤ 0.172.
+_ATANH = (
+    2.0,
+    0.6666666666666768,
+    0.3999999999928083,
+    0.2857142876550612,
+    0.22222196538229566,
+    0.18183659811786934,
+    0.1531177663826764,
+    0.14817550013327352,
+)
 _LOG2_HIGH = 0.6931471803691238
 _LOG2_LOW = 1.9082149292705877e-10
 
 
-def _log_double(x: Real, x_minus_one: Real | None = None) -> Real:
+def _log_double(x: Real, x_minus_one: Real | None = None, ordinary: bool = False) -> Real:
     # x = 2^k·m with m in [√½, √2), and log m = 2·atanh((m − 1)/(m + 1)).
     bits = lax.bitcast_convert_type(x, jnp.int64) + (_ONE_BITS - _SQRT_HALF_BITS)
     m = lax.bitcast_convert_type((bits & (2**52 - 1)) + _SQRT_HALF_BITS, jnp.float64)
     biased = lax.shift_right_logical(bits, jnp.int64(52)) | _TWO_TO_52_BITS
     k = lax.bitcast_convert_type(biased, jnp.float64) - (2.0**52 + 1023)
     f = m - 1 if x_minus_one is None else jnp.where(k == 0, x_minus_one, m - 1)
-    series = polynomial([2 / j for j in range(1, 21, 2)], (f / (m + 1)) ** 2)
-    special = jnp.where(x == 0, -jnp.inf, jnp.where(x > 0, x, jnp.nan))
+    series = polynomial(_ATANH, (f / (m + 1)) ** 2)
     scaled = k * math.log(2) * (m + 1) + f * series
-    return jnp.where((x > 0) & (x < jnp.inf), scaled, special) / (m + 1)
+    if not ordinary:
+        special = jnp.where(x == 0, -jnp.inf, jnp.where(x > 0, x, jnp.nan))
+        scaled = jnp.where((x > 0) & (x < jnp.inf), scaled, special)
+    return scaled / (m + 1)
 
 
-def _expm1_double(x: Real) -> Real:
-    x = jnp.where(x < -60, -60, x)
+def _exp_parts(x: Real) -> tuple[Real, Real, Real]:
+    """eˣ = power·(even + odd)/(even − odd), by Padé's approximant. The power is 2^k, or 0."""
     k = jnp.floor(x * (1 / math.log(2)) + 0.5)
     r = x - k * _LOG2_HIGH - k * _LOG2_LOW
     bits = lax.bitcast_convert_type(k + (2.0**52 + 1023), jnp.int64)
     power = lax.bitcast_convert_type(bits << 52, jnp.float64)
-    # Padé: eʳ = (even + odd)/(even − odd).
-    even, odd = polynomial(_PADE[::2], r * r), r * polynomial(_PADE[1::2], r * r)
+    return power, polynomial(_PADE[::2], r * r), r * polynomial(_PADE[1::2], r * r)
+
+
+def _exp_double(x: Real) -> Real:
+    power, even, odd = _exp_parts(at_least(x, -709.0))
+    return power * (even + odd) / (even - odd)
+
+
+def _expm1_double(x: Real) -> Real:
+    power, even, odd = _exp_parts(at_least(x, -60.0))
     return (2 * odd * power + (power - 1) * (even - odd)) / (even - odd)
 
 
@@ -81,10 +102,17 @@ def _elementwise(
     return lambda x: operation.bind(jnp.asarray(x, jnp.result_type(x, 1.0)))
 
 
+def _log1p_tangent(tangent: Real, _: Real, x: Real) -> Real:
+    return tangent / (1 + x)
+
+
 log = _elementwise(lax.log, _log_double, lambda tangent, _, x: tangent / x)
-log1p = _elementwise(
-    lax.log1p, lambda x: _log_double(1 + x, x), lambda tangent, _, x: tangent / (1 + x)
+log1p = _elementwise(lax.log1p, lambda x: _log_double(1 + x, x), _log1p_tangent)
+#: Quicker than `log1p`, for callers whose argument is finite and above −1. It can lose a NaN.
+ordinary_log1p = _elementwise(
+    lax.log1p, lambda x: _log_double(1 + x, x, ordinary=True), _log1p_tangent
 )
+_exp = _elementwise(lax.exp, _exp_double, lambda tangent, value, _: tangent * value)
 _expm1 = _elementwise(lax.expm1, _expm1_double, lambda tangent, value, _: tangent * (value + 1))
 
 
@@ -113,7 +141,7 @@ def largest_exponent(like: Real) -> float:
 
 def exp(x: Real) -> Real:
     """eˣ, held finite so that a negligible node cannot turn a derivative into NaN."""
-    return jnp.exp(at_most(x, largest_exponent(x)))
+    return _exp(at_most(x, largest_exponent(x)))
 
 
 def expm1(x: Real) -> Real:
@@ -133,7 +161,7 @@ def log_ratio(a: Real, b: Real) -> Real:
 
 def softplus(x: Real) -> Real:
     """log(1 + eˣ)."""
-    return at_least(x, 0.0) + log1p(jnp.exp(-magnitude(x)))
+    return at_least(x, 0.0) + log1p(exp(-magnitude(x)))
 
 
 def log_cosh(x: Real) -> Real:

@@ -18,10 +18,10 @@ def legendre_rule(size: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @functools.cache
-def legendre_tail(size: int) -> np.ndarray:
-    """Weights that give the two highest Legendre coefficients of the values at a rule's nodes."""
+def legendre_tail(size: int, count: int = 2) -> np.ndarray:
+    """Weights that give the highest Legendre coefficients of the values at a rule's nodes."""
     nodes, weights = legendre_rule(size)
-    degrees = np.arange(size - 2, size)
+    degrees = np.arange(size - count, size)
     return legendre.legvander(2 * nodes - 1, size - 1)[:, degrees] * weights[:, None] * size * 2
 
 

@@ -1,5 +1,6 @@
 """Cheaper quadrature for a log integrand with a single peak at a known place."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 
@@ -9,14 +10,16 @@ import numpy as np
 from jax.lax import stop_gradient
 
 from .domains import Anchor
-from .elementary import at_least, at_most, clamp, log
+from .elementary import at_least, at_most, clamp, exp, log
 from .gauss import legendre_rule, legendre_tail, weighted_sum
 from .precision import by_precision, constant
 from .quadrature import LogFunction
 from .records import Real
 
-_PANEL_NODES = 24
-PEAK_NODES = 2 * _PANEL_NODES
+#: The sizes of the rule that are worth trying, in turn.
+QUICK_NODES = (32, 80)
+# Gauss–Legendre nodes crowd at the ends, where a peak has faded. This much of t³ draws them in.
+_PINCH = 0.35
 
 
 def reach(log_f: LogFunction, anchor: Anchor, floor: Real, octaves: int, steps: int) -> Real:
@@ -43,10 +46,25 @@ def narrow(matters: Callable[[Real], Real], outer: Real, octaves: int, steps: in
     )[0]
 
 
+@functools.cache
+def _pinched_rule(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Points in [−1, 1], and weights for the mean, the two end values and the last coefficients."""
+    nodes, weights = legendre_rule(size)
+    t = 2 * nodes - 1
+    stretch = (1 - _PINCH + 3 * _PINCH * t**2)[:, None]
+    ends = np.eye(size)[:, [0, -1]]
+    columns = weights[:, None] * stretch, ends, legendre_tail(size, 4) * stretch
+    return (1 - _PINCH) * t + _PINCH * t**3, np.hstack(columns)
+
+
 def quick_log_integral(
-    log_f: LogFunction, anchors: Sequence[Anchor], low: Real, high: Real
+    log_f: LogFunction, anchors: Sequence[Anchor], ends: Real, size: int, clearance: Real
 ) -> Real:
-    """Gauss–Legendre over the peak between the anchors, or NaN if that may be wrong."""
+    """Gauss–Legendre over the peak between the anchors, or NaN if that may be wrong.
+
+    `clearance` is how far from the real line the nearest singularity of `log_f` may be.
+    """
+    low, high = ends
     centres, scales = (jnp.stack(parts) for parts in zip(*anchors, strict=True))
     narrowest = jnp.min(scales)
     weights = (narrowest / scales) ** 2
@@ -56,29 +74,24 @@ def quick_log_integral(
     scale = narrowest / (1 + jnp.abs(centre - summit) / narrowest)
     landmarks = jnp.append(clamp(centres, low, high), centre)
     heights = jax.lax.map(log_f, landmarks)
-    floor = heights[-1] - by_precision(low, 23.0, 14.0)
+    floor = heights[-1] - by_precision(low, 24.0, 14.0)
     left, right = centre + scale * reach(log_f, Anchor(centre, scale / 4), floor, 9, 6) / 4
     left, right = at_least(left, low), at_most(right, high)
 
-    # Two panels, which meet at the peak unless that is near an end.
-    middle = clamp(centre, 0.7 * left + 0.3 * right, 0.3 * left + 0.7 * right)
-    nodes, rule = legendre_rule(_PANEL_NODES)
-    none = np.zeros(_PANEL_NODES)
-    before, after = (
-        constant(np.concatenate(pair), low) for pair in ((nodes - 1, none), (none, nodes))
-    )
-    widths = middle - left, right - middle
-    values = jnp.exp(log_f(middle + widths[0] * before + widths[1] * after) - heights[-1])
-    checks = np.column_stack([rule, legendre_tail(_PANEL_NODES)])
-    ends = np.eye(PEAK_NODES)[:, [0, -1]]
-    sums = weighted_sum(values, np.column_stack([np.kron(np.eye(2), checks), ends]))
-    total = (sums[0] * widths[0] + sums[3] * widths[1]) / (right - left)
-    tail, at_ends = sum(jnp.abs(sums[k]) for k in (1, 2, 4, 5)), sums[6:]
+    middle, half = (left + right) / 2, (right - left) / 2
+    points, rule = _pinched_rule(size)
+    # A parabola leans the nodes towards the peak.
+    s, lean = constant(points, low), clamp((centre - middle) / half, -0.3, 0.3)
+    values = exp(log_f(middle + half * s + half * lean * (1 - s * s)) - heights[-1])
+    sums = weighted_sum(values * (1 - 2 * lean * s), rule)
+    total, at_ends, tail = sums[0], sums[1:3], sum(map(jnp.abs, sums[3:]))
 
-    converged = tail < total * by_precision(low, 5e-4, 1e-3)
-    faded = at_ends < total * by_precision(low, 3e-9, 1e-5)
+    # A bare peak's coefficients fall ever faster, so a larger tail will do. Those of a pole do not.
+    bare = (right - left < 6 * clearance) & (size == QUICK_NODES[0])
+    converged = tail < total * jnp.where(bare, 2e-3, by_precision(low, 3e-5, 1e-3))
+    faded = at_ends < total * by_precision(low, 1e-9, 1e-5)
     contained = (faded[0] | (left == low)) & (faded[1] | (right == high))
-    resolved = right - left < 48 * narrowest
+    resolved = right - left < 0.75 * size * narrowest
     no_other_peak = jnp.all((heights < floor) | ((landmarks >= left) & (landmarks <= right)))
     trusted = converged & contained & resolved & no_other_peak & (total < math.inf)
     value = jnp.where(trusted, heights[-1] + log(total * (right - left)), jnp.nan)

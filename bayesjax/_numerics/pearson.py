@@ -15,7 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from .domains import Anchor
-from .elementary import at_most, log, log_cosh, sqrt
+from .elementary import at_most, exp, log, log_cosh, sqrt
 from .records import Real
 from .series import polynomial
 from .surfaces import Surface
@@ -52,7 +52,7 @@ def _log_hypergeometric() -> Surface:
 def pearson_kernel(z: Real, zeta: Real, n: Real) -> Real:
     """The log density of z, less a term in n alone."""
     apart, seen, true = log_cosh(z - zeta), log_cosh(z), log_cosh(zeta)
-    root = jnp.exp(at_most(apart - seen - true - math.log(2), 0.0) / 4)
+    root = exp(at_most(apart - seen - true - math.log(2), 0.0) / 4)
     return (1.5 - n) * apart + (seen - true) / 2 + _log_hypergeometric()(root, 3 / n)
 
 

@@ -22,6 +22,8 @@ def as_real(name: str, value: Any) -> Real:
     """Leave JAX arrays and tracers as they are, and turn anything else into NumPy float64."""
     if isinstance(value, float | int):
         return np.float64(value)
+    if type(value) is np.ndarray and value.dtype == np.float64:
+        return value[()]
     if isinstance(value, list | tuple) and value and not isinstance(value[0], float | int):
         on_device = any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(value))
         value = jnp.asarray(value) if on_device else value
@@ -51,7 +53,7 @@ def to_host(tree: T) -> T:
         concrete = isinstance(leaf, jax.Array) and not isinstance(leaf, jax.core.Tracer)
         return np.asarray(leaf)[()] if concrete else leaf
 
-    return tree if isinstance(tree, np.generic) else jax.tree.map(move, tree)
+    return tree if isinstance(tree, np.generic | np.ndarray) else jax.tree.map(move, tree)
 
 
 class Precision(NamedTuple):

@@ -16,7 +16,7 @@ import numpy as np
 from jax.lax import stop_gradient
 
 from .domains import Anchor
-from .elementary import arcsinh, at_least, at_most, clamp, log, sinh_cosh
+from .elementary import arcsinh, at_least, at_most, clamp, exp, log, sinh_cosh
 from .gauss import legendre_rule, weighted_sum
 from .precision import by_precision, constant
 from .records import Real
@@ -92,7 +92,7 @@ def log_integral(log_f: LogFunction, anchors: Sequence[Anchor], low: Real, high:
     nodes, weights = legendre_rule(_NODES)
     x, stretch = windows.spokes.place(first[:, None] + width[:, None] * constant(nodes, low))
     # Rounding can put a huge log integrand well above the peak that the scan saw.
-    values = jnp.exp(at_most(log_f(x) + log(stretch) - windows.peak, 40.0))
+    values = exp(at_most(log_f(x) + log(stretch) - windows.peak, 40.0))
     return windows.integral(jnp.sum(weighted_sum(values, weights) * width))
 
 

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .elementary import log
+from .elementary import exp, log
 from .records import Real, Record, Whole
 from .series import Series, polynomial
 
@@ -85,7 +85,7 @@ class GammaQuantile(Record):
         return GammaQuantile(np.float64(shape), series)
 
     def __call__(self, score: Real) -> Real:
-        return self.shape * jnp.exp(self.log_ratio(score * (1 / _LARGEST_SCORE)))
+        return self.shape * exp(self.log_ratio(score * (1 / _LARGEST_SCORE)))
 
 
 class AliasTable(Record):

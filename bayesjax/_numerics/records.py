@@ -11,9 +11,9 @@ import jax
 Real: TypeAlias = Any
 
 
-def static(*, default: Any = dataclasses.MISSING) -> Any:
+def static(*, default: Any = dataclasses.MISSING, kw_only: Any = dataclasses.MISSING) -> Any:
     """Declare a field that is part of the pytree's structure: a new value compiles again."""
-    return dataclasses.field(default=default, metadata={"static": True})
+    return dataclasses.field(default=default, kw_only=kw_only, metadata={"static": True})
 
 
 def _getter(names: tuple[str, ...]) -> Callable[[Any], tuple[Any, ...]]:

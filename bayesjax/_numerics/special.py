@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from .domains import Anchor
-from .elementary import at_most, expm1, log, log1p, log_ratio, sqrt
+from .elementary import at_most, expm1, log, log_ratio, ordinary_log1p, sqrt
 from .precision import by_precision
 from .records import Real
 from .series import polynomial
@@ -41,7 +41,7 @@ def bernoulli_cumulant(p: Real, logit: Real, x: Real) -> Real:
 def _log_mixture(p: Real, logit: Real, x: Real) -> Real:
     # Once p·eˣ dwarfs 1 the logarithm is linear, and its derivatives must not overflow.
     near = at_most(x, by_precision(x, 36.0, 17.0) - logit)
-    return log1p(p * expm1(near)) + (x - near)
+    return ordinary_log1p(p * expm1(near)) + (x - near)
 
 
 def binomial_kernel(logit: Real, successes: Real, failures: Real, pad: float = 0.5) -> Real:

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jax.lax import stop_gradient
 
 from .domains import Anchor
-from .elementary import arcsinh, at_least, at_most, expm1, log, log1p, sinh_cosh
+from .elementary import arcsinh, at_least, at_most, exp, expm1, log, log1p, sinh_cosh
 from .gauss import legendre_rule, weighted_sum
 from .peaks import narrow
 from .precision import by_precision, constant
@@ -47,7 +47,7 @@ def _log_flank(log_density: LogFunction, start: Real, step: Real) -> Real:
     nodes, weights = legendre_rule(_NODES)
     sinh, cosh = sinh_cosh(span * constant(nodes, span))
     # Rounding can put a huge log density well above where it started.
-    values = jnp.exp(at_most(log_density(start + step * scale * sinh) - height, 40.0)) * cosh
+    values = exp(at_most(log_density(start + step * scale * sinh) - height, 40.0)) * cosh
     total = at_least(weighted_sum(values, weights), jnp.finfo(span.dtype).tiny)
     found = height + log(total) + log(span * scale * jnp.abs(step))
     return jnp.where(height == -jnp.inf, height, found)

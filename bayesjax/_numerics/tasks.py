@@ -1,6 +1,5 @@
 """Evaluate a function of one row over a batch, under the precision rule."""
 
-import math
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
@@ -8,10 +7,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from . import blocks
+from .batches import Batch, row_count, select_rows
+from .blocks import map_concrete
 from .checks import Checked, Requirement, all_hold, at_index, enforce
 from .precision import HOST, Precision, to_host
-from .records import Record
+from .records import Real, Record
+from .tracing import map_traced, map_traced_twice
+
+_LONG_NANOSECONDS = 1e6
+# A caller's `jit` compiles both tasks whether or not a row needs the second.
+_FEWEST_TRACED_ROWS = 2048
 
 
 class Task(Record):
@@ -21,9 +26,18 @@ class Task(Record):
         """One row's result: a number or a pytree of numbers, whose first is NaN on failure."""
         raise NotImplementedError
 
+    def on_host(self) -> Any:
+        """The result for single Python numbers, if NumPy can give it sooner than a kernel."""
+        return None
+
     def cost(self) -> float:
         """Rough nanoseconds for a row. It sets the block size."""
         return 1000
+
+    @property
+    def partial(self) -> bool:
+        """Whether it may give NaN for rows that a later task should then take."""
+        return False
 
     def requirements(self) -> Iterable[Requirement]:
         """Conditions on the inputs, beyond those that their own classes declare."""
@@ -34,11 +48,14 @@ class Task(Record):
         return "the inputs are beyond the range in which the result can be computed"
 
     def __call__(self) -> Any:
-        valid = all_hold(self._declared()) & all_hold(self.requirements())
+        requirements = list(self.requirements())
+        valid = all_hold(self._declared()) & all_hold(requirements)
         # A product, unlike a selection, carries the NaN into the derivatives.
-        return jax.tree.map(
-            lambda value: value * jnp.where(valid, 1.0, jnp.nan).astype(value.dtype), self.run()
-        )
+        factor = jnp.where(valid, 1.0, jnp.nan)
+        for each in requirements:
+            if each.smooth is not True:
+                factor *= _one_with_slope(each.value, jnp.where(each.smooth, 0.0, jnp.nan))
+        return jax.tree.map(lambda value: value * factor.astype(value.dtype), self.run())
 
     def _declared(self) -> Iterable[Requirement]:
         for part in jax.tree.leaves(self, is_leaf=lambda node: isinstance(node, Checked)):
@@ -46,40 +63,60 @@ class Task(Record):
                 yield from part.requirements()
 
 
-def evaluate(task: Task, fallback: Task | None = None) -> Any:
-    """Run a task on every row. Concrete rows that it leaves NaN go to `fallback`, then raise."""
-    batch = blocks.Batch.of(task)
+@jax.custom_jvp
+def _one_with_slope(value: Real, slope: Real) -> Real:
+    return jnp.ones_like(value)
+
+
+_one_with_slope.defjvps(lambda change, _, value, slope: change * slope, None)
+
+
+def evaluate(*tasks: Task) -> Any:
+    """Run the first task on every row, and each later one on the rows that are still NaN.
+
+    A concrete row that is NaN at the end raises the last task's `failure`.
+    """
+    task = tasks[0]
+    batch = Batch.of(task)
     precision = HOST if batch.plain_numbers else Precision.of(batch.arrays())
     if precision.traced:
-        return blocks.map_traced(batch, precision, task.cost())
+        complete = next(each for each in tasks if not each.partial)
+        if complete is task or row_count(task) < _FEWEST_TRACED_ROWS:
+            return map_traced(precision, complete)
+        return map_traced_twice(precision, task, complete)
     if precision is not HOST:
-        task = to_host(task)
-    enforce(task.requirements())
+        tasks = to_host(tasks)
+    enforce(tasks[0].requirements())
+    if batch.plain_numbers and (found := task.on_host()) is not None:
+        return found
     with precision.scope():
-        results, complete = blocks.map_concrete(batch, precision, task.cost())
-        if not complete:
-            results = _mend(task, fallback, to_host(results), precision)
+        results, all_found = map_concrete(batch, precision, task.cost())
+        if not all_found:
+            results = _mend(tasks, to_host(results), precision)
         return results if precision is HOST else _placed(results, precision.like)
 
 
-def row_count(tree: Any) -> int:
-    """The number of rows that the leaves of a pytree broadcast to."""
-    return math.prod(blocks.Batch.of(tree).shape)
+def is_long(task: Task) -> bool:
+    """Whether it takes long enough that a quicker, partial task should be tried first."""
+    return row_count(task) * task.cost() > _LONG_NANOSECONDS
 
 
-def _mend(task: Task, fallback: Task | None, results: Any, precision: Precision) -> Any:
-    enforce(task._declared())
+def _mend(tasks: tuple[Task, ...], results: Any, precision: Precision) -> Any:
+    enforce(tasks[0]._declared())
     results = jax.tree.map(np.array, results)
     first = jax.tree.leaves(results)[0]
-    if fallback is not None:
-        task, missing = to_host(fallback), np.isnan(first)
-        rest = blocks.Batch.of(blocks.select_rows(task, first.shape, missing))
-        redone, _ = blocks.map_concrete(rest, precision._replace(like=None), task.cost())
+    for task in tasks[1:]:
+        if not (missing := np.isnan(first)).any():
+            break
+        if task.partial and missing.sum() * tasks[-1].cost() < 100 * _LONG_NANOSECONDS:
+            continue  # too little to gain for a compilation
+        rest = Batch.of(select_rows(task, first.shape, missing))
+        redone, _ = map_concrete(rest, precision._replace(like=None), task.cost())
         for result, values in zip(jax.tree.leaves(results), jax.tree.leaves(redone), strict=True):
             result[missing] = values
     if np.isnan(first).any():
         index = np.unravel_index(np.argmax(np.isnan(first)), first.shape)
-        if reason := blocks.select_rows(task, first.shape, index).failure():
+        if reason := select_rows(tasks[-1], first.shape, index).failure():
             _refuse(reason, index)
     return jax.tree.map(lambda result: result[()], results)
 

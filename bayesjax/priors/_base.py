@@ -19,6 +19,8 @@ class Prior(Checked):
     domain: ClassVar[Domain] = REALS
     #: Whether the accuracy sweep covers this prior. If not, two node counts are compared.
     verified: ClassVar[bool] = True
+    #: Whether the density has complex poles about as near its centre as its scale.
+    has_poles: ClassVar[bool] = False
 
     def log_free_density(self, free: Real) -> Real:
         """The log density of the free value. Only a `verified` prior need be normalised."""

@@ -52,6 +52,8 @@ def _normal_log_density(x: Real, loc: Real, scale: Real) -> Real:
 class Cauchy(_LocationScale):
     """The Cauchy distribution with median `loc` and half its mass within `scale` of that."""
 
+    has_poles = True
+
     def log_free_density(self, free: Real) -> Real:
         return -log1p(((free - self.loc) / self.scale) ** 2) - log(math.pi * self.scale)
 
@@ -62,6 +64,7 @@ class StudentT(Prior):
     df: Real = quantity(between(0.5, 1e9), "the degrees of freedom")
     loc: Real = quantity(FINITE, "the centre")
     scale: Real = quantity(POSITIVE, "the scale")
+    has_poles = True
 
     def log_free_density(self, free: Real) -> Real:
         half = self.df / 2
