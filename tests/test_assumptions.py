@@ -41,6 +41,12 @@ def test_exponential_data_are_contradicted_one_time_in_twenty(n):
     assert abs(rate.mean() - 0.05) < 4 * np.sqrt(0.05 * 0.95 / draws)
 
 
+def test_a_fit_does_not_depend_on_the_rest_of_its_batch():
+    lives = np.random.default_rng(2).weibull([[1]] * 8 + [[0.05]], (9, 12))
+    alone = [bj.check_exponential(each).shape for each in lives]
+    np.testing.assert_allclose(bj.check_exponential(lives).shape, alone, rtol=1e-13)
+
+
 def test_degenerate_lifetimes():
     few = bj.check_exponential([1, 2, 3, 4], [1, 0, 1, 0])
     assert np.isnan(few.shape)

@@ -152,6 +152,8 @@ REFUSED = [
     (CLEAN, {"pair": "type"}, "`pair` does not apply"),
     ("", {}, "is empty"),
     ("hours,type\n", {}, "no rows"),
+    ("hours,type", {}, "no rows"),
+    ("t,arm\n1\n2,b", {}, "has 1 \\('b'\\)"),
     (b"\xd0\xcf\x11\xe0", {}, "save it as .xlsx"),
     (b"PK\x03\x04broken", {}, "not a readable .xlsx"),
     (b"PAR1broken", {}, "not a readable Parquet"),
@@ -226,6 +228,15 @@ def test_sheets(read):
     with pytest.raises(ValueError, match="'pilot', 'Main': name one with `sheet`"):
         read(buffer.getvalue())
     assert fields(read(buffer.getvalue(), sheet="main")) == CLEAN_FIELDS
+
+
+def test_a_file_that_arrow_reads_in_several_pieces(read):
+    hours = np.arange(400_000)
+    rows = "".join(f"{x},{'ab'[x >= 399_000]}\n" for x in hours.tolist())
+    reading = read(f'"durée","arm"\n{rows}')
+    assert (reading.data.time1, reading.data.time2) == (hours[:-1000].sum(), hours[-1000:].sum())
+    with pytest.raises(ValueError, match=r"row 400003, column 'durée': 'x' is not a number"):
+        read(f'"durée","arm"\n{rows}\nx,b')
 
 
 def test_input_past_the_limit_is_refused_unread(tmp_path):

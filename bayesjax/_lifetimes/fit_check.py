@@ -9,7 +9,7 @@ from .._models.samples import indicators, observations, paired
 from .._numerics.checks import NON_NEGATIVE
 from .._numerics.records import Real
 from .checks import ModelCheck, refuse_tracers
-from .weibull import FEWEST_FAILURES, Profile
+from .weibull import FEWEST_FAILURES, fit_weibull
 
 # With r failures the likelihood ratio statistic has mean about 1 + 1.8/(r − 1), by simulation.
 _BARTLETT = 1.8
@@ -60,12 +60,8 @@ def check_samples(
 ) -> ExponentialCheck:
     """Many samples of any sizes at once. `sample` is each time's flat index into `shape`."""
     with np.errstate(all="ignore"):
-        likelihood = Profile(times, failed, sample, int(np.prod(shape)))
-        shapes, ratio = likelihood.maximise()
-        corrected = ratio / (1 + _BARTLETT / (likelihood.failures - 1))
+        fit = fit_weibull(times, failed, sample, math.prod(shape))
+        corrected = fit.ratio / (1 + _BARTLETT / (fit.failures - 1))
         # The tail of χ² on one degree of freedom, without the wait for SciPy to load.
         p_value = np.vectorize(math.erfc, [float])(np.sqrt(corrected / 2))
-    enough = likelihood.failures >= FEWEST_FAILURES
-    return ExponentialCheck(
-        *(np.where(enough, each, np.nan).reshape(shape)[()] for each in (shapes, p_value))
-    )
+    return ExponentialCheck(fit.shape.reshape(shape)[()], p_value.reshape(shape)[()])

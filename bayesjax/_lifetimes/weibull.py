@@ -1,69 +1,95 @@
 """Fit a Weibull law to each of many censored samples at once."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
 FEWEST_FAILURES = 3
 _MOST_STEPS = 60
-_CHUNK = 2**17
+# Few enough times to stay in the cache.
+_CHUNK = 2**16
 
 
-class Profile:
+class WeibullFit(NamedTuple):
+    """For each sample. With too few failures the shape and the ratio are NaN."""
+
+    failures: np.ndarray
+    shape: np.ndarray
+    #: Twice the log of the best shape's likelihood over that of shape 1.
+    ratio: np.ndarray
+
+
+def fit_weibull(times: np.ndarray, failed: Any, sample: np.ndarray, count: int) -> WeibullFit:
+    """`sample` says which of `count` samples each time is in. `failed` is None if all are.
+
+    Newton's method works on 1/shape, in which the score is nearly straight, inside a bracket.
+    """
+    profile = _Profile(times, failed, sample, count)
+    enough = profile.failures >= FEWEST_FAILURES
+    # If every failure is at the longest time, the likelihood grows with the shape for ever.
+    solving = enough & (profile.mean_log < 0)
+    shape, best = np.where([enough, enough], np.inf, np.nan)
+    inverse, low, high = np.ones(count), np.zeros(count), -profile.mean_log
+    for step in range(_MOST_STEPS):
+        height, mean, variance = profile.moments(1 / inverse)
+        if step == 0:
+            exponential = height
+        score = inverse + profile.mean_log - mean
+        low = np.where(score < 0, inverse, low)
+        high = np.where(score > 0, np.minimum(inverse, high), high)
+        change = score / (1 + variance / inverse**2)
+        # The last step's gain, to second order, saves a pass over the data.
+        best[solving] = (height + score * change / (2 * inverse**2))[solving]
+        shape[solving] = 1 / (inverse - change)[solving]
+        solving &= np.abs(change) >= 1e-4 * inverse
+        if not solving.any():
+            break
+        inside = (inverse - change > low) & (inverse - change <= high)
+        inverse = np.where(inside, inverse - change, (low + high) / 2)
+        if solving.mean() < 0.25:
+            profile.keep(solving)
+    ratio = 2 * profile.failures * np.maximum(best - exponential, 0)
+    return WeibullFit(profile.failures, shape, ratio)
+
+
+class _Profile:
     """The Weibull likelihood of each sample's shape k, with the scale maximised out."""
 
     def __init__(self, times: np.ndarray, failed: Any, sample: np.ndarray, count: int) -> None:
         longest = np.zeros(count)
         np.maximum.at(longest, sample, times)
-        self.count, self.chunks = count, []
+        self.chunks, ceiling = [], np.log(longest)
         self.failures, total = np.zeros((2, count))
-        size, ceiling = max(_CHUNK, 4 * count), np.log(longest)
-        for start in range(0, len(times), size):
-            part = slice(start, start + size)
-            positive = times[part] > 0
-            kept = slice(None) if positive.all() else positive
-            owner, events = sample[part][kept], None if failed is None else failed[part][kept]
+        for part, events, owner in _positive_chunks(times, failed, sample):
             # Measured from the longest time, no power of a time overflows.
-            logs = np.log(times[part][kept]) - ceiling[owner]
+            logs = np.log(part) - ceiling.take(owner)
             self.chunks.append((logs, owner))
-            self.failures += np.bincount(owner, events, count)
-            total += np.bincount(owner, logs if events is None else logs * events, count)
+            np.add.at(self.failures, owner, events)
+            np.add.at(total, owner, logs * events)
         self.mean_log = total / self.failures
+
+    def keep(self, samples: np.ndarray) -> None:
+        """Forget the times of all but these samples."""
+        masks = (samples.take(owner) for _, owner in self.chunks)
+        self.chunks = [(x[m], owner[m]) for (x, owner), m in zip(self.chunks, masks, strict=True)]
 
     def moments(self, k: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The log likelihood for each failure, and the mean and variance of log t under tᵏ."""
-        sums = np.zeros((3, self.count))
+        mass, first, second = np.zeros((3, len(k)))
         for logs, owner in self.chunks:
-            weights = np.exp(k[owner] * logs)
-            for total in sums:
-                total += np.bincount(owner, weights, self.count)
+            weights = np.exp(k.take(owner) * logs)
+            np.add.at(mass, owner, weights)
+            for total in (first, second):
                 weights *= logs
-        mean = sums[1] / sums[0]
-        height = np.log(k) + k * self.mean_log - np.log(sums[0])
-        return height, mean, sums[2] / sums[0] - mean**2
+                np.add.at(total, owner, weights)
+        mean = first / mass
+        return np.log(k) + k * self.mean_log - np.log(mass), mean, second / mass - mean**2
 
-    def maximise(self) -> tuple[np.ndarray, np.ndarray]:
-        """The best shape, and twice the log of its likelihood over that of shape 1.
 
-        Newton's method works on 1/k, in which the score is nearly straight, inside a bracket.
-        """
-        unbounded = self.mean_log == 0  # Every failure is at the longest time.
-        solving = (self.failures >= FEWEST_FAILURES) & ~unbounded
-        inverse, low, high = np.ones(self.count), np.zeros(self.count), -self.mean_log
-        for step in range(_MOST_STEPS):
-            height, mean, variance = self.moments(1 / inverse)
-            if step == 0:
-                exponential = height
-            score = inverse + self.mean_log - mean
-            low = np.where(score < 0, inverse, low)
-            high = np.where(score > 0, np.minimum(inverse, high), high)
-            change = score / (1 + variance / inverse**2)
-            inside = (inverse - change > low) & (inverse - change <= high)
-            settled = ~solving | (np.abs(change) < 1e-4 * inverse)
-            # The last step's gain, to second order, saves a pass over the data.
-            gain = score * change / (2 * inverse**2)
-            inverse = np.where(inside | settled, inverse - change, (low + high) / 2)
-            if settled.all():
-                break
-        ratio = 2 * self.failures * np.maximum(height + gain - exponential, 0)
-        return np.where(unbounded, np.inf, 1 / inverse), np.where(unbounded, np.inf, ratio)
+def _positive_chunks(times: np.ndarray, failed: Any, sample: np.ndarray) -> Iterator[Any]:
+    failed = np.broadcast_to(1.0, times.shape) if failed is None else failed
+    for start in range(0, len(times), _CHUNK):
+        chunk = [each[start : start + _CHUNK] for each in (times, failed, sample)]
+        positive = chunk[0] > 0
+        yield chunk if positive.all() else [each[positive] for each in chunk]

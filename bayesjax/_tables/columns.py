@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
@@ -10,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .._numerics.threads import thread_pool
 from . import text
 from .choices import listed, quoted
 
@@ -27,6 +29,7 @@ class Column:
     rows: Any
     #: Whether the file is of the kind in which 1.234 may be a whole number.
     semicolons: bool = False
+    _coded: tuple[np.ndarray, Any] | None = dataclasses.field(default=None, init=False)
 
     def select(self, mask: np.ndarray) -> "Column":
         if mask.all():
@@ -52,17 +55,14 @@ class Column:
             f" {quoted(cell) if cell else 'the value'} {complaint}"
         )
 
-    @functools.cached_property
+    @property
     def coded(self) -> tuple[np.ndarray, Any]:
         """Each row's index into the column's distinct cells, and those cells as tidy strings."""
-        return self.encode()
-
-    def encode(self) -> tuple[np.ndarray, Any]:
-        """Fill `coded` now. Unlike the property, this takes no lock that all columns share."""
-        if "coded" not in vars(self):
+        # Before Python 3.12, cached_property would make the columns' threads take turns.
+        if self._coded is None:
             codes, distinct = self._distinct()
-            self.coded = codes, text.tidy_labels(distinct)
-        return vars(self)["coded"]
+            self._coded = codes, text.tidy_labels(distinct)
+        return self._coded
 
     def _distinct(self) -> tuple[np.ndarray, Any]:
         encoded = pc.dictionary_encode(self.cells, null_encoding="encode").combine_chunks()
@@ -77,8 +77,21 @@ class Column:
         """Cells from all over the column, tidy and in lower case, to tell what it holds."""
         size = len(self.cells)
         spread = np.linspace(0, size - 1, min(size, SAMPLE_ROWS)).round().astype(int)
-        cells = pc.utf8_lower(text.tidy_labels(self.cells.take(spread).cast(pa.string())))
+        cells = pc.utf8_lower(text.tidy_labels(self._cells_at(spread).cast(pa.string())))
         return [cell for cell in cells.to_pylist() if cell not in text.MISSING]
+
+    def _chunks(self) -> list[tuple[int, Any]]:
+        """The pieces in which Arrow keeps the cells, each after the index of its first."""
+        starts = itertools.accumulate(map(len, self.cells.chunks), initial=0)
+        return list(zip(starts, self.cells.chunks, strict=False))
+
+    def _cells_at(self, indices: np.ndarray) -> Any:
+        """Arrow's own `take` would first copy the whole column."""
+        parts = (
+            chunk.take(indices[(indices >= start) & (indices < start + len(chunk))] - start)
+            for start, chunk in self._chunks()
+        )
+        return pa.chunked_array(parts, self.cells.type)
 
     @property
     def key(self) -> str:
@@ -97,7 +110,7 @@ class Column:
         typed = not pa.types.is_string(self.cells.type)
         if typed or decimal == "." or not (decimal or self.semicolons):
             try:
-                return self.cells.cast(pa.float64(), safe=False).to_numpy()
+                return self._plain_numbers()
             except pa.ArrowInvalid:
                 pass  # Some cell is missing or is not spelt plainly.
         codes, distinct = self._distinct()
@@ -107,6 +120,15 @@ class Column:
         plain = pc.replace_substring_regex(distinct, "[ '’.]" if decimal == "," else "[ '’,]", "")
         plain = pc.replace_substring(pc.replace_substring(plain, ",", "."), "−", "-")
         return pc.if_else(missing, "nan", plain).cast(pa.float64()).to_numpy()[codes]
+
+    def _plain_numbers(self) -> np.ndarray:
+        numbers = np.empty(len(self.cells))
+
+        def read(start: int, chunk: Any) -> None:
+            numbers[start : start + len(chunk)] = chunk.cast(pa.float64(), safe=False)
+
+        list(thread_pool().map(lambda each: read(*each), self._chunks()))
+        return numbers
 
     def _decimal_mark(
         self, codes: np.ndarray, distinct: Any, missing: np.ndarray, stated: str | None

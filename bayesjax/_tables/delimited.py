@@ -28,7 +28,8 @@ def from_text(raw: bytes, name: str, choices: Choices) -> Table:
         reader = csv.reader(lines, delimiter=separator)
         head, ends = zip(([], 0), *((row, reader.line_num) for row in reader), strict=True)
         header = Header.find(head[1:], name, choices)
-        columns = _parse(utf8, header, separator, ends[header.rows])
+        start = len("".join(lines[: ends[header.rows]]).encode())
+        columns = _parse(utf8, start, header, separator)
     except (csv.Error, pa.ArrowInvalid) as error:
         raise ValueError(f"{name} is not a table: {error!s:.200}") from None
     return header.table(columns, semicolons=separator == ";")
@@ -39,10 +40,10 @@ def _as_utf8(raw: bytes, name: str, encoding: str | None) -> bytes:
     found = charset_normalizer.from_bytes(
         raw, steps=1, chunk_size=0, cp_isolation=[encoding] if encoding else _ENCODINGS
     ).best()
-    if found is None or b"\0" in found.output()[:4096]:
+    if found is None or "\0" in str(found)[:4096]:
         kinds = encoding or "UTF-8, UTF-16 or Windows-1252"
         raise ValueError(f"{name} is not text in {kinds}: name its encoding with --encoding")
-    return found.output()
+    return raw if found.encoding == "utf_8" and not found.bom else found.output()
 
 
 def _separator(lines: Sequence[str]) -> str:
@@ -64,41 +65,42 @@ def _one_column_with_decimal_commas(lines: Sequence[str]) -> bool:
     return bool(words) and lines[0] == words[0] and not splits and "," in "".join(lines)
 
 
-def _parse(utf8: bytes, header: Header, separator: str, lines_above: int) -> list[Any]:
-    """Every row below the header as text, so that nothing is guessed and no row is lost."""
+def _parse(utf8: bytes, start: int, header: Header, separator: str) -> list[Any]:
+    """Every row from byte `start` on as text, so that nothing is guessed and no row is lost."""
     ragged: dict[int, str] = {}
 
     def set_aside(row: Any) -> str:
-        ragged[row.number - lines_above - 1] = row.text
+        ragged[row.number - 1] = row.text
         return "skip"
 
     try:
-        columns = _split(utf8, separator, len(header.names), lines_above, None)
+        columns = _split(utf8, start, separator, len(header.names), None)
     except pa.ArrowInvalid:
-        columns = _split(utf8, separator, len(header.names), lines_above, set_aside)
+        columns = _split(utf8, start, separator, len(header.names), set_aside)
         columns = _with_ragged_rows(columns, ragged, header, separator)
-    count = len(columns[0])
-    last = "".join(column[-1].as_py() for column in columns) if count else ""
-    if ("\n" in last or "\r" in last) and utf8.count(b'"') % 2:
-        raise ValueError(f"{header.place(count - 1)}: a quotation mark is never closed")
+    last = "".join(column[-1].as_py() for column in columns)
+    if ("\n" in last or "\r" in last) and utf8.count(b'"', start) % 2:
+        raise ValueError(f"{header.place(len(columns[0]) - 1)}: a quotation mark is never closed")
     return columns
 
 
-def _split(utf8: bytes, separator: str, width: int, skipped: int, on_ragged: Any) -> list[Any]:
+def _split(utf8: bytes, start: int, separator: str, width: int, on_ragged: Any) -> list[Any]:
     """Arrow can number the rows for `on_ragged` only when it works on one thread."""
     places = [str(place) for place in range(width)]
     return pyarrow.csv.read_csv(
-        pa.BufferReader(utf8 if utf8.endswith(b"\n") else utf8 + b"\n"),
+        pa.BufferReader(pa.py_buffer(utf8)[start:] if utf8[start : start + 1] else b"\n"),
         pyarrow.csv.ReadOptions(
-            use_threads=on_ragged is None, block_size=2**22, skip_rows=skipped, column_names=places
+            use_threads=on_ragged is None, block_size=2**21, column_names=places
         ),
         pyarrow.csv.ParseOptions(
             delimiter=separator,
-            newlines_in_values=b'"' in utf8,
+            newlines_in_values=utf8.find(b'"', start) >= 0,
             ignore_empty_lines=False,
             invalid_row_handler=on_ragged,
         ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, pa.string())),
+        pyarrow.csv.ConvertOptions(
+            check_utf8=False, column_types=dict.fromkeys(places, pa.string())
+        ),
     ).columns
 
 

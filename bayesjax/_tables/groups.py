@@ -27,7 +27,7 @@ def choose_groups(
     # The last entry serves the code −1: a missing label stays, to be reported.
     renumbered = np.array([-2] * len(names) + [-1], np.int32)
     renumbered[places] = range(len(places))
-    group = renumbered[codes]
+    group = codes if places == list(range(len(names))) else renumbered[codes]
     if others := np.count_nonzero(group == -2):
         notes.append(f"{counted(others, 'row')} of other groups left out.")
         parts, group = [parts[0].select(group > -2)], group[group > -2]

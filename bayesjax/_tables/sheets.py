@@ -49,17 +49,17 @@ class Header:
         count = len(cells[0])
         within_limit(self.source, count, MOST_ROWS, "rows")
         numbers = np.arange(self.rows + 1, self.rows + count + 1, dtype=np.int32)
-        filled = np.ones(count, bool)
-        filled[_blank_rows(cells)] = False
+        blank, filled = _blank_rows(cells), np.ones(count, bool)
+        filled[blank] = False
         columns = [
             Column(name, each, self.source, numbers, semicolons).select(filled)
             for name, each in zip(self.names, cells, strict=True)
         ]
-        return Table(self.source, columns, self.notes + self._gaps(filled))
+        at_the_foot = blank == count - len(blank) + np.arange(len(blank))
+        return Table(self.source, columns, self.notes + self._skipped(blank[~at_the_foot]))
 
-    def _gaps(self, filled: np.ndarray) -> list[str]:
+    def _skipped(self, gaps: np.ndarray) -> list[str]:
         """A note on the blank rows among the data. In a single column they may be lost values."""
-        gaps = np.flatnonzero(~np.trim_zeros(filled, "b"))
         if not gaps.size:
             return []
         count = "1 blank row was" if len(gaps) == 1 else f"{len(gaps):,} blank rows were"
@@ -70,12 +70,12 @@ class Header:
 
 
 def _blank_rows(columns: list[Any]) -> np.ndarray:
-    def blank(cells: Any) -> np.ndarray:
-        return pc.or_(pc.equal(pc.binary_length(cells), 0), pc.utf8_is_space(cells)).to_numpy()
+    def blank(cells: Any) -> Any:
+        return pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells))
 
-    rows = np.flatnonzero(blank(columns[0]))
+    rows = pc.indices_nonzero(blank(columns[0])).to_numpy().astype(int)
     for column in columns[1:]:
-        rows = rows[blank(column.take(rows))] if rows.size else rows
+        rows = rows[blank(column.take(rows)).to_numpy()] if rows.size else rows
     return rows
 
 
