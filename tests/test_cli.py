@@ -230,3 +230,13 @@ def test_sensitivity_of_a_normal_mean():
     np.testing.assert_allclose(over_priors["gradient"], slopes, atol=1e-7)
     assert "favours does not change" in run(f"{line} --output out.csv")
     assert Path("out.csv").read_text().startswith("varied,value,result,statistic,gradient\nnull,")
+
+
+def test_sensitivity_to_a_concentration_with_the_null_at_an_end():
+    found = as_json("sensitivity binomial --successes 0 --trials 9 --null 0 --values 1,2,6")
+    assert min(found["sensitivity"]["null"]) > 0
+    # BF10 is the chance of nine failures under Beta(a, a).
+    a, table = np.array([0.5, 1, 3]), found["bayes_factor_sensitivity"]
+    np.testing.assert_allclose(table["bf10"], stats.betabinom.pmf(0, 9, a, a))
+    slopes = sum(0.5 / (a + k) - 1 / (2 * a + k) for k in range(9))
+    np.testing.assert_allclose(table["gradient"], slopes, rtol=1e-6)

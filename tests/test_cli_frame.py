@@ -75,7 +75,7 @@ def test_bad_priors(text, message):
 
 def test_json_is_strict(capsys):
     printing.print_json({"a": [math.inf, np.nan], "b": np.array([1.5, -np.inf]), "c": np.True_})
-    assert capsys.readouterr().out == '{"a": [null, null], "b": [1.5, null], "c": true}\n'
+    assert capsys.readouterr().out == '{"a":[null,null],"b":[1.5,null],"c":true}\n'
 
 
 def test_labels_stay_text(tmp_path, capsys):
@@ -119,8 +119,8 @@ def test_a_stored_kernel_is_not_traced_again(tmp_path):
         return {"y": x**power}
 
     def run(power, size=3):
-        stored = traces.StoredKernels(jax.jit(lambda *a: kernel(*a), static_argnums=0), tmp_path)
-        return stored(power, np.arange(size, dtype=np.float32))["y"].tolist()
+        stored = traces.StoredKernel(tmp_path, power, jax.jit(lambda x: kernel(power, x)))
+        return stored(np.arange(size, dtype=np.float32))["y"].tolist()
 
     assert run(2) == run(2) == [0, 1, 4]
     assert run(3) == [0, 1, 8]

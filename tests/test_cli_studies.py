@@ -119,6 +119,14 @@ def test_design_gives_the_chances_of_evidence_for_each_side():
     assert Path("power.svg").stat().st_size
 
 
+def test_design_gives_those_chances_for_a_continuous_statistic():
+    found = as_json(f"design {NORMAL} --rule bf10 --threshold 3 --truth 0.5 --n 24")["evidence"]
+    # BF10 = exp(0.48 z²)/5, and z has mean 0.5 √24.
+    law, (inner, outer) = stats.ncx2(1, 6), np.log([5 / 3, 15]) / 0.48
+    assert found["truth"]["null"] == pytest.approx(law.cdf(inner))
+    assert found["truth"]["alternative"] == pytest.approx(law.sf(outer))
+
+
 def test_sequential_simulates_studies():
     line = f"sequential {COIN} --truth 0.7 --threshold 3 --looks 6:50:15 --draws 1e4"
     found = as_json(line)

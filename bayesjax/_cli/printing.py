@@ -1,12 +1,13 @@
 """What the command line prints. Users' text stays text."""
 
-import json
 import re
 import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
+
+from pydantic_core import to_json
 
 #: Headings, each with its paragraph.
 Fields = list[tuple[str, str]]
@@ -56,7 +57,5 @@ def show(value: Any, digits: int = 4) -> str:
 
 def print_json(value: Any) -> None:
     """Strict JSON has no NaN or infinity, so they become null."""
-    text = json.dumps(value, default=lambda array: array.tolist())
-    if "NaN" in text or "Infinity" in text:
-        text = json.dumps(json.loads(text, parse_constant=lambda _: None))
-    print(text)
+    text = to_json(value, inf_nan_mode="null", ensure_ascii=True, fallback=lambda x: x.tolist())
+    print(text.decode())

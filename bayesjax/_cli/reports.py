@@ -6,10 +6,11 @@ import jax
 
 from .._inference.odds import show_ratio
 from .conclusions import conclude, remarks
-from .findings import VERBS, Findings
+from .findings import Findings
 from .inputs import Input
 from .printing import Fields, print_fields, print_table, say, show
 from .question import Question
+from .verbs import VERBS
 
 _HEADINGS = dict(
     zip(VERBS, ("Criterion", "Bayes factor", "Estimate", "Compatible", "p-value"), strict=True)
@@ -105,7 +106,7 @@ def print_levels(given: Input, question: Question, found: list[Findings]) -> Non
 
 
 def _of_groups(found: list[Findings]) -> dict[str, list[Any]]:
-    columns = {}
+    columns: dict[str, list[Any]] = {}
     for place, first in enumerate(found[0]["groups"]):
         groups = [each["groups"][place] for each in found]
         suffix = f" {first['name']}" if len(found[0]["groups"]) > 1 else ""

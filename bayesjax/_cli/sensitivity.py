@@ -1,11 +1,11 @@
 """`bayesjax sensitivity MODEL`."""
 
-from typing import Annotated, Any
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from .._inference.bayes_factors import bayes_factor
-from .._inference.odds import show_ratio
+from .._inference.odds import BayesFactor, show_ratio
 from .._inference.sensitivities import bayes_factor_sensitivity, sensitivity
 from .._models.protocol import Model
 from .._numerics.checks import POSITIVE, all_hold
@@ -53,8 +53,12 @@ def run(
     given = obtain(model, data)
     question.check(given.data)
     require_order(question, given)
-    over_priors = _over_priors(given.data, question, vary, values)
-    over_nulls = _over_nulls(given.data, question, threshold, nulls)
+    variation = _variation(question.prior_for(given.data), vary, values)
+    # Most of the time goes on compiling or loading kernels, which can overlap.
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(_over_nulls, given.data, question, threshold, nulls)
+        over_priors = variation and _over_priors(given.data, question, variation)
+    over_nulls = first.result()
     if not (over_nulls or over_priors):
         raise ValueError("there is no d for these data, and no parameter of a prior to vary")
     if plot:
@@ -77,9 +81,11 @@ def _over_nulls(data: Model, question: Question, threshold: float, text: str | N
     if text is not None:
         nulls = parse_numbers("--nulls", text)
     elif data.has("loss") and all_hold(data.reference_requirements()):
-        grid = nulls_around(data, question.null, threshold, _ROWS)
-        grid = _rounded(grid, data.parameter.domain.bounds)
+        bounds = data.parameter.domain.bounds
+        grid = _rounded(nulls_around(data, question.null, threshold, _ROWS), bounds)
         nulls = np.union1d(grid, [question.null] if question.point_null else [])
+        # At an end of the parameter's range, d has no derivative.
+        nulls = nulls[(nulls > bounds.low) & (nulls < bounds.high)]
     else:
         return None
     result = sensitivity(data, nulls)
@@ -94,8 +100,15 @@ def _rounded(grid: np.ndarray, bounds: Any) -> np.ndarray:
     return np.where((rounded > bounds.low) & (rounded < bounds.high), rounded, grid)
 
 
-def _over_priors(data: Model, question: Question, name: str | None, text: str | None) -> Any:
-    prior = question.prior_for(data)
+class _Variation(NamedTuple):
+    """A parameter of the prior, the values that it is to take, and the priors that these make."""
+
+    name: str
+    values: np.ndarray
+    priors: Any
+
+
+def _variation(prior: Any, name: str | None, text: str | None) -> _Variation | None:
     name = name or width_name(prior) or next(iter(prior.quantities() if prior else ()), None)
     if name is None and text is not None:
         raise ValueError("--values is for a parameter of the prior, and there is none to vary")
@@ -103,17 +116,20 @@ def _over_priors(data: Model, question: Question, name: str | None, text: str | 
         return None
     used = value_in_use(prior, name)
     values = around(used, _ROWS) if text is None else parse_numbers("--values", text)
-    asked = (data, question.null, question.alternative, varied(prior, name, values))
-    if name == "concentration":
-        # a and b move together, each by its share of their sum.
-        slopes = (
-            bayes_factor_sensitivity(*asked, to=each).gradient * getattr(prior, each) / used
-            for each in "ab"
-        )
-        gradient = sum(slopes)
-    else:
-        gradient = bayes_factor_sensitivity(*asked, to=name).gradient
-    factor = bayes_factor(*asked).to_arrays()
+    return _Variation(name, values, varied(prior, name, values))
+
+
+def _over_priors(data: Model, question: Question, variation: _Variation) -> Any:
+    name, values, priors = variation
+    asked = (data, question.null, question.alternative, priors)
+    # In a concentration, a and b move together, each by its share of their sum.
+    shares = (
+        {x: getattr(priors, x) / values for x in "ab"} if name == "concentration" else {name: 1}
+    )
+    with ThreadPoolExecutor() as pool:
+        slopes = list(pool.map(lambda to: bayes_factor_sensitivity(*asked, to=to), shares))
+    gradient = sum(x.gradient * share for x, share in zip(slopes, shares.values(), strict=True))
+    factor = BayesFactor(slopes[0].statistic, np.float64(0)).to_arrays()
     wanted = {key: factor[key] for key in ("log_bf10", "bf10", "favours", "evidence")}
     return {"parameter": name, "value": values, **wanted, "gradient": gradient}
 
@@ -123,7 +139,10 @@ def _print_nulls(model: type[Model], table: Any, threshold: float) -> None:
         say("\nThere is no d for these data, so only the prior is varied.")
         return
     say(f"\nd, with its derivatives in the null value of {model.parameter.symbol}")
-    verdicts = [f"rejected at d > {threshold:g}" if each else "" for each in table["reject"]]
+    verdicts = [
+        f"rejected at d > {threshold:g}" if d > threshold else "ruled out by the data" * int(reject)
+        for d, reject in zip(table["statistic"], table["reject"], strict=True)
+    ]
     print_table(
         {"null": [f"{x:.10g}" for x in table["null"]], "d": table["statistic"]}
         | {"gradient": table["gradient"], "curvature": table["curvature"], "": verdicts},

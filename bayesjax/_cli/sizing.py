@@ -12,6 +12,7 @@ from .._design.power import calibrate, power
 from .._design.rules import BayesFactorRule, PValueRule, Rule
 from .._design.sample_sizes import least_size, sample_size, second_size
 from .._models.protocol import Model
+from .._models.studies import CountStudy
 from .._numerics.checks import FRACTION, POSITIVE
 from ..plot._grids import ends_of
 
@@ -98,9 +99,11 @@ class Design:
 
     def _evidence(self, rule: BayesFactorRule, truth: Any, n: float) -> dict[str, float]:
         """The chances of evidence for each side, which a threshold below 1 must not overlap."""
-        mirror = rule.replace(favour="null", threshold=max(rule.threshold, 1 / rule.threshold))
-        chances = {
-            "alternative": self.chance(rule, truth, n),
-            "null": self.chance(mirror, truth, n),
-        }
+        strict = max(rule.threshold, 1 / rule.threshold)
+        if issubclass(self.model.study, CountStudy):
+            null = self.chance(rule.replace(favour="null", threshold=strict), truth, n)
+        else:
+            # With no ties this is the same, and needs no kernel of its own.
+            null = 1 - self.chance(rule.with_threshold(1 / strict), truth, n)
+        chances = {"alternative": self.chance(rule, truth, n), "null": null}
         return chances | {"neither": max(1 - sum(chances.values()), 0.0)}

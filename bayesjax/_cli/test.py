@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from .._models.protocol import Model
 from .commands import for_each_model, kebab
 from .conclusions import conclude, remarks
-from .findings import Findings, Settings, analyse
+from .findings import Findings, analyse
 from .inputs import data_options, obtain
 from .options import (
     Alternative,
@@ -23,6 +23,7 @@ from .pictures import draw, panels_of_test
 from .printing import print_json
 from .question import Question
 from .reports import as_columns, print_levels, print_report
+from .verbs import Settings
 
 _Method = Annotated[str, of_hypotheses("NAME", "The Bayes factor: prior, fractional or schwarz.")]
 _PriorOdds = Annotated[
