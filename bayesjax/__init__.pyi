@@ -63,3 +63,5 @@ from ._models.uniform_bound import DiscreteUniformBound as DiscreteUniformBound
 from ._models.uniform_bound import UniformBound as UniformBound
 from ._tables import Reading as Reading
 from ._tables import read as read
+
+__version__: str

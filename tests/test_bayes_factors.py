@@ -67,9 +67,9 @@ def test_swapping_the_hypotheses_inverts_the_factor_and_the_odds(count, exposure
     assert one.log_posterior_odds01 == pytest.approx(-other.log_posterior_odds01, 1e-12, 1e-12)
 
 
-def test_the_quick_rule_hands_hard_rows_to_the_general_one():
+def test_the_quick_rules_hand_hard_rows_on():
     # Zero counts and a tiny shape have no peak for the quick rule to find.
-    count, exposure = np.arange(3000) % 5, np.geomspace(0.1, 30, 3000)
+    count, exposure = np.arange(40_000) % 5, np.geomspace(0.1, 30, 40_000)
     data, shape = bj.PoissonRate(count=count, exposure=exposure), 0.05
     found = bj.bayes_factor(data, Interval(0.5, 2), prior=Gamma(shape, 1))
 
@@ -85,6 +85,16 @@ def test_a_binomial_null_at_an_edge():
     assert_allclose(bj.bayes_factor(data, nulls).bf10, [1 / 11, inf, 1 / 11, inf])
     assert_allclose(bj.bayes_factor(data, nulls, 0.5).bf10, [2**-10, inf, 2**-10, inf])
     assert_allclose(bj.bayes_factor(data, nulls, method="schwarz").bf10[::2], 10**-0.5)
+
+
+def test_a_null_at_an_edge_has_no_derivative_but_the_data_have():
+    def log_bf10(null, trials):
+        return bj.bayes_factor(bj.Binomial(successes=0, trials=trials), null).log_bf10
+
+    # BF10 = 1/((n + 1)(1 − null)ⁿ)
+    in_null, in_trials = jax.vmap(jax.grad(log_bf10, (0, 1)), (0, None))(np.array([0, 0.5]), 10.0)
+    assert_allclose(in_null, [np.nan, 20], rtol=1e-4)
+    assert_allclose(in_trials, [-1 / 11, np.log(2) - 1 / 11], rtol=1e-4)
 
 
 def test_the_ratio_with_no_failures_and_in_extreme_units():

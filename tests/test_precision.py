@@ -8,15 +8,17 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 import bayesjax as bj
+from bayesjax._numerics.tasks import Task, evaluate
 
 from .oracles.inference import papers_integral
 
 pytestmark = pytest.mark.xdist_group("precision")
 
 D = papers_integral(11, 659.7, 788.7, 1)
+STEPS = (-0.1, 0, 0.1)
 
 
 def criterion(time1=659.7, null=1.0):
@@ -133,12 +135,46 @@ def test_new_batch_sizes_counts_and_nulls_compile_nothing(compilations):
 
     with compilations() as first:
         jax.jit(lambda x: x + 1)(np.float32(0))
-        run(2, 5), run(200_000, 5)
+        run(2, 5), run(30_000, 5), run(200_000, 5)
     with compilations() as later:
         sizes = [len(run(size, size + 2)) for size in (1, 3, 1000, 50_001, 333_333)]
     assert sizes == [1, 3, 1000, 50_001, 333_333]
     assert first
     assert not later
+
+
+def test_short_blocks_of_a_batch_that_starts_anywhere_in_memory():
+    class Slow(Task):
+        x: np.ndarray
+
+        def run(self):
+            return self.x + 1
+
+        def cost(self):
+            return 2**22 / 8
+
+    values = np.arange(500, dtype=np.float32)
+    for start in range(16):
+        found = evaluate(Slow(jax.device_put(values[start:])))
+        assert_array_equal(found, values[start:] + 1)
+        assert_array_equal(evaluate(Slow(values[start:].astype(float))), found)
+
+
+def test_under_jit_the_rows_that_a_quick_route_leaves_are_mended_and_have_derivatives():
+    counts = np.resize([9.0, 1, 40, -1], 3000)  # the quick route refuses 1, and −1 is bad
+
+    def total(times, counts):
+        data = bj.ExponentialRatio(events1=counts, time1=times, events2=counts, time2=788.7)
+        found = bj.brc(data, 1).statistic
+        return jnp.nansum(found), found
+
+    with jax.enable_x64():
+        times = jnp.full(len(counts), 659.7)
+        values = np.asarray(jax.jit(total)(times, counts)[1])
+        slopes = np.asarray(jax.grad(jax.jit(total), has_aux=True)(times, counts)[0])
+    exact = np.array([[papers_integral(n, 659.7 + h, 788.7, 1) for n in (9, 1, 40)] for h in STEPS])
+    assert_allclose(values, np.resize([*exact[1], np.nan], 3000), rtol=1e-9)
+    assert_allclose(slopes[:3], (exact[2] - exact[0]) / np.ptp(STEPS), rtol=1e-6)
 
 
 def test_memory_under_grad_follows_the_inputs():

@@ -157,3 +157,17 @@ def test_data_sets_with_no_statistic_are_counted_and_reported():
 def test_bad_input(changes, message):
     with pytest.raises(ValueError, match=message):
         bj.simulate(RATIO, bj.BRCRule(1), **{"truth": 1, "n": 5, "draws": 10, "seed": 0} | changes)
+
+
+def test_new_sizes_and_numbers_of_looks_compile_nothing(compilations):
+    def run(n):
+        design = {"truth": 2, "draws": 10 * n, "seed": n}
+        rule = bj.BRCRule(null=1 + 1 / n)
+        bj.simulate(bj.ExponentialRatio, rule, n=n, **design)
+        bj.sequential(bj.ExponentialRatio, rule, looks=np.arange(1, n % 29), **design)
+        return bj.draw(bj.ExponentialRatio, n=n, **design).shape
+
+    run(4)
+    with compilations() as later:
+        assert [run(n) for n in (9, 40, 1000)] == [(90,), (400,), (10_000,)]
+    assert not later

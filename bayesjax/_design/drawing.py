@@ -1,5 +1,6 @@
 """Simulated data sets themselves, for any verb."""
 
+import math
 from typing import Any
 
 import jax
@@ -9,7 +10,8 @@ from .._models.protocol import Model
 from .._numerics.precision import Precision
 from .._numerics.records import Real
 from .._numerics.threads import thread_pool
-from .jobs import block_key, seed_words, with_one_shape
+from .jobs import block_key, seed_words
+from .padding import with_one_shape
 from .plans import cells, concrete
 from .setups import Setup
 from .sources import draw_truth
@@ -43,11 +45,12 @@ def draw(
     run = Run.of(draws, seed, dtype, device)
     setup = Setup.of(model, "draw", truth, n, n2, generator, settings)
     shape, grid = cells(concrete(setup, "the arguments of draw"))
-    if not 0 < run.draws * np.prod(shape) <= _MOST_HELD:
+    total = run.draws * math.prod(shape)
+    if not 0 < total <= _MOST_HELD:
         raise ValueError(
             f"draws must make 1 to {_MOST_HELD:,} data sets in all; simulate holds none"
         )
-    sources = with_one_shape([(cell.source(), cell.truth) for cell in grid])
+    sources = with_one_shape([(cell.source(), cell.truth) for cell in grid], total)
     drawn = [_cell(source, truth, run) for source, truth in sources]
     data = jax.tree.map(lambda *parts: _gathered(parts, shape), *drawn)
     if run.devices is None and run.dtype == np.float64:

@@ -144,20 +144,3 @@ def count_true(columns: list[Real]) -> Real:
         sums = packed.reshape(-1, math.gcd(packed.size, 2**15)).sum(axis=1)
         counts += [jnp.sum(sums >> shift & 0xFFFF) for _, shift in lanes]
     return jnp.stack(counts).astype(jnp.int32)
-
-
-def with_one_shape(trees: list[Any]) -> list[Any]:
-    """Pad the series and tables of like pytrees to common lengths, so they share a kernel."""
-    if len({jax.tree.structure(tree) for tree in trees}) > 1 or not jax.tree.leaves(trees):
-        return trees
-
-    def pad(*leaves: Any) -> list[Any]:
-        if not np.ndim(leaves[0]):
-            return list(leaves)
-        longest = max(map(len, leaves))
-        return [np.pad(x, [(0, longest - len(x))] + [(0, 0)] * (x.ndim - 1)) for x in leaves]
-
-    columns = [pad(*leaves) for leaves in zip(*map(jax.tree.leaves, trees), strict=True)]
-    return [
-        jax.tree.unflatten(jax.tree.structure(trees[0]), row) for row in zip(*columns, strict=True)
-    ]

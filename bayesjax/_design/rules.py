@@ -1,7 +1,7 @@
 """Decision rules. A rule gives each data set a score, and fires where that exceeds a cut."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +14,7 @@ from .._inference.p_values import LogPValue
 from .._models.protocol import Model
 from .._numerics.checks import FINITE, FRACTION, POSITIVE, Bounds, all_hold, enforce
 from .._numerics.functions import PureFunction
-from .._numerics.precision import apply, is_traced, to_host
+from .._numerics.precision import apply, is_traced, is_zero, to_host
 from .._numerics.records import Real, Record, static
 from .._numerics.tasks import evaluate
 from ..priors._custom import as_prior
@@ -190,7 +190,17 @@ class BayesFactorRule(Rule):
         if not is_traced(self):
             enforce(to_host(hypotheses).requirements(domain))
         prior = None if self.prior is None else as_prior(self.prior)
-        return super().for_model(model).replace(prior=prior)
+        bare = super().for_model(model).replace(prior=prior)
+        at_zero = is_zero(self.null) and (prior is None or is_zero(getattr(prior, "loc", None)))
+        return cast(Self, _AtZero.unchecked(**vars(bare))) if at_zero else bare
+
+
+class _AtZero(BayesFactorRule):
+    """Its null and its prior's centre are 0, which a kernel must know to take the faster routes."""
+
+    def score(self, data: Model) -> Real:
+        prior = self.prior and self.prior.replace(loc=0.0)
+        return BayesFactorRule.score(self.replace(null=0.0, prior=prior), data)
 
 
 class FunctionRule(Rule):

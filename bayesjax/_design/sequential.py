@@ -13,8 +13,9 @@ from .._inference.results import Result
 from .._models.protocol import Model
 from .._numerics.checks import POSITIVE
 from .._numerics.records import Real, static
-from .boundaries import as_looks, boundaries
-from .jobs import Job, count_true, with_one_shape
+from .boundaries import MOST_LOOKS, as_looks, boundaries
+from .jobs import Job, count_true
+from .padding import with_one_shape
 from .plans import cells, concrete, has_two_groups, study_type
 from .rates import share
 from .rules import Rule, as_rule
@@ -134,11 +135,12 @@ def _second_looks(model: type[Model], looks: Real, allocation: Any) -> Real:
 
 
 class _Monitoring(Job):
-    """Each of `sources`, `studies` and `scorers` has a leading axis over the looks."""
+    """`sources`, `studies` and `scorers` have a leading axis, whose first places are the looks."""
 
     model: type[Model] = static()
     truth: Any
     bounds: tuple[Real, Real]
+    looks: Real
     sources: Source
     studies: Any
     scorers: Scorer
@@ -159,7 +161,8 @@ class _Monitoring(Job):
         scorers = [prepare_scorer(cell.model, s, rule, cell.span(), draws, False) for s in studies]
         if len({type(scorer) for scorer in scorers}) > 1:
             scorers = [Scorer(rule)] * len(studies)
-        return cls(cell.model, cell.truth, bounds, *map(_stacked, (sources, studies, scorers)))
+        stages = (_stacked(each, draws) for each in (sources, studies, scorers))
+        return cls(cell.model, cell.truth, bounds, np.float64(len(studies)), *stages)
 
     @property
     def size(self) -> int:
@@ -167,29 +170,30 @@ class _Monitoring(Job):
 
     def cost(self) -> float:
         each = self.sources.cost(self.truth) + self.scorers.cost(self.model)
-        return each * len(self.studies.n)
+        return each * self.looks
 
     def observe(self, key: jax.Array) -> Any:
         """For each study: the look at which it stopped, its verdict, and any missing statistic."""
         truth = draw_truth(self.truth, key, self.size)
         upper, lower = self.bounds
 
-        def look(state: Any, stage: Any) -> tuple[Any, None]:
+        def stage(index: Real) -> Any:
+            return jax.tree.map(lambda x: x[index], (self.sources, self.studies, self.scorers))
+
+        def look(index: Real, state: Any) -> Any:
             totals, ended, verdict, undefined = state
-            index, source, study, scorer = stage
+            source, study, scorer = stage(index)
             totals = study.combine(totals, source.totals(jax.random.fold_in(key, index), truth))
             score = scorer(totals, study.summarise(totals, truth))
             running = verdict == 0
             now = (score > upper).astype(jnp.int32) - (score < lower)
             ended, verdict = jnp.where(running, index, ended), jnp.where(running, now, verdict)
-            return (totals, ended, verdict, undefined | running & jnp.isnan(score)), None
+            return totals, ended, verdict, undefined | running & jnp.isnan(score)
 
-        first = jax.tree.map(lambda leaf: leaf[0], self.sources)
-        nothing = jax.tree.map(jnp.zeros_like, jax.eval_shape(first.totals, key, truth))
+        nothing = jax.tree.map(jnp.zeros_like, jax.eval_shape(stage(0)[0].totals, key, truth))
         zeros = jnp.zeros(self.size, jnp.int32)
-        indices = jnp.arange(len(self.studies.n), dtype=jnp.int32)
-        stages = (indices, self.sources, self.studies, self.scorers)
-        return jax.lax.scan(look, (nothing, zeros, zeros, zeros > 0), stages)[0][1:]
+        start = (nothing, zeros, zeros, zeros > 0)
+        return jax.lax.fori_loop(jnp.int32(0), self.looks.astype(jnp.int32), look, start)[1:]
 
     def tally(self, observed: Any, live: Real) -> dict[str, Real]:
         ended, verdict, undefined = observed
@@ -200,11 +204,16 @@ class _Monitoring(Job):
         return self.replace(scorers=self.scorers.plain())
 
 
-def _stacked(trees: list[Any]) -> Any:
-    return jax.tree.map(lambda *leaves: np.stack(leaves), *with_one_shape(trees))
+def _stacked(trees: list[Any], draws: int) -> Any:
+    """The last look is repeated up to one of a few lengths, so that designs share a kernel."""
+    places = next(size for size in (32, 128, 512, 2048, MOST_LOOKS) if size >= len(trees))
+    trees = with_one_shape(trees, draws * len(trees))
+    return jax.tree.map(
+        lambda *leaves: np.stack(leaves), *trees, *trees[-1:] * (places - len(trees))
+    )
 
 
 def _result(shape: tuple[int, ...], looks: Real, counts: Counts, partial: bool) -> Sequential:
-    endings = counts["endings"].reshape(*shape, 3, -1)
+    endings = counts["endings"].reshape(*shape, 3, -1)[..., : len(looks)]
     undefined, draws = (counts[name].reshape(shape)[()] for name in ("undefined", "draws"))
     return Sequential(looks, endings[..., 2, :], endings[..., 0, :], undefined, draws, partial)

@@ -13,7 +13,8 @@ import numpy as np
 from .._models.protocol import Model
 from .._numerics.records import Real, Whole, static
 from .histograms import Histogram, binned
-from .jobs import Job, count_true, with_one_shape
+from .jobs import Job, count_true
+from .padding import with_one_shape
 from .plans import cells, concrete
 from .rates import Simulation
 from .rules import Rule, as_rule
@@ -77,13 +78,13 @@ def simulate(
     bare = [each.for_model(model) for each in rules]
     shape, grid = cells(concrete((setup, bare), "the arguments of simulate"))
     cuts = [Whole(np.atleast_1d(each.cuts)) for each in rules]
-    alone = not shape or run.draws >= _OWN_KERNEL_DRAWS
+    huge = run.draws >= _OWN_KERNEL_DRAWS
     jobs: list[Job] = [
         _Firing(
             model,
             cell.source(),
             cell.truth,
-            _scorers(cell, judges, run, alone),
+            _scorers(cell, judges, run, alone=huge or not shape),
             cuts,
             listed,
             histogram,
@@ -93,7 +94,7 @@ def simulate(
     if not jobs:
         raise ValueError("truth, n and the null must not be empty")
     build = functools.partial(_result, shape, rules, listed)
-    result = run.count(jobs if alone else with_one_shape(jobs), build)
+    result = run.count(jobs if huge else with_one_shape(jobs, run.draws * len(jobs)), build)
     if np.any(result.undefined):
         text = f"{np.max(result.undefined):,} of {run.draws:,} data sets had no statistic"
         warnings.warn(

@@ -1,8 +1,9 @@
 """Empirical Bayes: one prior, and the share of true nulls, fitted to a batch of tests."""
 
+import functools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -90,13 +91,14 @@ def fit_prior(
     mixture = _Mixture(comparison, names, null_share, precision)
     with precision.scope():
         point, converged = mixture.solve()
-        (log_null, log_other), _ = mixture.marginals(point)
-        share = mixture.share(point)
-        prob0 = apply(_responsibilities, share, log_null, log_other)[1]
-        results = mixture.parameters(point), share, log_other - log_null, prob0, converged
-        values, *rest = to_host(results) if precision is HOST else results
+        place = mixture.place(point)
+        (log_null, log_other), _ = mixture.marginals(place)
+        prob0 = apply(_responsibilities, place.share, log_null, log_other)[1]
+        log_bf10 = log_other - log_null
     family = prior if isinstance(prior, Prior) or not names else comparison.prior
-    return FittedPrior(with_parameters(family, values), *rest)
+    return FittedPrior(
+        with_parameters(family, place.values), place.share, log_bf10, prob0, converged
+    )
 
 
 def _responsibilities(xp: Any, share: Real, log_null: Real, log_other: Real) -> tuple[Real, Real]:
@@ -106,8 +108,23 @@ def _responsibilities(xp: Any, share: Real, log_null: Real, log_other: Real) -> 
     return total, xp.exp(log_null - total)
 
 
-def _angle(point: Real) -> Real:
-    return (math.pi + point[-1]) / 4
+class _Place(NamedTuple):
+    """What a point of the search stands for, with the slopes along its own axes."""
+
+    values: dict[str, Real]
+    slopes: dict[str, Real]
+    share: Real
+    sine: Real  # of twice the angle
+
+
+@functools.partial(jax.jit, static_argnums=1)
+def _place(prior: Any, names: tuple[str, ...], point: Real) -> _Place:
+    def parameters(point: Real) -> dict[str, Real]:
+        return {name: _moved(prior, name, point[at]) for at, name in enumerate(names)}
+
+    angle = (math.pi + point[-1]) / 4
+    values, slopes = jax.jvp(parameters, (point,), (jnp.ones_like(point),))
+    return _Place(values, slopes, jnp.sin(angle) ** 2, jnp.sin(2 * angle))
 
 
 def _moved(prior: Any, name: str, offset: Real) -> Real:
@@ -170,38 +187,29 @@ class _Mixture:
             else np.any(to_host(data).rules_out(to_host(null)))
         )
 
-    def parameters(self, point: Real) -> dict[str, Real]:
-        prior = jax.tree.map(self.precision.cast, self.comparison.prior)
-        return {name: _moved(prior, name, point[at]) for at, name in enumerate(self.names)}
+    def place(self, point: Real) -> _Place:
+        prior, point, known = jax.tree.map(
+            self.precision.cast, (self.comparison.prior, point, self.known_share)
+        )
+        place = _place(prior, self.names, point)
+        place = place if known is None else place._replace(share=known)
+        return to_host(place) if self.precision is HOST else place
 
-    def share(self, point: Real) -> Real:
-        known = self.known_share
-        return jnp.sin(_angle(point)) ** 2 if known is None else self.precision.cast(known)
-
-    def marginals(self, point: Real) -> Any:
-        return self._evaluate(self.parameters(point))
-
-    def _evaluate(self, values: dict[str, Real]) -> Any:
-        values = to_host(values) if self.precision is HOST else values
-        return evaluate(_Marginals(self.comparison, values, self.by_bayes_factor))
+    def marginals(self, place: _Place) -> Any:
+        return evaluate(_Marginals(self.comparison, place.values, self.by_bayes_factor))
 
     def __call__(self, point: Real) -> tuple[Real, Real]:
-        values, slopes = jax.jvp(self.parameters, (point,), (jnp.ones_like(point),))
-        inputs = self.share(point), jnp.sin(2 * _angle(point)), slopes, *self._evaluate(values)
-        value, gradient = apply(
-            self._mean, *(to_host(inputs) if self.precision is HOST else inputs)
-        )
+        place = self.place(point)
+        value, gradient = apply(self._mean, place, *self.marginals(place))
         return self.precision.cast(value), self.precision.cast(gradient)
 
-    def _mean(
-        self, xp: Any, share: Real, sine: Real, slopes: Any, logs: Any, gradients: Any
-    ) -> Any:
-        total, prob0 = _responsibilities(xp, share, *logs)
+    def _mean(self, xp: Any, place: _Place, logs: Any, gradients: Any) -> Any:
+        total, prob0 = _responsibilities(xp, place.share, *logs)
         rises = [
-            slopes[name] * xp.mean(prob0 * gradients[0][name] + (1 - prob0) * gradients[1][name])
-            for name in self.names
+            place.slopes[k] * xp.mean(prob0 * gradients[0][k] + (1 - prob0) * gradients[1][k])
+            for k in self.names
         ]
-        in_share = (xp.mean(prob0) - share) / sine * (self.known_share is None)
+        in_share = (xp.mean(prob0) - place.share) / place.sine * (self.known_share is None)
         return -xp.mean(total), -xp.stack([*rises, in_share])
 
     def solve(self) -> tuple[Real, Real]:
@@ -216,7 +224,9 @@ class _Mixture:
         if found.value == np.inf:
             self.comparison.log_bf10()  # raises with the cause, if it is the inputs' fault
             raise ValueError("the data are impossible under the prior that the fit starts from")
-        return found.point, found.converged
+        return found.point, found.converged if self.precision is HOST else jnp.asarray(
+            found.converged
+        )
 
     def _search(self, _: Any, start: Real) -> tuple[Real, Real]:
         found: Descent = minimise(self, start, longest=2.0)

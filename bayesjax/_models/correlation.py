@@ -14,7 +14,7 @@ from .._numerics.pearson import (
     pearson_kernel,
     pearson_tails,
 )
-from .._numerics.precision import apply, by_precision, constant
+from .._numerics.precision import apply, by_precision, constant, is_zero
 from .._numerics.random import normal_pair
 from .._numerics.records import Real
 from .._numerics.tails import Tails
@@ -23,7 +23,6 @@ from .moments import Centred, ChiSquare, centred, demand
 from .protocol import LARGEST_COUNT, Model, Parameter, Route
 from .samples import observations, paired
 from .studies import ScalarStudy, Totals
-from .t_routes import is_zero
 
 _PAIRS = between(3, LARGEST_COUNT)
 _DEFAULT_PRIOR = StretchedBeta(1)

@@ -104,5 +104,5 @@ def _fitted(n: float) -> Route | None:
     def remainder(x: np.ndarray) -> np.ndarray:
         return _remainder(np, np.float64(n), (1 - x[:, None]) / 2, _NODES[-1][1])
 
-    series = Series.fit(remainder, 1e-11, (4, 8, 16, 32, 64))
+    series = Series.fit(remainder, 1e-11, (8, 16, 32, 64))
     return None if series is None else FittedLaguerre(series)

@@ -23,7 +23,7 @@ from .._numerics.elementary import (
 )
 from .._numerics.gauss import legendre_rule, legendre_tail, weighted_sum
 from .._numerics.noncentral import least_divergence, noncentral_kernel
-from .._numerics.precision import by_precision, constant, is_traced
+from .._numerics.precision import by_precision, constant, is_zero
 from .._numerics.records import Real, static
 from .._numerics.tails import log_tails
 from ..priors import Cauchy, Prior, StudentT
@@ -32,11 +32,6 @@ from .protocol import Route
 # How far below its peak a log integrand is cut off.
 _FADED = 24.0
 _PANEL_NODES = 48
-
-
-def is_zero(value: Real) -> bool:
-    """Whether a value is one concrete 0, so that a route may leave it out."""
-    return not is_traced(value) and np.ndim(value) == 0 and bool(value == 0)
 
 
 def t_route(data: Any, prior: Prior, null: Real, side: str | None) -> Route | None:

@@ -118,5 +118,5 @@ def _starts(row: np.ndarray, size: int) -> list[int]:
     """Where the blocks after the first begin. They overlap rather than being padded."""
     last = len(row) - size
     # JAX reads a block in place only if it begins on a 64-byte boundary.
-    misalignment = row.ctypes.data % 64 // row.itemsize if last > 8 * size else 0
+    misalignment = row.ctypes.data % 64 // row.itemsize if last > 8 * size > 1024 else 0
     return [*range(size - misalignment, last, size), last] if last else []

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from .precision import by_precision
+from .precision import by_precision, to_host
 from .records import Real
 
 _MOST_STEPS = 300
@@ -30,7 +30,7 @@ class Descent(NamedTuple):
     converged: Real
 
     def unfinished(self) -> Real:
-        stuck = (self.steps > 0) & ~(jnp.max(jnp.abs(self.step)) > 1e-13)
+        stuck = (self.steps > 0) & ~(abs(self.step).max() > 1e-13)
         return ~(self.converged | stuck | (self.steps >= _MOST_STEPS))
 
 
@@ -87,9 +87,9 @@ def minimise(objective: Objective, start: Real, longest: float, traced: bool = T
     def step(state: Descent) -> Descent:
         return _advance(state, *objective(state.point + state.step), longest)
 
-    state = _begin(start)
     if traced:
-        return jax.lax.while_loop(Descent.unfinished, step, state)
+        return jax.lax.while_loop(Descent.unfinished, step, _begin(start))
+    state = to_host(_begin(start))
     while state.unfinished():
-        state = step(state)
+        state = to_host(step(state))
     return state

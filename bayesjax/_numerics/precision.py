@@ -46,6 +46,11 @@ def is_traced(tree: Any) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
 
 
+def is_zero(value: Any) -> bool:
+    """Whether a value is one concrete 0, so that a formula may leave it out."""
+    return not is_traced(value) and np.ndim(value) == 0 and bool(value == 0)
+
+
 def to_host(tree: T) -> T:
     """Turn the concrete JAX arrays of a pytree into NumPy, so that they select no precision."""
 

@@ -79,7 +79,7 @@ class GammaQuantile(Record):
             return np.log(np.where(score < 0, lower, upper) / size)
 
         tolerance = 1e-9 / math.sqrt(max(shape, 1))
-        series = Series.fit(log_ratio, tolerance, (8, 14, 22, 40, 64, 96))
+        series = Series.fit(log_ratio, tolerance, (14, 22, 40, 64, 96))
         if series is None or 0 < shape < 0.5:
             raise ValueError(f"n is too small to simulate: it gives a gamma shape of {shape:g}")
         return GammaQuantile(np.float64(shape), series)

@@ -14,7 +14,7 @@ from .precision import HOST, Precision, to_host
 from .records import Real, Record
 from .tracing import map_traced, map_traced_twice
 
-_LONG_NANOSECONDS = 1e6
+_LONG_NANOSECONDS, _FEWEST_ROWS = 1e6, 32
 # A caller's `jit` compiles both tasks whether or not a row needs the second.
 _FEWEST_TRACED_ROWS = 2048
 
@@ -98,7 +98,8 @@ def evaluate(*tasks: Task) -> Any:
 
 def is_long(task: Task) -> bool:
     """Whether it takes long enough that a quicker, partial task should be tried first."""
-    return row_count(task) * task.cost() > _LONG_NANOSECONDS
+    rows = row_count(task)
+    return rows >= _FEWEST_ROWS and rows * task.cost() > _LONG_NANOSECONDS
 
 
 def _mend(tasks: tuple[Task, ...], results: Any, precision: Precision) -> Any:

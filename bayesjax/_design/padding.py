@@ -1,0 +1,44 @@
+"""Pad what a simulation prepares on the host, so that different sizes share a compiled kernel."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from .._numerics.records import Whole
+from .._numerics.series import Series
+
+# Below this many draws, the longest series cost far less time than one compilation.
+_FEW_DRAWS = 2**21
+_USUAL_TERMS = 64
+
+
+def with_one_shape(trees: list[Any], draws: int) -> list[Any]:
+    """Like pytrees, with their series and tables at common lengths. `draws` are those in all."""
+    if draws < _FEW_DRAWS:
+        trees = jax.tree.map(_lengthened, trees, is_leaf=lambda node: isinstance(node, Series))
+    structures = {jax.tree.structure(tree) for tree in trees}
+    if len(structures) > 1 or not jax.tree.leaves(trees):
+        return trees
+    columns = [_alike(leaves) for leaves in zip(*map(jax.tree.leaves, trees), strict=True)]
+    structure = structures.pop()
+    return [jax.tree.unflatten(structure, row) for row in zip(*columns, strict=True)]
+
+
+def _lengthened(node: Any) -> Any:
+    if not isinstance(node, Series):
+        return node
+    return Series(Whole(_padded(node.coefficients.value, _USUAL_TERMS)))
+
+
+def _alike(leaves: tuple[Any, ...]) -> list[Any]:
+    if not np.ndim(leaves[0]):
+        return list(leaves)
+    longest = max(map(len, leaves))
+    return [_padded(leaf, longest) for leaf in leaves]
+
+
+def _padded(array: np.ndarray, length: int) -> np.ndarray:
+    if len(array) >= length:
+        return array
+    return np.pad(array, [(0, length - len(array))] + [(0, 0)] * (array.ndim - 1))
