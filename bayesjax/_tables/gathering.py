@@ -1,11 +1,11 @@
 """From the chosen columns to clean rows. No row is left out without a word."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
 from .._numerics.checks import NON_NEGATIVE, Bounds
-from .._numerics.threads import thread_pool
 from .choices import AMOUNTS, Choices, counted, quoted
 from .columns import Column
 from .forms import Form
@@ -53,7 +53,8 @@ def _encode_together(parts: list[Part]) -> None:
     """Hashing labels is much of the work on a large file, and Arrow does it outside the GIL."""
     roles = ("by", "group", "pair", "event")
     columns = {part.beside[role] for part in parts for role in roles if role in part.beside}
-    list(thread_pool().map(lambda column: column.coded, columns))
+    with ThreadPoolExecutor(len(roles)) as pool:
+        list(pool.map(lambda column: column.coded, columns))
 
 
 def _numbers(
@@ -167,6 +168,7 @@ def _observations(rows: dict[str, np.ndarray], shape: tuple[int, int]) -> Observ
         within_limit("the table, with --frequency,", rows["frequency"].sum(), MOST_ROWS, "rows")
         repeats = rows["frequency"].astype(int)
         rows = {role: np.repeat(values, repeats) for role, values in rows.items()}
-    cell = np.add(rows.get("by", 0) * shape[1], rows["group"], dtype=np.intp)
+    cell = np.multiply(rows.get("by", 0), shape[1], dtype=np.intp)
+    cell += rows["group"]
     companion = next((rows[r] for r in ("event", "exposure", "trials") if r in rows), None)
     return Observations(rows["value"], cell, shape, companion, rows.get("partner"))

@@ -35,7 +35,7 @@ def read_labels(
             f" ({listed(variants, 3)}) were joined; --match-case keeps them apart."
         )
     order = _sorting(merged.dictionary)
-    places = np.full(len(present), -1, np.int32)
+    places = np.full(len(present), -1, np.min_scalar_type(-1 - len(order)))
     places[present] = np.argsort(order)[label_of]
     each = np.split(places, np.cumsum([len(column.coded[1]) for column in columns])[:-1])
     codes = [own[column.coded[0]] for own, column in zip(each, columns, strict=True)]

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow.compute as pc
 
+from .._numerics.threads import thread_pool
 from . import text
 from .choices import Choices
 from .columns import Column, Table
@@ -70,12 +71,12 @@ class Header:
 
 
 def _blank_rows(columns: list[Any]) -> np.ndarray:
-    def blank(cells: Any) -> Any:
-        return pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells))
+    def blank(cells: Any) -> np.ndarray:
+        return np.asarray(pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)))
 
-    rows = pc.indices_nonzero(blank(columns[0])).to_numpy().astype(int)
+    rows = np.flatnonzero(np.concatenate(list(thread_pool().map(blank, columns[0].chunks))))
     for column in columns[1:]:
-        rows = rows[blank(column.take(rows)).to_numpy()] if rows.size else rows
+        rows = rows[blank(column.take(rows))] if rows.size else rows
     return rows
 
 
