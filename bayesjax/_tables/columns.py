@@ -65,8 +65,12 @@ class Column:
         return self._coded
 
     def _distinct(self) -> tuple[np.ndarray, Any]:
-        encoded = pc.dictionary_encode(self.cells, null_encoding="encode").combine_chunks()
-        return encoded.indices.to_numpy(), encoded.dictionary.cast(pa.string())
+        chunks = pc.dictionary_encode(self.cells, null_encoding="encode").chunks
+        distinct = chunks[-1].dictionary if chunks else self.cells.combine_chunks()
+        # Fresh memory is much of a large file's cost, so the codes are as narrow as they can be.
+        narrow = np.min_scalar_type(len(distinct))
+        codes = [np.empty(0, narrow), *(chunk.indices.to_numpy() for chunk in chunks)]
+        return np.concatenate(codes, dtype=narrow, casting="unsafe"), distinct.cast(pa.string())
 
     def matches(self, words: Sequence[str]) -> np.ndarray:
         codes, distinct = self.coded

@@ -6,13 +6,14 @@ import re
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from .._models.protocol import Model
 from .._numerics.checks import FINITE, POSITIVE
 from .choices import Choices, flag, quoted
 from .files import load
 from .forms import PARTICULAR_OPTIONS, Form, Summaries, build, form_of
-from .gathering import gather
+from .gathering import Gathered, gather
 from .layout import Part, lay_out
 from .observations import Observations
 from .sifting import sift
@@ -114,13 +115,9 @@ def _as_keywords(message: str) -> str:
 def read_sources(model: type[Model], sources: Any, choices: Choices) -> Reading:
     form = form_of(model)
     _check_options(model, form, choices, len(sources))
-    tables = [load(source, choices) for source in sources]
-    layouts = [lay_out(table, form, choices, len(tables) == 1) for table in tables]
-    if len(tables) > 1 and any(len(parts) > 1 for parts, _ in layouts):
-        raise ValueError("--value must name one column, since each file is one group")
-    notes = [note for table in tables for note in table.notes]
-    parts = [part for parts, _ in layouts for part in parts]
-    unshifted, groups, levels = gather(parts, form, choices, notes)
+    notes: list[str] = []
+    (unshifted, groups, levels), columns, ordered = _clean_rows(sources, form, choices, notes)
+    pa.default_memory_pool().release_unused()  # It would keep twice the size of the file.
     observations = unshifted.since_first_failure() if choices.shifted else unshifted
     with np.errstate(all="ignore"):
         summaries = form.summarise(observations)
@@ -132,16 +129,30 @@ def read_sources(model: type[Model], sources: Any, choices: Choices) -> Reading:
         groups=groups,
         levels=levels and [level for index, level in enumerate(levels) if index not in reasons],
         skipped={(levels or [])[index]: reasons[index] for index in sorted(reasons)},
-        columns=_columns_of(parts),
+        columns=columns,
         notes=list(dict.fromkeys(notes)),
         summaries=summaries,
         observations=observations,
         unshifted=unshifted,
         every_level=levels,
-        ordered=len(tables) > 1 or layouts[0][1] or choices.groups is not None,
+        ordered=ordered,
         sizes=sizes,
         swapped=_swapped(model, kept, groups, choices),
     )
+
+
+def _clean_rows(
+    sources: Any, form: Form, choices: Choices, notes: list[str]
+) -> tuple[Gathered, dict[str, list[str]], bool]:
+    """The rows, the columns that they came from, and whether the user fixed the groups' order."""
+    tables = [load(source, choices) for source in sources]
+    layouts = [lay_out(table, form, choices, len(tables) == 1) for table in tables]
+    if len(tables) > 1 and any(len(parts) > 1 for parts, _ in layouts):
+        raise ValueError("--value must name one column, since each file is one group")
+    notes += [note for table in tables for note in table.notes]
+    parts = [part for parts, _ in layouts for part in parts]
+    ordered = len(tables) > 1 or layouts[0][1] or choices.groups is not None
+    return gather(parts, form, choices, notes), _columns_of(parts), ordered
 
 
 def _columns_of(parts: list[Part]) -> dict[str, list[str]]:

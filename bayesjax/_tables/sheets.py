@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
 from .._numerics.threads import thread_pool
@@ -49,7 +50,7 @@ class Header:
         """`cells` has an Arrow array of strings for each name."""
         count = len(cells[0])
         within_limit(self.source, count, MOST_ROWS, "rows")
-        numbers = np.arange(self.rows + 1, self.rows + count + 1, dtype=np.int32)
+        numbers = pd.RangeIndex(self.rows + 1, self.rows + count + 1)
         blank, filled = _blank_rows(cells), np.ones(count, bool)
         filled[blank] = False
         columns = [
