@@ -49,8 +49,13 @@ def quad_log_marginal(n1, t1, n2, t2, log_prior, low, high, tolerance=1.49e-8):
     return math.log(total) + height - _log_likelihood(0, n1, n2, log_ratio)
 
 
+def pinched_rule(size=32, pinch=0.35):
+    t, weights = np.polynomial.legendre.leggauss(size)
+    return (1 - pinch) * t + pinch * t**3, weights * (1 - pinch + 3 * pinch * t**2)
+
+
 def numba_log_marginal(log_prior):
-    """The same on the package's nodes: two panels over a window that bisection finds."""
+    """The same on the package's nodes: one panel over a window that bisection finds."""
     log_prior, log_likelihood = jit(log_prior), jit(_log_likelihood)
 
     @parallel
@@ -65,16 +70,15 @@ def numba_log_marginal(log_prior):
                 reach = (2 * side - 1) * 128 * math.sqrt(1 / a + 1 / b)
                 for factor in (0.0442, 0.2102, 0.4585, 0.6771, 0.8229, 0.9071):
                     u = peak + reach * factor
-                    if log_likelihood(u, a, b, log_ratio) + log_prior(u) < height - 23:
+                    if log_likelihood(u, a, b, log_ratio) + log_prior(u) < height - 24:
                         reach *= factor
                 ends[side] = min(max(peak + reach, low), high)
-            middle = min(max(peak, 0.7 * ends[0] + 0.3 * ends[1]), 0.3 * ends[0] + 0.7 * ends[1])
-            total = 0.0
-            for end in ends:
-                for k in range(len(nodes)):
-                    u = middle + (end - middle) * nodes[k]
-                    value = log_likelihood(u, a, b, log_ratio) + log_prior(u) - height
-                    total += abs(end - middle) * weights[k] * math.exp(value)
+            middle, half = (ends[0] + ends[1]) / 2, (ends[1] - ends[0]) / 2
+            lean, total = min(max((peak - middle) / half, -0.3), 0.3), 0.0
+            for k in range(len(nodes)):
+                u = middle + half * (nodes[k] + lean * (1 - nodes[k] ** 2))
+                value = log_likelihood(u, a, b, log_ratio) + log_prior(u) - height
+                total += half * weights[k] * (1 - 2 * lean * nodes[k]) * math.exp(value)
             result[row] = math.log(total) + height - log_likelihood(0.0, a, b, log_ratio)
         return result
 

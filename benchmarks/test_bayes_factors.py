@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose
 
 import bayesjax as bj
 from benchmarks import factor_peers as peers
-from benchmarks.engine_peers import panel_rule
 
 ROWS, LOOP_ROWS = 10**6, 300
 _RNG = np.random.default_rng(0)
@@ -78,7 +77,7 @@ REGIONS = {
 @pytest.mark.parametrize("case", REGIONS)
 def test_regions_and_other_priors(race, case, entrant):
     arguments, log_prior, combine = REGIONS[case]
-    compiled, rule = peers.numba_log_marginal(log_prior), panel_rule(24)
+    compiled, rule = peers.numba_log_marginal(log_prior), peers.pinched_rule()
     rows = np.column_stack([N1, T1, N2, T2])[:LOOP_ROWS].tolist()
 
     def ours():

@@ -40,13 +40,18 @@ class Example:
     def split(self, inputs):
         return self.model(**{name: inputs[name] for name in self.fields}), inputs["null"]
 
-    def results(self, inputs):
-        """log BF10, and d if the model has a loss."""
+    @property
+    def outputs(self):
+        return ("log_bf10", "d") if self.model.has("loss") else ("log_bf10",)
+
+    def result(self, output, inputs):
         data, null = self.split(inputs)
-        found = {"log_bf10": bj.bayes_factor(data, null, prior=self.prior).log_bf10}
-        if self.model.has("loss"):
-            found["d"] = bj.brc(data, null).statistic
-        return found
+        if output == "d":
+            return bj.brc(data, null).statistic
+        return bj.bayes_factor(data, null, prior=self.prior).log_bf10
+
+    def results(self, inputs):
+        return {output: self.result(output, inputs) for output in self.outputs}
 
     @functools.cached_property
     def expected(self):
@@ -57,10 +62,12 @@ class Example:
         """Values and gradients under jit and vmap, with a fourth row whose first field is bad."""
         inputs = {name: np.append(x, x[0]) for name, x in self.inputs.items()}
         inputs[next(iter(self.fields))][3] = np.inf
+        values, gradients = {}, {}
         with jax.enable_x64():
-            both = jax.jacrev(lambda row: (self.results(row),) * 2, has_aux=True)
-            found = jax.jit(jax.vmap(both))(jax.tree.map(jnp.asarray, inputs))
-            return jax.tree.map(np.asarray, found[::-1])
+            for output in self.outputs:
+                both = jax.jit(jax.vmap(jax.value_and_grad(functools.partial(self.result, output))))
+                values[output], gradients[output] = both(jax.tree.map(jnp.asarray, inputs))
+            return jax.tree.map(np.asarray, (values, gradients))
 
 
 def _assert_close(found, expected, tolerance):

@@ -7,7 +7,7 @@ import numpy as np
 import bayesjax as bj
 
 from .oracles import common_tests, inference, priors
-from .sweep_core import FORMS, binomial, draw_prior
+from .sweep_core import FORMS, binomial, draw_prior, stated_log_bf10
 from .sweep_form import Check, log_uniform
 
 
@@ -124,7 +124,7 @@ def _factor(label, name, family, case, hypotheses, **options):
     def exact(**case):
         fields, prior, ends = parts(**case)
         prior = priors.prior(family, **{**_CENTRED.get(family, {}), **prior})
-        return inference.log_bf10(common_tests.model(name, **fields), prior, *hypotheses[1](*ends))
+        return stated_log_bf10(common_tests.model(name, **fields), prior, hypotheses[1](*ends))
 
     return Check(f"{name} {label}", case, ours, exact, floor=1, **options)
 

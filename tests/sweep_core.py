@@ -133,6 +133,15 @@ FORMS = {
 }
 
 
+def stated_log_bf10(data, prior, hypotheses):
+    """The oracle's value, or NaN if the prior's log mass on a side is near the stated −1e7."""
+    regions = [side for side in hypotheses if isinstance(side, list)]
+    least = min(inference.log_prior_mass(prior, side, data.domain) for side in regions)
+    if not least - inference.log_prior_mass(prior, _ALL) > -9e6:
+        return math.nan
+    return inference.log_bf10(data, prior, *hypotheses)
+
+
 def _bayes_factor(name, family, form):
     def case(rng, size):
         fields, value_at = DATA[name](rng, size, 0)
@@ -149,12 +158,7 @@ def _bayes_factor(name, family, form):
     def exact(null, high, **case):
         fields, prior = _split(name, case)
         data, prior = models.model(name, **fields), priors.prior(family, **prior)
-        hypotheses = FORMS[form][1](null, high)
-        regions = [side for side in hypotheses if isinstance(side, list)]
-        least = min(inference.log_prior_mass(prior, side, data.domain) for side in regions)
-        if not least - inference.log_prior_mass(prior, _ALL) > -9e6:  # the stated limit is −1e7
-            return math.nan
-        return inference.log_bf10(data, prior, *hypotheses)
+        return stated_log_bf10(data, prior, FORMS[form][1](null, high))
 
     varying = "high" if form == "less" else "null"
     routes = ("single", "many", "float32", "float32 many")

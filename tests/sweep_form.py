@@ -4,6 +4,7 @@ To sweep a model, list its `Check`s in a module and add that module to `tests/sw
 """
 
 import math
+import re
 import zlib
 from collections.abc import Callable
 from typing import NamedTuple
@@ -70,7 +71,8 @@ def _attempt(check, case):
     try:
         return np.asarray(check.ours(**case), float)
     except ValueError as error:
-        return None if "float32 is too coarse" in str(error) else np.nan
+        single = any(getattr(value, "dtype", None) == np.float32 for value in case.values())
+        return None if single and re.search("too (coarse|narrow)", str(error)) else np.nan
 
 
 def _found(check, route, case):
@@ -96,7 +98,7 @@ def _rounding_cost(check, case, epsilon):
 def run(check, route, cases):
     """The outcomes, worst first. Float32 errors are net of what rounding the inputs costs.
 
-    A case that float32 refuses, saying that it is too coarse, is left out.
+    A case that float32 refuses, saying that it is too coarse or the prior too narrow, is left out.
     """
     cases = [entry for entry in cases if tolerance(check, route, entry[0]) < math.inf]
     if route == "mixed":

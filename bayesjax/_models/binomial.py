@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from .._numerics.checks import Requirement, quantity
 from .._numerics.counts import BinomialLaw, CountLaw
 from .._numerics.domains import PROBABILITIES, Anchor
-from .._numerics.elementary import at_least, clamp, exp, log, magnitude
+from .._numerics.elementary import at_least, clamp, exp, larger_first, log, magnitude
 from .._numerics.precision import apply, by_precision
 from .._numerics.records import Real
 from .._numerics.special import (
@@ -100,7 +100,8 @@ class Binomial(Model):
     def loss(self, free: Real, null: Real) -> Real:
         edge = by_precision(free, 600.0, 45.0)
         free, null = clamp(free, -edge, edge), clamp(null, -edge, edge)
-        return self.trials * jnp.minimum(_divergence(free, null), _divergence(null, free))
+        # The divergence from the chance further from ½ is the smaller of the two.
+        return self.trials * _divergence(*larger_first(free, null))
 
     def kinks(self, null: Real) -> list[Real]:
         return [null, -null]

@@ -156,6 +156,10 @@ class Correlation(Model):
     def loss(self, free: Real, null: Real) -> Real:
         return self.n * log_cosh(free - null)
 
+    def kinks(self, null: Real) -> list[Real]:
+        # With a few pairs and |r| near 1, the posterior's long tail bends sharply at ρ = 0.
+        return [null, jnp.zeros_like(null)]
+
     def log_tails(self, free: Real) -> Tails:
         return pearson_tails(self.location().centre, free, self.n)
 

@@ -17,7 +17,7 @@ from .._numerics.checks import (
     quantity,
 )
 from .._numerics.domains import EFFECTS, Anchor
-from .._numerics.elementary import arcsinh, at_least, clamp, log, magnitude, sqrt
+from .._numerics.elementary import arcsinh, at_least, clamp, larger_first, log, sqrt
 from .._numerics.noncentral import (
     angle_location,
     least_divergence,
@@ -86,9 +86,7 @@ class _TTest(Model):
 
     def loss(self, free: Real, null: Real) -> Real:
         # The divergence from the larger effect to the smaller is the smaller of the two.
-        further = magnitude(free) > magnitude(null)
-        one, other = self._per_observation(free), self._per_observation(null)
-        ordered = jnp.where(further, one, other), jnp.where(further, other, one)
+        ordered = larger_first(self._per_observation(free), self._per_observation(null))
         return self.sample_size() * least_divergence(*ordered)[0]
 
     def kinks(self, null: Real) -> list[Real]:

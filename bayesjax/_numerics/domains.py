@@ -7,7 +7,18 @@ from typing import ClassVar, NamedTuple
 import jax.numpy as jnp
 
 from .checks import FINITE, POSITIVE, Bounds, between
-from .elementary import arcsinh, at_most, clamp, exp, log, log1p, log_cosh, sinh_cosh, softplus
+from .elementary import (
+    arcsinh,
+    at_most,
+    clamp,
+    exp,
+    largest_exponent,
+    log,
+    log1p,
+    log_cosh,
+    sinh_cosh,
+    softplus,
+)
 from .records import Real
 
 # The free value of a domain's edge: finite, so that a zero count times it is zero.
@@ -36,6 +47,10 @@ class Domain:
     def log_jacobian(self, free: Real) -> Real:
         """log of d value / d free."""
         return jnp.zeros_like(free)
+
+    def overflows(self, free: Real) -> Real:
+        """Whether `value` has levelled off here, to stay finite."""
+        return False
 
     def _free(self, value: Real) -> Real:
         return value
@@ -81,15 +96,25 @@ class _Effects(Domain):
     def log_jacobian(self, free: Real) -> Real:
         return log_cosh(free)
 
+    def overflows(self, free: Real) -> Real:
+        return jnp.abs(free) > largest_exponent(free)
+
     def _free(self, value: Real) -> Real:
         return arcsinh(value)
+
+
+def _log_largest(like: Real) -> float:
+    return math.log(jnp.finfo(like.dtype).max) - 0.01
 
 
 class _Positives(Domain):
     clearance = math.pi
 
     def value(self, free: Real) -> Real:
-        return jnp.exp(at_most(free, math.log(jnp.finfo(free.dtype).max) - 0.01))
+        return jnp.exp(at_most(free, _log_largest(free)))
+
+    def overflows(self, free: Real) -> Real:
+        return free > _log_largest(free)
 
     def log_jacobian(self, free: Real) -> Real:
         return free

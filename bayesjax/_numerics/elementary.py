@@ -21,6 +21,7 @@ Unary = Callable[[Real], Real]
 
 # Below this many elements, the C library's time is less than the compiler's.
 _WORTH_VECTORISING = 1024
+_WORTH_OWN_LOOP = 2**15
 _ONE_BITS = 0x3FF0000000000000
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 _TWO_TO_52_BITS = 0x4330000000000000
@@ -53,6 +54,17 @@ def _log_double(x: Real, x_minus_one: Real | None = None, ordinary: bool = False
         special = jnp.where(x == 0, -jnp.inf, jnp.where(x > 0, x, jnp.nan))
         scaled = jnp.where((x > 0) & (x < jnp.inf), scaled, special)
     return scaled / (m + 1)
+
+
+def _ordinary_log1p_double(x: Real) -> Real:
+    def log1p(x: Real) -> Real:
+        return _log_double(1 + x, x, ordinary=True)
+
+    if x.size < _WORTH_OWN_LOOP:
+        return log1p(x)
+    # A CPU overlaps the turns of a short loop, but not of one that chains several such functions.
+    # XLA cannot fuse across a branch.
+    return lax.cond(lax.optimization_barrier(True), log1p, lambda same: same, x)
 
 
 def _exp_parts(x: Real) -> tuple[Real, Real, Real]:
@@ -109,9 +121,7 @@ def _log1p_tangent(tangent: Real, _: Real, x: Real) -> Real:
 log = _elementwise(lax.log, _log_double, lambda tangent, _, x: tangent / x)
 log1p = _elementwise(lax.log1p, lambda x: _log_double(1 + x, x), _log1p_tangent)
 #: Quicker than `log1p`, for callers whose argument is finite and above −1. It can lose a NaN.
-ordinary_log1p = _elementwise(
-    lax.log1p, lambda x: _log_double(1 + x, x, ordinary=True), _log1p_tangent
-)
+ordinary_log1p = _elementwise(lax.log1p, _ordinary_log1p_double, _log1p_tangent)
 _exp = _elementwise(lax.exp, _exp_double, lambda tangent, value, _: tangent * value)
 _expm1 = _elementwise(lax.expm1, _expm1_double, lambda tangent, value, _: tangent * (value + 1))
 
@@ -132,6 +142,12 @@ def clamp(x: Real, low: Real, high: Real) -> Real:
 def magnitude(x: Real) -> Real:
     """|x| with slope 1 at 0, so that a smooth even function of it keeps its curvature there."""
     return jnp.where(x < 0, -x, x)
+
+
+def larger_first(a: Real, b: Real) -> tuple[Real, Real]:
+    """The two in order of magnitude."""
+    swap = magnitude(a) <= magnitude(b)
+    return jnp.where(swap, b, a), jnp.where(swap, a, b)
 
 
 def largest_exponent(like: Real) -> float:

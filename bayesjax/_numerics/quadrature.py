@@ -23,7 +23,7 @@ from .records import Real
 
 LogFunction = Callable[[Real], Real]
 
-_NODES = 56
+_NODES = 64
 _SCAN_POINTS = 16
 _MOST_SCANS = 24
 

@@ -25,14 +25,18 @@ def log_complement(log_chance: Real) -> Real:
 def log_tails(log_density: LogFunction, anchor: Anchor, x: Real) -> Tails:
     """From a normalised log density with one peak. The tail away from that is integrated."""
     left = x < anchor.centre
-    outer = at_most(_log_flank(log_density, x, jnp.where(left, -anchor.scale, anchor.scale)), 0.0)
+    step = jnp.where(left, -anchor.scale, anchor.scale)
+    outer = at_most(_log_flank(log_density, x, step, 1 + (x - anchor.centre) / step), 0.0)
     inner = log_complement(outer)
     return jnp.where(left, outer, inner), jnp.where(left, inner, outer)
 
 
-def _log_flank(log_density: LogFunction, start: Real, step: Real) -> Real:
-    """The log mass from `start` outwards. `step` gives the direction and the peak's width."""
-    origin, step = stop_gradient((start, step))
+def _log_flank(log_density: LogFunction, start: Real, step: Real, smooth: Real) -> Real:
+    """The log mass from `start` outwards. `step` gives the direction and the peak's width.
+
+    The density has no feature narrower than `smooth` steps there, unless it fades sooner.
+    """
+    origin, step, smooth = stop_gradient((start, step, smooth))
     height = stop_gradient(log_density(origin))
 
     def matters(distance: Real) -> Real:
@@ -42,7 +46,7 @@ def _log_flank(log_density: LogFunction, start: Real, step: Real) -> Real:
 
     nearest, farthest = by_precision(start, (-40, 100), (-20, 44))
     reach = narrow(matters, jnp.full_like(height, 2.0**farthest), farthest - nearest, 9)
-    scale = at_most(reach / 6, 1.0)
+    scale = at_most(reach / 6, smooth)
     span = arcsinh(reach / scale)
     nodes, weights = legendre_rule(_NODES)
     sinh, cosh = sinh_cosh(span * constant(nodes, span))

@@ -45,8 +45,7 @@ class Prior(Checked):
         own = self.domain.convert(free, domain)
         change = domain.log_jacobian(free) - self.domain.log_jacobian(own)
         # A value that has overflowed stands still, while its Jacobian goes on growing.
-        overflowed = own > 0.98 * jnp.finfo(own.dtype).max
-        return jnp.where(overflowed, -jnp.inf, self.log_free_density(own) + change)
+        return jnp.where(domain.overflows(free), -jnp.inf, self.log_free_density(own) + change)
 
     def computable_range(self, domain: Domain, like: Real) -> tuple[float, float]:
         """The free values between which the density can be evaluated."""
