@@ -29,11 +29,11 @@ from ._inference.estimates import compatible as compatible
 from ._inference.estimates import estimate as estimate
 from ._inference.fitting import FittedPrior as FittedPrior
 from ._inference.fitting import fit_prior as fit_prior
+from ._inference.losses import intrinsic_loss as intrinsic_loss
 from ._inference.odds import BayesFactor as BayesFactor
 from ._inference.odds import PriorOdds as PriorOdds
 from ._inference.p_values import p_value as p_value
 from ._inference.posteriors import Posterior as Posterior
-from ._inference.posteriors import intrinsic_loss as intrinsic_loss
 from ._inference.posteriors import posterior as posterior
 from ._inference.posteriors import reference_posterior as reference_posterior
 from ._inference.robustness import BayesFactorRange as BayesFactorRange

@@ -17,7 +17,7 @@ from .._numerics.functions import PureFunction
 from .._numerics.precision import apply, is_traced, is_zero, to_host
 from .._numerics.records import Real, Record, static
 from .._numerics.tasks import evaluate
-from ..priors._custom import as_prior
+from ..priors._conversion import as_prior
 
 
 @jax.tree_util.register_static

@@ -47,7 +47,7 @@ class RunningEvidence(Result):
         return "alternative" if self.score[self._crossed[0]] > self.upper else "null"
 
     def __str__(self) -> str:
-        last = f"At n = {self.looks[-1]:,.0f} the {self.score_name} is {self.score[-1]:.4g}."
+        last = f"At n = {self.looks[-1]:,.0f}, {self.score_name} = {self.score[-1]:.4g}."
         if self.first_crossing is None:
             return f"Neither bound is crossed. {last}"
         crossing = f"is first crossed at n = {self.first_crossing:,}"

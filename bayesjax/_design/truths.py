@@ -17,7 +17,7 @@ from .._numerics.random import AliasTable, bucketed, look_up, uniforms
 from .._numerics.records import Real, Record, Whole, static
 from .._numerics.tasks import Task, evaluate
 from ..priors import Prior
-from ..priors._custom import as_prior
+from ..priors._conversion import as_prior
 from ..priors._discrete import Atoms
 
 _SPAN = 60.0  # of t on each side of an anchor, where free = centre + scale·sinh t

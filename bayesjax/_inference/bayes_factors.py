@@ -7,25 +7,24 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
-from .._hypotheses import Hypotheses, as_point, interior_requirement, is_region, point_requirements
+from .._hypotheses import Hypotheses, is_region
 from .._models.protocol import Model, Route, as_model
 from .._numerics.checks import POSITIVE, Requirement, broadcast_shape
 from .._numerics.domains import REALS, Domain
-from .._numerics.elementary import log
 from .._numerics.precision import apply
-from .._numerics.records import Real, static
+from .._numerics.records import static
 from .._numerics.tasks import Task, evaluate, is_long
-from ..priors._custom import as_prior
+from ..priors._conversion import as_prior
 from ..priors._discrete import Atoms
 from .marginals import (
     Integrating,
     Weighed,
     check_prior_suits,
     integral_nodes,
-    log_likelihood_at,
     weigh,
 )
 from .odds import BayesFactor, PriorOdds
+from .without_prior import task_without_prior
 
 METHODS = ("prior", "fractional", "schwarz")
 
@@ -98,8 +97,10 @@ def bayes_factor_tasks(
 ) -> list[Task]:
     """The task on its fastest route, then on those that take any rows it leaves."""
     domain = as_model(data).parameter.domain
+    if method not in METHODS:
+        raise ValueError(f"method must be one of {', '.join(METHODS)}, but is {method!r}")
     if method != "prior":
-        return [_without_prior(data, null, alternative, prior, method)]
+        return [task_without_prior(data, null, alternative, prior, method)]
     hypotheses = Hypotheses.parse(null, alternative, domain)
     if not hypotheses.regions:
         return [_Weighing(data, None, hypotheses, domain)]
@@ -184,49 +185,3 @@ class _ByRoute(Task):
 
     def requirements(self) -> Iterable[Requirement]:
         return self.hypotheses.requirements(self.data.parameter.domain)
-
-
-def _without_prior(data: Model, null: Any, alternative: Any, prior: Any, method: str) -> Task:
-    if method not in METHODS:
-        raise ValueError(f"method must be one of {', '.join(METHODS)}, but is {method!r}")
-    verb = f"the {method} Bayes factor"
-    for name, value in (("prior", prior), ("alternative", alternative)):
-        if value is not None:
-            raise ValueError(
-                f"{name} cannot be given for {verb}, which is two-sided and has no prior"
-            )
-    fractional = method == "fractional"
-    data.require("log_tempered_posterior" if fractional else "log_likelihood_maximum", verb)
-    return (_Fractional if fractional else _Schwarz)(data, as_point("null", null, verb))
-
-
-class _Schwarz(Task):
-    """The maximised likelihood ratio over the root of the sample size (Schwarz, 1978)."""
-
-    data: Model
-    null: Real
-
-    def run(self) -> Any:
-        ratio = self.data.log_likelihood_maximum() - log_likelihood_at(self.data, self.null)
-        return (ratio - log(self.data.sample_size()) / 2,)
-
-    def cost(self) -> float:
-        return 50
-
-    def requirements(self) -> Iterable[Requirement]:
-        yield from point_requirements("null", self.null, self.data.parameter.domain)
-        yield from self.data.reference_requirements()
-
-
-class _Fractional(_Schwarz):
-    """O'Hagan (1995), with the fraction that a minimal training sample is of the data."""
-
-    def run(self) -> Any:
-        data, free = self.data, self.data.parameter.domain.free(self.null)
-        fraction = data.training_size / data.sample_size()
-        trained = data.log_tempered_posterior(free, fraction)
-        return (trained - data.log_tempered_posterior(free, jnp.ones_like(fraction)),)
-
-    def requirements(self) -> Iterable[Requirement]:
-        yield from super().requirements()
-        yield interior_requirement("null", self.null, self.data.parameter.domain)

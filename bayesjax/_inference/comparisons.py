@@ -6,7 +6,8 @@ from .._hypotheses import as_hypothesis
 from .._models.protocol import Model
 from .._numerics.checks import all_hold
 from .._numerics.records import Real, Record, static
-from ..priors._custom import as_prior, with_parameters
+from ..priors._conversion import as_prior
+from ..priors._parameters import with_parameters
 from .bayes_factors import bayes_factor, bayes_factor_tasks, prior_in_use
 
 

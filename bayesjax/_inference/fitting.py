@@ -18,7 +18,7 @@ from .._numerics.precision import HOST, Precision, apply, is_traced, to_host
 from .._numerics.records import Real, static
 from .._numerics.tasks import Task, evaluate
 from ..priors import Prior
-from ..priors._custom import check_parameter_names, parameters_of, with_parameters
+from ..priors._parameters import check_parameter_names, parameters_of, with_parameters
 from .bayes_factors import prior_in_use
 from .comparisons import Comparison
 from .marginals import weigh

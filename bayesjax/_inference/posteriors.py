@@ -1,4 +1,4 @@
-"""The posterior of the parameter, and the intrinsic loss."""
+"""The posterior of the parameter."""
 
 import math
 from collections.abc import Iterable
@@ -6,7 +6,6 @@ from typing import Any
 
 import jax.numpy as jnp
 
-from .._hypotheses import point_requirements
 from .._models.protocol import Model, as_model
 from .._numerics.checks import EXTENDED, Requirement, between
 from .._numerics.domains import REALS, Anchor, Domain
@@ -15,9 +14,9 @@ from .._numerics.precision import as_real
 from .._numerics.quadrature import log_sum
 from .._numerics.records import Real, Record, static
 from .._numerics.roots import find_root
-from .._numerics.tasks import Task, evaluate
+from .._numerics.tasks import evaluate
 from ..priors import Prior
-from ..priors._custom import as_prior
+from ..priors._conversion import as_prior
 from ..priors._discrete import Atoms
 from .marginals import Integrand, Integrating, check_prior_suits, integral_nodes, weighed_atoms
 
@@ -215,30 +214,3 @@ class _Quantile(PosteriorTask):
     def requirements(self) -> Iterable[Requirement]:
         yield between(0, 1).requirement("probability", self.argument)
         yield from self.posterior.requirements()
-
-
-def intrinsic_loss(data: Model, value: Any, null: Any) -> Real:
-    """The information lost by acting on `null` when the parameter is `value`.
-
-    It is the smaller of the two Kullback–Leibler divergences between the true model and the
-    nearest one with the null. Only the sizes of `data` enter it.
-    """
-    as_model(data).require("loss", "intrinsic_loss")
-    return evaluate(_Loss(data, as_real("value", value), as_real("null", null)))
-
-
-class _Loss(Task):
-    data: Model
-    value: Real
-    null: Real
-
-    def run(self) -> Any:
-        domain = self.data.parameter.domain
-        return self.data.loss(domain.free(self.value), domain.free(self.null))
-
-    def cost(self) -> float:
-        return 20
-
-    def requirements(self) -> Iterable[Requirement]:
-        for name in ("value", "null"):
-            yield from point_requirements(name, getattr(self, name), self.data.parameter.domain)

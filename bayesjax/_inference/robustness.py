@@ -16,7 +16,7 @@ from .._numerics.elementary import clamp, log_ratio
 from .._numerics.precision import by_precision, constant, is_traced
 from .._numerics.records import Real, static
 from .._numerics.tasks import Task, evaluate
-from ..priors._custom import check_parameter_names
+from ..priors._parameters import check_parameter_names
 from .comparisons import Comparison
 from .odds import exp_of, show_ratio
 from .results import Result

@@ -11,7 +11,7 @@ from .._models.protocol import Model
 from .._numerics.checks import Requirement
 from .._numerics.records import Real, static
 from .._numerics.tasks import Task, evaluate
-from ..priors._custom import parameters_of
+from ..priors._parameters import parameters_of
 from .comparisons import Comparison
 from .criterion import ExpectedLoss, criterion_tasks
 from .results import Result

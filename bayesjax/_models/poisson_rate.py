@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import jax.numpy as jnp
+import numpy as np
 
 from .._numerics.checks import POSITIVE, quantity
 from .._numerics.counts import CountLaw, PoissonLaw
@@ -54,6 +55,12 @@ class PoissonRate(Model):
         """From counts, each over one unit of exposure unless `exposure` lists their own."""
         count, total = count_and_exposure("", x, exposure)
         return cls(count=count, exposure=total)
+
+    def standard(self) -> Self:
+        return self.replace(exposure=np.float64(1))
+
+    def shift(self) -> Real:
+        return -log(self.exposure)
 
     def log_likelihood(self, free: Real) -> Real:
         return poisson_kernel(free, self.count, exposure=self.exposure)

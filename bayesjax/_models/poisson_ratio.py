@@ -2,6 +2,8 @@
 
 from typing import Any, Self
 
+import numpy as np
+
 from .._numerics.checks import POSITIVE, quantity
 from .._numerics.counts import CountLaw, PoissonLaw
 from .._numerics.domains import POSITIVES, Anchor
@@ -63,14 +65,20 @@ class PoissonRatio(Model):
         return Binomial.unchecked(successes=self.count1, trials=self.count1 + self.count2)
 
     def _logit(self, free: Real) -> Real:
-        return free + log_ratio(self.exposure1, self.exposure2)
+        return free - self.shift()
+
+    def standard(self) -> Self:
+        return self.replace(exposure1=np.float64(1), exposure2=np.float64(1))
+
+    def shift(self) -> Real:
+        return log_ratio(self.exposure2, self.exposure1)
 
     def log_likelihood(self, free: Real) -> Real:
         return binomial_kernel(self._logit(free), self.count1, self.count2)
 
     def location(self) -> Anchor:
         centre, scale = beta_location(self.count1, self.count2)
-        return Anchor(centre - self._logit(0.0), scale)
+        return Anchor(centre + self.shift(), scale)
 
     def default_prior(self, centre: Real) -> Prior:
         return scale_prior(centre)
@@ -92,7 +100,7 @@ class PoissonRatio(Model):
         return self._conditional().loss(self._logit(free), self._logit(null))
 
     def kinks(self, null: Real) -> list[Real]:
-        return [null, -null - 2 * self._logit(0.0)]
+        return [null, 2 * self.shift() - null]
 
     def log_tails(self, free: Real) -> Tails:
         return binomial_tails(self.count1, self.count2, self._logit(free))

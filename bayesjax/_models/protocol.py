@@ -193,9 +193,9 @@ class Model(Checked):
     # Optional: speed
 
     def standard(self) -> Self:
-        """A data set of the same sizes whose posterior is this one's, less `shift`.
+        """A data set whose posterior and loss are this one's, less `shift` on the free scale.
 
-        Only for a loss that depends on `free - null` alone. It uses no arithmetic on arrays.
+        It uses no arithmetic on arrays.
         """
         return self
 

@@ -9,7 +9,7 @@ from .._hypotheses import Interval
 from .._inference.estimates import compatible
 from .._models.protocol import Model, as_model
 from .._numerics.checks import Bounds
-from ..priors._custom import parameters_of
+from ..priors._parameters import parameters_of
 
 # The names under which the families keep their width, in order of preference.
 _WIDTHS = ("scale", "kappa")

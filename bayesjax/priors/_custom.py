@@ -1,4 +1,4 @@
-"""Priors that users bring: a log density, or a NumPyro distribution."""
+"""A prior from a user's own log density."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -9,28 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from .._numerics.checks import EXTENDED, FINITE, POSITIVE, Requirement, quantity
-from .._numerics.domains import POSITIVES, PROBABILITIES, Anchor, Domain, smallest_domain
+from .._numerics.domains import POSITIVES, PROBABILITIES, Anchor, Domain
 from .._numerics.elementary import clamp, sinh_cosh
-from .._numerics.functions import PureFunction
-from .._numerics.precision import HOST, as_real, by_precision, constant, is_traced, to_host
-from .._numerics.records import Real, Whole, static
-from . import _families
+from .._numerics.precision import as_real, by_precision, constant
+from .._numerics.records import Real, static
 from ._base import Prior
-from ._discrete import Atoms, Discrete
 
 _SEARCH_POINTS = 8192
 _PEAKS = 6
-# NumPyro's families that are built in too, with its names for their parameters.
-_NUMPYRO_FAMILIES = {
-    "Beta": ("concentration1", "concentration0"),
-    "Cauchy": ("loc", "scale"),
-    "Exponential": ("rate",),
-    "Gamma": ("concentration", "rate"),
-    "LogNormal": ("loc", "scale"),
-    "Normal": ("loc", "scale"),
-    "StudentT": ("df", "loc", "scale"),
-    "Uniform": ("low", "high"),
-}
 
 
 class Density(Prior):
@@ -70,7 +56,7 @@ class Density(Prior):
         return f"Density({getattr(self.log_density, '__name__', 'a function')})"
 
 
-class _Unverified(Prior):
+class Unverified(Prior):
     """A user's density as the verbs hold it, with its domain fixed by its concrete support."""
 
     function: Callable[..., Real] = static()
@@ -149,87 +135,3 @@ class _Unverified(Prior):
         beside = jnp.maximum(self._height(centre - steps), self._height(centre + steps))
         width = jnp.min(jnp.where(self._height(centre) - beside > 0.25, steps, jnp.inf))
         return self.domain.limit_scale(jnp.where(width < jnp.inf, width, 1.0))
-
-
-def as_prior(prior: Any) -> Prior:
-    """The form of a prior that kernels use. Its concrete arrays follow the data's precision."""
-    if isinstance(prior, Discrete):
-        return Atoms(Whole(to_host(prior)))
-    if isinstance(prior, Density):
-        prior = to_host(prior)
-        examples = [np.float64(0.5)] * (1 + len(prior.params))
-        function = PureFunction.traced_on(prior.log_density, *examples)
-        return _unverified(function, prior.params, prior.low, prior.high, prior.loc, prior.scale)
-    if isinstance(prior, Prior):
-        return to_host(prior)
-    if hasattr(prior, "log_prob") and hasattr(prior, "support"):
-        return _from_numpyro(prior)
-    raise ValueError(
-        f"prior must be from bayesjax.priors or a NumPyro distribution, but is {prior!r:.60}"
-    )
-
-
-def parameters_of(prior: Any) -> dict[str, Real]:
-    """A prior's adjustable parameters by name. Those of a `Density` are "params[0]" and so on."""
-    if isinstance(prior, Density) or (isinstance(prior, _Unverified) and not _is_numpyro(prior)):
-        return {f"params[{index}]": value for index, value in enumerate(prior.params)}
-    known = type(prior).quantities() if isinstance(prior, Prior) else ()
-    return {name: getattr(prior, name) for name in known}
-
-
-def check_parameter_names(argument: str, names: Iterable[str], prior: Any) -> None:
-    known = parameters_of(prior)
-    for name in names:
-        if name not in known:
-            raise ValueError(
-                f"{argument} must name a parameter of the prior"
-                f" ({', '.join(known) or 'which has none to adjust'}), but names {name!r}"
-            )
-
-
-def with_parameters(prior: Any, changes: dict[str, Real]) -> Any:
-    """The prior with some of its `parameters_of` changed, unchecked."""
-    if not changes:
-        return prior
-    if isinstance(prior, Density | _Unverified):
-        return prior.replace(params=tuple({**parameters_of(prior), **changes}.values()))
-    return prior.replace(**changes)
-
-
-def _is_numpyro(prior: _Unverified) -> bool:
-    return prior.function is _numpyro_log_density
-
-
-def _unverified(
-    function: Callable[..., Real], params: Any, low: Real, high: Real, loc: Real, scale: Real
-) -> Prior:
-    least = -math.inf if is_traced(low) else np.min(low)
-    greatest = math.inf if is_traced(high) else np.max(high)
-    domain = smallest_domain(least, greatest)
-    return _Unverified(
-        function=function, domain=domain, params=params, low=low, high=high, loc=loc, scale=scale
-    )
-
-
-def _numpyro_log_density(x: Real, distribution: Any) -> Real:
-    return (distribution.value if isinstance(distribution, Whole) else distribution).log_prob(x)
-
-
-def _from_numpyro(distribution: Any) -> Prior:
-    if distribution.event_shape:
-        raise ValueError("prior must be a distribution of one number, but is of a vector")
-    if distribution.support.is_discrete:
-        if not distribution.has_enumerate_support or distribution.batch_shape:
-            raise ValueError("prior must have one finite set of values if it is discrete")
-        with HOST._replace(traced=is_traced(distribution)).scope():
-            values = distribution.enumerate_support()
-            return as_prior(Discrete(values, jnp.exp(distribution.log_prob(values))))
-    kind = type(distribution)
-    if kind.__module__.startswith("numpyro.") and kind.__name__ in _NUMPYRO_FAMILIES:
-        values = (to_host(getattr(distribution, name)) for name in _NUMPYRO_FAMILIES[kind.__name__])
-        return getattr(_families, kind.__name__)(*values)
-    support = distribution.support
-    low = as_real("prior", to_host(getattr(support, "lower_bound", -math.inf)))
-    high = as_real("prior", to_host(getattr(support, "upper_bound", math.inf)))
-    held = to_host(distribution) if distribution.batch_shape else Whole(to_host(distribution))
-    return _unverified(_numpyro_log_density, (held,), low, high, None, None)
