@@ -18,7 +18,7 @@ import numpy as np
 
 import bayesjax as bj
 
-SMALL, LARGE, MOST_SECONDS = 1009, 1_000_003, 0.7
+SMALL, LARGE, MOST_SECONDS = 1009, 1_000_003, 0.4
 
 # For each model: its null, and its fields from sizes n and m and a normal score z.
 MODELS = {

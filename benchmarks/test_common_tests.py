@@ -53,9 +53,8 @@ def loop(function, statistic, n, rows, **options):
 
 
 def default_t_entrants():
-    nodes = legendre_rule(
-        bj.OneSampleT(t=T, n=N).bayes_factor_route(bj.priors.Cauchy(0, WIDTH), 0, None).size
-    )
+    route = bj.OneSampleT(t=T, n=N).bayes_factor_route(bj.priors.Cauchy(0, WIDTH), 0, None)
+    nodes = legendre_rule(route.shortcut().nodes)
     scalar = loop(pingouin.bayesfactor_ttest, T, N, 1000, r=WIDTH)
     return {
         "bayesjax": (lambda: bj.bayes_factor(bj.OneSampleT(t=T, n=N), 0).log_bf10, ROWS, None),

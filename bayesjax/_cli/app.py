@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from .. import __version__
 from .printing import warn
 
 VERBS = {
@@ -57,9 +58,7 @@ app = typer.Typer(
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"bayesjax {version('bayesjax')}")
+        print(f"bayesjax {__version__}")
         raise typer.Exit
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._hypotheses import Interval
-from .._inference import posteriors
+from .._inference import losses, posteriors
 from .._inference.bayes_factors import bayes_factor, prior_in_use
 from .._inference.criterion import Criterion, brc
 from .._inference.estimates import compatible
@@ -35,9 +35,9 @@ def intrinsic_loss(n: Sequence[float] = (1, 2, 5, 10, 20), *, ax: Axes | None = 
     """
     sizes, ratios = np.reshape(n, (-1, 1)), np.geomspace(0.1, 10, _POINTS)
     data = ExponentialRatio(events1=sizes, time1=1, events2=sizes, time2=1)
-    losses = posteriors.intrinsic_loss(data, 1, ratios)
+    curves = losses.intrinsic_loss(data, 1, ratios)
     ax = prepared(ax)
-    for size, loss in zip(sizes[:, 0], losses, strict=True):
+    for size, loss in zip(sizes[:, 0], curves, strict=True):
         ax.plot(ratios, loss, label=f"n = {size:g}")
     plain_log_scale(ax, "x")
     ax.set(xlabel="η₀ / η", ylabel="intrinsic loss (nats)", ylim=(0, None))
