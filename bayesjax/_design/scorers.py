@@ -7,6 +7,8 @@ import numpy as np
 
 from .._models.protocol import Model, Route
 from .._models.studies import CountStudy, ScalarStudy, Study, Totals
+from .._numerics.domains import Anchor
+from .._numerics.memory import remembered
 from .._numerics.random import bucketed, look_up
 from .._numerics.records import Real, Record, Whole, static
 from .._numerics.series import Table
@@ -89,14 +91,20 @@ def prepare_scorer(
     _, _, at_truths, _ = evaluate(_Locate(model, study, truths))
     reach = np.max(np.abs(at_truths.centre - anchor.centre) + 64 * at_truths.scale)
 
+    # Rounded up, so that nearby truths share a table.
+    reach = min(2 ** np.ceil(np.log2(reach)), most)
+    return _ByTable(rule, study, _table(_ScoreAt(model, study, None, rule), typical, anchor, reach))
+
+
+@remembered
+def _table(task: "_ScoreAt", typical: Model, anchor: Anchor, reach: float) -> Table:
     def function(statistics: np.ndarray) -> np.ndarray:
-        found = evaluate(_ScoreAt(model, study, statistics, rule))
+        found = evaluate(task.replace(value=statistics))
         if np.isnan(found).all():
-            scores(rule, typical)  # raises with the cause
+            scores(task.rule, typical)  # raises with the cause
         return found
 
-    table = Table.fit(function, anchor.centre, anchor.scale, min(float(reach), most), _TOLERANCE)
-    return _ByTable(rule, study, table)
+    return Table.fit(function, *anchor, reach, _TOLERANCE)
 
 
 class _Locate(Task):

@@ -1,6 +1,5 @@
 """The Bayesian reference criterion (Bernardo, 1999; Bernardo and Rueda, 2002)."""
 
-import functools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -13,6 +12,7 @@ from .._models.protocol import Model, Route, as_model
 from .._numerics.batches import NUMBERS, row_count
 from .._numerics.checks import POSITIVE, Requirement, broadcast_shape
 from .._numerics.domains import REALS
+from .._numerics.memory import remembered
 from .._numerics.precision import apply, is_traced
 from .._numerics.records import Real, static
 from .._numerics.series import Table
@@ -159,10 +159,9 @@ def _routes(data: Model, many: bool) -> Iterator[Route | None]:
 
 
 def _tabulated(standard: Model) -> Route | None:
-    leaves, tree = jax.tree.flatten(standard)
-    if is_traced(leaves) or any(np.ndim(leaf) for leaf in leaves):
+    if is_traced(standard) or any(map(np.ndim, jax.tree.leaves(standard))):
         return None
-    return _fit_table(tree, tuple(map(float, leaves)))
+    return _fit_table(jax.tree.map(np.float64, standard))
 
 
 class _OnFreeScale(Task):
@@ -180,9 +179,8 @@ class _OnFreeScale(Task):
         return None
 
 
-@functools.lru_cache(maxsize=256)
-def _fit_table(tree: Any, leaves: tuple[float, ...]) -> Route | None:
-    data = tree.unflatten([np.float64(leaf) for leaf in leaves])
+@remembered
+def _fit_table(data: Model) -> Route | None:
     if not all(
         np.all(each.holds) for each in (*data.requirements(), *data.reference_requirements())
     ):
