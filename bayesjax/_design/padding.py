@@ -1,5 +1,6 @@
 """Pad what a simulation prepares on the host, so that different sizes share a compiled kernel."""
 
+import math
 from typing import Any
 
 import jax
@@ -11,6 +12,7 @@ from .._numerics.series import Series
 # Below this many draws, the longest series cost far less time than one compilation.
 _FEW_DRAWS = 2**21
 _USUAL_TERMS = 64
+_MOST_PADDED_NUMBERS = 2**22
 
 
 def with_one_shape(trees: list[Any], draws: int) -> list[Any]:
@@ -23,6 +25,15 @@ def with_one_shape(trees: list[Any], draws: int) -> list[Any]:
     columns = [_alike(leaves) for leaves in zip(*map(jax.tree.leaves, trees), strict=True)]
     structure = structures.pop()
     return [jax.tree.unflatten(structure, row) for row in zip(*columns, strict=True)]
+
+
+def stacked(trees: list[Any], draws: int) -> Any:
+    """One pytree with a leading axis. The last is repeated to a round number, if that is cheap."""
+    trees = with_one_shape(trees, draws)
+    places = 32 * 4 ** max(math.ceil(math.log(len(trees) / 32, 4)), 0)
+    if places * sum(map(np.size, jax.tree.leaves(trees[0]))) <= _MOST_PADDED_NUMBERS:
+        trees = trees + trees[-1:] * (places - len(trees))
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
 
 
 def _lengthened(node: Any) -> Any:

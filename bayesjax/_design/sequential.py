@@ -13,9 +13,9 @@ from .._inference.results import Result
 from .._models.protocol import Model
 from .._numerics.checks import POSITIVE
 from .._numerics.records import Real, static
-from .boundaries import MOST_LOOKS, as_looks, boundaries
+from .boundaries import as_looks, boundaries
 from .jobs import Job, count_true
-from .padding import with_one_shape
+from .padding import stacked
 from .plans import cells, concrete, has_two_groups, study_type
 from .rates import share
 from .rules import Rule, as_rule
@@ -161,7 +161,7 @@ class _Monitoring(Job):
         scorers = [prepare_scorer(cell.model, s, rule, cell.span(), draws, False) for s in studies]
         if len({type(scorer) for scorer in scorers}) > 1:
             scorers = [Scorer(rule)] * len(studies)
-        stages = (_stacked(each, draws) for each in (sources, studies, scorers))
+        stages = stacked(list(zip(sources, studies, scorers, strict=True)), draws * len(studies))
         return cls(cell.model, cell.truth, bounds, np.float64(len(studies)), *stages)
 
     @property
@@ -202,15 +202,6 @@ class _Monitoring(Job):
 
     def plain(self) -> Self:
         return self.replace(scorers=self.scorers.plain())
-
-
-def _stacked(trees: list[Any], draws: int) -> Any:
-    """The last look is repeated up to one of a few lengths, so that designs share a kernel."""
-    places = next(size for size in (32, 128, 512, 2048, MOST_LOOKS) if size >= len(trees))
-    trees = with_one_shape(trees, draws * len(trees))
-    return jax.tree.map(
-        lambda *leaves: np.stack(leaves), *trees, *trees[-1:] * (places - len(trees))
-    )
 
 
 def _result(shape: tuple[int, ...], looks: Real, counts: Counts, partial: bool) -> Sequential:
