@@ -36,6 +36,14 @@ def test_the_estimate_minimises_d_and_the_region_is_a_level_set_of_the_right_mas
     assert inference.reference_mass(exact, found.lower, found.upper) == pytest.approx(0.95, 1e-9)
 
 
+def test_a_batch_under_a_prior_has_the_conjugate_quantiles_also_where_the_quick_rule_gives_up():
+    count, prior = np.arange(200) % 40, bj.priors.Gamma(0.7, 1)
+    data = bj.PoissonRate(count=count, exposure=np.linspace(1, 9, 200))
+    found = bj.estimate(data, 0.999, prior)
+    exact = stats.gamma(0.7 + count, scale=1 / (1 + data.exposure)).ppf([[0.5], [5e-4], [1 - 5e-4]])
+    assert_allclose([found.value, found.lower, found.upper], exact, rtol=1e-8)
+
+
 def test_reliability_is_the_chance_that_group_2_outlives_group_1():
     # At equal counts, η/(1 + η) is Beta(n, n) when the two times are equal.
     found = bj.estimate(ratio(11, 5, 11, 5), 0.9).reliability

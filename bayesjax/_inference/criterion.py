@@ -138,13 +138,13 @@ def criterion_tasks(kind: type[ExpectedLoss], data: Model, null: Real, verb: str
     """The task on its fastest route, then on any that are needed for the rows it leaves."""
     as_model(data).require("loss", verb)
     single = NUMBERS.issuperset(map(type, (null, *vars(data).values())))
-    tasks: list[Task] = []
+    tasks: dict[type, Task] = {}
     for route in _routes(data, many=not single and row_count((data, null)) >= MANY_ROWS):
         if route is not None:
-            tasks.append(kind(data, null, route))
+            tasks.setdefault(type(route), kind(data, null, route))
             if not route.partial:
                 break
-    return tasks
+    return list(tasks.values())
 
 
 def _routes(data: Model, many: bool) -> Iterator[Route | None]:

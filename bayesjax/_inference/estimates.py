@@ -151,7 +151,8 @@ class _EqualTails(PosteriorTask):
         shares = {None: (0.5, 0.5), "greater": (1, 0), "less": (0, 1)}[self.side]
         below, above = ((1 - self.argument) * share for share in shares)
         chances = jnp.stack([jnp.full_like(below, 0.5), below, 1 - above])
-        return tuple(jax.lax.map(lambda p: self.posterior.one_quantile(p, self.quick), chances))
+        found = jax.lax.map(lambda p: self.posterior.one_quantile(p, self.quick), chances)
+        return tuple(jnp.where(jnp.isnan(found).any(), jnp.nan, found))
 
     def cost(self) -> float:
         return 24 * super().cost()

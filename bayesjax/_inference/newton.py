@@ -50,7 +50,7 @@ def newton_region(window: Window, level: Real) -> tuple[Real, ...]:
     points = jnp.stack([centre, centre - reach, centre + reach])
     start = _Search(points, jnp.full_like(points, jnp.inf), reach, reach, 0)
     found = jax.lax.while_loop(lambda s: moving(s) & (s.count < _MOST_STEPS), advance, start)
-    return tuple(jnp.where(moving(found), jnp.nan, found.points))
+    return tuple(jnp.where(jnp.all(jnp.abs(found.steps) <= tolerance), found.points, jnp.nan))
 
 
 def _end_steps(lower: Probe, upper: Probe, level: Real) -> tuple[Real, Real]:
