@@ -96,9 +96,8 @@ def fit_prior(
         prob0 = apply(_responsibilities, place.share, log_null, log_other)[1]
         log_bf10 = log_other - log_null
     family = prior if isinstance(prior, Prior) or not names else comparison.prior
-    return FittedPrior(
-        with_parameters(family, place.values), place.share, log_bf10, prob0, converged
-    )
+    fitted = with_parameters(family, place.values)
+    return FittedPrior(fitted, place.share, log_bf10, prob0, converged)
 
 
 def _responsibilities(xp: Any, share: Real, log_null: Real, log_other: Real) -> tuple[Real, Real]:
@@ -224,9 +223,8 @@ class _Mixture:
         if found.value == np.inf:
             self.comparison.log_bf10()  # raises with the cause, if it is the inputs' fault
             raise ValueError("the data are impossible under the prior that the fit starts from")
-        return found.point, found.converged if self.precision is HOST else jnp.asarray(
-            found.converged
-        )
+        converged = found.converged if self.precision is HOST else jnp.asarray(found.converged)
+        return found.point, converged
 
     def _search(self, _: Any, start: Real) -> tuple[Real, Real]:
         found: Descent = minimise(self, start, longest=2.0)

@@ -14,7 +14,9 @@ from .precision import HOST, Precision, to_host
 from .records import Real, Record
 from .tracing import map_traced, map_traced_twice
 
-_LONG_NANOSECONDS, _FEWEST_ROWS = 1e6, 32
+# What a batch must take before a quicker task is worth compiling, and before a second one is.
+_LONG_NANOSECONDS, _LONGER_NANOSECONDS = 1e6, 1e8
+_FEWEST_ROWS = 32
 # A caller's `jit` compiles both tasks whether or not a row needs the second.
 _FEWEST_TRACED_ROWS = 2048
 
@@ -109,8 +111,8 @@ def _mend(tasks: tuple[Task, ...], results: Any, precision: Precision) -> Any:
     for task in tasks[1:]:
         if not (missing := np.isnan(first)).any():
             break
-        if task.partial and missing.sum() * tasks[-1].cost() < 100 * _LONG_NANOSECONDS:
-            continue  # too little to gain for a compilation
+        if task.partial and missing.sum() * tasks[-1].cost() < _LONGER_NANOSECONDS:
+            continue
         rest = Batch.of(select_rows(task, first.shape, missing))
         redone, _ = map_concrete(rest, precision._replace(like=None), task.cost())
         for result, values in zip(jax.tree.leaves(results), jax.tree.leaves(redone), strict=True):
