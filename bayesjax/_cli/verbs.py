@@ -5,7 +5,6 @@ import math
 import re
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from .._inference.criterion import brc
@@ -13,6 +12,7 @@ from .._inference.estimates import compatible, estimate
 from .._inference.p_values import p_value
 from .._inference.results import Result
 from .._models.protocol import Model
+from .._numerics.batches import map_rows
 from .._numerics.checks import FRACTION, POSITIVE
 from .._numerics.records import Real
 from .._tables.sifting import sift
@@ -58,7 +58,7 @@ def run_verb(name: str, given: Input, question: Question, settings: Settings) ->
         return Outcome([], dict.fromkeys(range(count), verb))
 
     def on_rows(rows: Any) -> Result:
-        return verb(jax.tree.map(lambda x: x[rows] if np.ndim(x) else x, data))
+        return verb(map_rows(lambda field: field[rows], data))
 
     reasons = _improper_rows(given, count) if _needs_reference(name, question) else {}
     rows = np.setdiff1d(np.arange(count), list(reasons))

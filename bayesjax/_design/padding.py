@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from .._numerics.random import zero_padded
 from .._numerics.records import Whole
 from .._numerics.series import Series
 
@@ -39,17 +40,11 @@ def stacked(trees: list[Any], draws: int) -> Any:
 def _lengthened(node: Any) -> Any:
     if not isinstance(node, Series):
         return node
-    return Series(Whole(_padded(node.coefficients.value, _USUAL_TERMS)))
+    return Series(Whole(zero_padded(node.coefficients.value, _USUAL_TERMS)))
 
 
 def _alike(leaves: tuple[Any, ...]) -> list[Any]:
     if not np.ndim(leaves[0]):
         return list(leaves)
     longest = max(map(len, leaves))
-    return [_padded(leaf, longest) for leaf in leaves]
-
-
-def _padded(array: np.ndarray, length: int) -> np.ndarray:
-    if len(array) >= length:
-        return array
-    return np.pad(array, [(0, length - len(array))] + [(0, 0)] * (array.ndim - 1))
+    return [zero_padded(leaf, longest) for leaf in leaves]

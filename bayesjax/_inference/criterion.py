@@ -12,6 +12,7 @@ from .._models.protocol import Model, Route, as_model
 from .._numerics.batches import NUMBERS, row_count
 from .._numerics.checks import POSITIVE, Requirement, broadcast_shape
 from .._numerics.domains import REALS
+from .._numerics.elementary import value_and_slope
 from .._numerics.memory import remembered
 from .._numerics.precision import apply, is_traced
 from .._numerics.records import Real, static
@@ -87,7 +88,7 @@ class GeneralRoute(Route):
         return Window.of(data).expected_loss(data.parameter.domain.free(null))
 
     def with_slope(self, data: Model, null: Real) -> tuple[Real, Real]:
-        free, stretch = jax.jvp(data.parameter.domain.free, (null,), (jnp.ones_like(null),))
+        free, stretch = value_and_slope(data.parameter.domain.free, null)
         probe = Window.of(data).probe(free)
         return probe.loss, probe.slope * stretch
 

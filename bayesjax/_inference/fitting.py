@@ -14,6 +14,7 @@ from .._models.protocol import Model
 from .._numerics.batches import row_count
 from .._numerics.checks import FINITE, between
 from .._numerics.descent import Descent, minimise
+from .._numerics.elementary import value_and_slope
 from .._numerics.precision import HOST, Precision, apply, is_traced, to_host
 from .._numerics.records import Real, static
 from .._numerics.tasks import Task, evaluate
@@ -122,7 +123,7 @@ def _place(prior: Any, names: tuple[str, ...], point: Real) -> _Place:
         return {name: _moved(prior, name, point[at]) for at, name in enumerate(names)}
 
     angle = (math.pi + point[-1]) / 4
-    values, slopes = jax.jvp(parameters, (point,), (jnp.ones_like(point),))
+    values, slopes = value_and_slope(parameters, point)
     return _Place(values, slopes, jnp.sin(angle) ** 2, jnp.sin(2 * angle))
 
 

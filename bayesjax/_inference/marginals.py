@@ -98,8 +98,9 @@ class Integrand(Record):
         """Integrate between free values, over each of several pieces."""
         anchors = self.anchors()
         if self.quick:
+            clearance = self._clearance(anchors[0])
             rule = functools.partial(
-                quick_log_integral, self, anchors, size=self.quick, clearance=self._clearance()
+                quick_log_integral, self, anchors, size=self.quick, clearance=clearance
             )
             logs = jax.lax.map(rule, (low, high))
             return Masses(logs, unconverged=self._too_narrow(anchors[0]))
@@ -114,11 +115,11 @@ class Integrand(Record):
         leaks = cut_off & (found.log_leak > by_precision(low, -18.0, -7.0))
         return Masses(found.log_value, leaks.any(), ~converged.all())
 
-    def _clearance(self) -> Real:
+    def _clearance(self, anchor: Anchor) -> Real:
         """A lower bound on how far the integrand's singularities are from the real line."""
         alike = type(self.prior.domain) is type(self.domain) is type(self.parameter_domain)
         usual = self.domain.clearance if alike else 1.0
-        return at_most(self.anchors()[0].scale, usual) if self.prior.has_poles else usual
+        return at_most(anchor.scale, usual) if self.prior.has_poles else usual
 
     def _too_narrow(self, anchor: Anchor) -> Real:
         """Whether too few floating-point numbers lie under the prior's peak."""

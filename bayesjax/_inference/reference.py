@@ -3,13 +3,20 @@
 import math
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax.lax import stop_gradient
 
 from .._models.protocol import Model
 from .._numerics.domains import Anchor
-from .._numerics.elementary import arcsinh, at_least, at_most, clamp, exp, sinh_cosh
+from .._numerics.elementary import (
+    arcsinh,
+    at_least,
+    at_most,
+    clamp,
+    exp,
+    sinh_cosh,
+    value_and_slope,
+)
 from .._numerics.gauss import legendre_rule, weighted_sum
 from .._numerics.peaks import reach
 from .._numerics.precision import constant
@@ -101,7 +108,7 @@ class Window(Record):
         edges = self._edges(self.first, self.last, cuts)
         positions = _nodes(edges)
         density, free = self.density(positions), self.free(positions)
-        loss, slope = jax.jvp(lambda at: self.data.loss(free, at), (null,), (jnp.ones_like(null),))
+        loss, slope = value_and_slope(lambda at: self.data.loss(free, at), null)
         masses = _integrals(density, edges)
         below = edges[1:] <= cuts[0]
         moments = (sum(_integrals(density * each, edges)) for each in (loss, slope))

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from .._hypotheses import Interval, as_point, interior_requirement
 from .._models.protocol import Model
 from .._numerics.checks import Requirement
+from .._numerics.elementary import value_and_slope
 from .._numerics.records import Real, static
 from .._numerics.tasks import Task, evaluate
 from ..priors._parameters import parameters_of
@@ -72,7 +73,7 @@ def bayes_factor_sensitivity(
 
 
 def _derivatives(with_slope: Callable[[Real], tuple[Real, Real]], x: Real) -> tuple[Real, ...]:
-    (value, slope), (_, curvature) = jax.jvp(with_slope, (x,), (jnp.ones_like(x),))
+    (value, slope), (_, curvature) = value_and_slope(with_slope, x)
     return value, slope, curvature
 
 
@@ -104,7 +105,7 @@ class _FactorDerivatives(Task):
 
     def run(self) -> Any:
         zero = jnp.zeros_like(jax.tree.leaves(self.comparison)[0])
-        return _derivatives(lambda step: jax.jvp(self.log_bf10, (step,), (zero + 1,)), zero)
+        return _derivatives(lambda step: value_and_slope(self.log_bf10, step), zero)
 
     def cost(self) -> float:
         return 4 * self.comparison.cost()

@@ -5,12 +5,11 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from .._numerics.checks import Checked, Requirement, between, quantity
 from .._numerics.domains import Anchor, Domain
+from .._numerics.elementary import value_and_slope
 from .._numerics.records import Real, Record, static
 from .._numerics.tails import Tails
 from ..priors import BetaPrime, Prior
@@ -51,7 +50,7 @@ class Route(Record):
 
     def with_slope(self, data: Any, null: Real) -> tuple[Real, Real]:
         """The number and its derivative in the null."""
-        return jax.jvp(lambda at: self(data, at), (null,), (jnp.ones_like(null),))
+        return value_and_slope(lambda at: self(data, at), null)
 
     def on_host(self, data: Any, null: float) -> float | None:
         """The number for one concrete data set, if NumPy can give it sooner than a kernel."""

@@ -20,6 +20,7 @@ from .._numerics.elementary import (
     ordinary_log1p,
     sinh_cosh,
     sqrt,
+    value_and_slope,
 )
 from .._numerics.gauss import legendre_rule, legendre_tail, weighted_sum
 from .._numerics.noncentral import least_divergence, noncentral_kernel
@@ -153,7 +154,7 @@ def _contour(tau: Real, level: Real) -> Real:
     """
 
     def step(_: int, d: Real) -> Real:
-        value, slope = jax.jvp(lambda d: least_divergence(tau, d)[0], (d,), (jnp.ones_like(d),))
+        value, slope = value_and_slope(lambda d: least_divergence(tau, d)[0], d)
         return d - (value - level) / slope
 
     reach = jnp.sqrt(2 * level * (1 + tau * tau))

@@ -7,7 +7,9 @@ Each ends in a division: XLA repeats cheap operations wherever their result is u
 
 import math
 from collections.abc import Callable
+from typing import Any
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jax.extend.core import Primitive
@@ -124,6 +126,11 @@ log1p = _elementwise(lax.log1p, lambda x: _log_double(1 + x, x), _log1p_tangent)
 ordinary_log1p = _elementwise(lax.log1p, _ordinary_log1p_double, _log1p_tangent)
 _exp = _elementwise(lax.exp, _exp_double, lambda tangent, value, _: tangent * value)
 _expm1 = _elementwise(lax.expm1, _expm1_double, lambda tangent, value, _: tangent * (value + 1))
+
+
+def value_and_slope(function: Callable[[Real], Any], x: Real) -> tuple[Any, Any]:
+    """A function's result, and its derivative as every element of `x` rises by one."""
+    return jax.jvp(function, (x,), (jnp.ones_like(x),))
 
 
 def at_most(x: Real, limit: Real) -> Real:

@@ -124,7 +124,14 @@ class AliasTable(Record):
 def bucketed(table: np.ndarray) -> np.ndarray:
     """Pad a table's first axis to one of a few lengths, so that tables share compiled kernels."""
     size = 1024 * 32 ** math.ceil(math.log(max(len(table) / 1024, 1), 32))
-    return np.pad(table, [(0, size - len(table))] + [(0, 0)] * (table.ndim - 1))
+    return zero_padded(table, size)
+
+
+def zero_padded(array: np.ndarray, length: int) -> np.ndarray:
+    """With zeros added to its first axis, if that is shorter than `length`."""
+    if len(array) >= length:
+        return array
+    return np.pad(array, [(0, length - len(array))] + [(0, 0)] * (array.ndim - 1))
 
 
 def look_up(table: Real, index: Real) -> Real:

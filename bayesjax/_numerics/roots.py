@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from .domains import Anchor
-from .elementary import at_least, clamp
+from .elementary import at_least, clamp, value_and_slope
 from .precision import by_precision
 from .records import Real
 
@@ -70,7 +70,7 @@ def find_root(residual: Residual, given: Any, guess: Anchor, low: Real, high: Re
 def _root_tangent(residual: Residual, primals: Any, tangents: Any) -> tuple[Real, Real]:
     given, _, low, high = primals
     root = find_root(residual, *primals)
-    slope = jax.jvp(lambda x: residual(x, given), (root,), (jnp.ones_like(root),))[1]
+    slope = value_and_slope(lambda x: residual(x, given), root)[1]
     shift = jax.jvp(lambda g: residual(root, g), (given,), (tangents[0],))[1]
     inside = -shift / jnp.where((root == low) | (root == high) | (slope == 0), 1.0, slope)
     return root, jnp.where(root == low, tangents[2], jnp.where(root == high, tangents[3], inside))
