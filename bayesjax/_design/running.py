@@ -111,6 +111,15 @@ def follow(
             usable[index] = summary(int(n))
     found = np.full(len(looks), np.nan)
     if usable:
-        data = jax.tree.map(lambda *fields: np.array(fields), *usable.values())
-        found[list(usable)] = scores(bare, data)
+        found[list(usable)] = scores(bare, _as_batch(list(usable.values())))
     return RunningEvidence(looks, found, *bounds, rule.score_name)
+
+
+def _as_batch(summaries: list[Model]) -> Model:
+    """Field by field, since a flag that is no pytree leaf may differ between looks."""
+    differing = {}
+    for name, first in vars(summaries[0]).items():
+        values = [vars(each)[name] for each in summaries]
+        if name in summaries[0].quantities() or (np.isscalar(first) and len(set(values)) > 1):
+            differing[name] = np.array(values)
+    return summaries[0].replace(**differing)

@@ -138,7 +138,7 @@ class ExpectedLoss(Task):
 def criterion_tasks(kind: type[ExpectedLoss], data: Model, null: Real, verb: str) -> list[Task]:
     """The task on its fastest route, then on any that are needed for the rows it leaves."""
     as_model(data).require("loss", verb)
-    single = NUMBERS.issuperset(map(type, (null, *vars(data).values())))
+    single = NUMBERS.issuperset(map(type, (null, *jax.tree.leaves(data))))
     tasks: dict[type, Task] = {}
     for route in _routes(data, many=not single and row_count((data, null)) >= MANY_ROWS):
         if route is not None:

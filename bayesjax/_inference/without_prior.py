@@ -41,7 +41,7 @@ class _Schwarz(Task):
 
     def requirements(self) -> Iterable[Requirement]:
         yield from point_requirements("null", self.null, self.data.parameter.domain)
-        yield from self.data.reference_requirements()
+        yield from self.data.training_requirements()
 
 
 class _Fractional(_Schwarz):

@@ -9,8 +9,9 @@ import numpy as np
 
 from .._design.plans import whole_number
 from .._design.sources import Generator
-from .._models.exponential import ExponentialMean, ExponentialRate
+from .._models.exponential import ExponentialRate
 from .._models.exponential_ratio import ExponentialRatio
+from .._models.lifetimes import FIXED_FAILURES, LifeTest
 from .._models.protocol import Model
 from .._numerics.checks import POSITIVE, between
 from .._numerics.elementary import log
@@ -22,7 +23,7 @@ _SHAPES = {"weibull": between(0.1, 1e3), "gamma": between(0.5, 1e9), "lognormal"
 
 
 def has_lifetimes(model: type[Model]) -> bool:
-    return issubclass(model, ExponentialRatio | ExponentialRate | ExponentialMean)
+    return issubclass(model, LifeTest)
 
 
 def mean_lives(model: type[Model], truth: Real) -> tuple[Real, ...]:
@@ -36,7 +37,7 @@ class Lifetimes(Generator):
     """A `generator` for the exponential models. `n` is then the number of units put on test.
 
     The truth sets the mean life, whatever the law. For the ratio, group 1 has mean life 1, which is
-    the unit of the censoring times.
+    the unit of the censoring times. Each data set gets its `fixed_time` as in `from_samples`.
 
     Args:
         law: "exponential", "weibull", "gamma" or "lognormal".
@@ -70,6 +71,11 @@ class Lifetimes(Generator):
                 if np.ndim(self.__dict__[name]):
                     raise ValueError(f"{name} must be one number")
 
+    @property
+    def fixes_failures(self) -> bool:
+        """Whether every test runs to the end or stops at a failure."""
+        return self.censor_time is None and self.censor_rate is None
+
     def prepared(self, model: type[Model], sizes: tuple[int, ...]) -> Generator:
         if not has_lifetimes(model):
             raise ValueError(
@@ -96,6 +102,8 @@ class _Prepared(Generator):
         for index, suffix in enumerate([""] if len(sizes) == 1 else ["1", "2"]):
             times, failed = self._group(keys[index], means[index], sizes[index])
             arguments |= {f"x{suffix}": times, f"event{suffix}": failed}
+        if self.options.fixes_failures:  # Known in advance, which keeps the faster routes to d.
+            arguments["fixed_time"] = FIXED_FAILURES
         return arguments
 
     def _group(self, key: jax.Array, mean: Real, size: int) -> tuple[Real, Real | None]:

@@ -1,14 +1,13 @@
 """One group of exponential lifetimes, by its rate or by its mean."""
 
 import math
-from collections.abc import Iterable
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .._numerics.checks import POSITIVE, Requirement, quantity
+from .._numerics.checks import POSITIVE, quantity
 from .._numerics.domains import POSITIVES, Anchor
 from .._numerics.elementary import expm1, log, magnitude
 from .._numerics.random import GammaQuantile, normals
@@ -17,22 +16,24 @@ from .._numerics.special import gamma_location, log_gamma_log_density, poisson_k
 from .._numerics.tails import Tails, gamma_tails
 from ..priors import Prior
 from .conjugate import gamma_route
-from .lifetimes import failures_and_time, some_failure
+from .lifetimes import FIXED_FAILURES, LifeTest, summarise_lifetimes
+from .poisson_rate import PoissonRate
 from .protocol import COUNT, ClassicalBound, Model, Parameter, Route, scale_prior
 from .studies import ScalarStudy, Totals
 
 
-class _Exponential(Model):
+class _Exponential(LifeTest):
     events: Real = quantity(COUNT, "the number of failures")
     time: Real = quantity(POSITIVE, "the total time on test")
-    #: The rate is the parameter to this power.
-    power: ClassVar[int]
+    fixed_time: Real = FIXED_FAILURES
+    counts = ("events",)
 
     @classmethod
-    def from_samples(cls, x: Any, *, event: Any = None, shifted: bool = False) -> Self:
-        """From lifetimes. `event` and `shifted` are as in `ExponentialRatio.from_samples`."""
-        events, time = failures_and_time("", x, event, shifted)
-        return cls(events=events, time=time)
+    def from_samples(
+        cls, x: Any, *, event: Any = None, shifted: bool = False, fixed_time: Any = None
+    ) -> Self:
+        """From lifetimes. The options are as in `ExponentialRatio.from_samples`."""
+        return cls(**summarise_lifetimes({"": (x, event)}, shifted, fixed_time))
 
     def standard(self) -> Self:
         return self.replace(time=np.float64(1))
@@ -60,25 +61,25 @@ class _Exponential(Model):
     def log_likelihood_maximum(self) -> Real:
         return poisson_kernel(log(self.events), self.events)
 
-    def reference_requirements(self) -> Iterable[Requirement]:
-        return (some_failure("events", self.events),)
+    def _poisson(self) -> PoissonRate:
+        return PoissonRate.unchecked(count=self.events, exposure=self.time)
 
-    def loss(self, free: Real, null: Real) -> Real:
+    def _loss_at_fixed_failures(self, free: Real, null: Real) -> Real:
         distance = magnitude(free - null)
         return self.events * (expm1(-distance) + distance)
 
-    def log_tails(self, free: Real) -> Tails:
+    def _log_tails_at_fixed_failures(self, free: Real) -> Tails:
         shorter, longer = gamma_tails(self.power * free + log(self.time), self.events)
         return (longer, shorter) if self.power > 0 else (shorter, longer)
 
     def classical_bound(self, log_tail: Real) -> ClassicalBound:
         # The chance of no failure is exp(−rate × time).
-        none = self.events == 0
+        none = (self.events == 0) & (self.fixed_time == 0)
         ends = (0.0, -log_tail / self.time) if self.power > 0 else (-self.time / log_tail, math.inf)
         return ClassicalBound(none, ends[0], ends[1], self.replace(events=self.events + none))
 
 
-class _LifeTest(ScalarStudy):
+class _ExponentialStudy(ScalarStudy):
     """A test that runs until a fixed number of failures."""
 
     unit = "failures"
@@ -107,20 +108,23 @@ class _LifeTest(ScalarStudy):
         return Anchor(free - centre, scale)
 
 
-class ExponentialRateStudy(_LifeTest):
+class ExponentialRateStudy(_ExponentialStudy):
     @property
     def _model(self) -> type[_Exponential]:
         return ExponentialRate
 
 
-class ExponentialMeanStudy(_LifeTest):
+class ExponentialMeanStudy(_ExponentialStudy):
     @property
     def _model(self) -> type[_Exponential]:
         return ExponentialMean
 
 
 class ExponentialRate(_Exponential):
-    """Exponential lifetimes. The parameter is the failure rate."""
+    """Exponential lifetimes. The parameter is the failure rate.
+
+    `fixed_time` is as in `ExponentialRatio`, with `PoissonRate` as the model of the count.
+    """
 
     parameter = Parameter("θ", "failure rate", POSITIVES)
     study = ExponentialRateStudy
@@ -134,7 +138,10 @@ class ExponentialRate(_Exponential):
 
 
 class ExponentialMean(_Exponential):
-    """Exponential lifetimes. The parameter is the mean life, or mean time between failures."""
+    """Exponential lifetimes. The parameter is the mean life, or mean time between failures.
+
+    `fixed_time` is as in `ExponentialRatio`, with `PoissonRate` as the model of the count.
+    """
 
     parameter = Parameter("μ", "mean life", POSITIVES)
     study = ExponentialMeanStudy

@@ -1,13 +1,12 @@
 """The ratio of two exponential means (Kang, Kim and Lee, 2006)."""
 
-from collections.abc import Iterable
 from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .._numerics.checks import POSITIVE, Requirement, quantity
+from .._numerics.checks import POSITIVE, quantity
 from .._numerics.domains import POSITIVES, Anchor
 from .._numerics.elementary import log, log_ratio, magnitude
 from .._numerics.random import GammaQuantile, normal_pair
@@ -21,8 +20,9 @@ from .._numerics.special import (
 from .._numerics.tails import Tails, beta_tails
 from ..priors import Prior
 from .equal_counts import equal_counts_route
-from .lifetimes import failures_and_time, some_failure
-from .protocol import COUNT, SAMPLE_SIZE, Model, Parameter, Route, scale_prior
+from .lifetimes import FIXED_FAILURES, LifeTest, summarise_lifetimes
+from .poisson_ratio import PoissonRatio
+from .protocol import COUNT, SAMPLE_SIZE, Parameter, Route, scale_prior
 from .studies import ScalarStudy, Totals
 from .unequal_counts import unequal_counts_route
 
@@ -62,11 +62,14 @@ class ExponentialRatioStudy(ScalarStudy):
         return Anchor(free + centre, scale)
 
 
-class ExponentialRatio(Model):
+class ExponentialRatio(LifeTest):
     """Two groups of exponential lifetimes. The parameter is η = mean 2 / mean 1.
 
     That is also hazard 1 / hazard 2, so a large η means that group 2 lives longer. With censoring,
     the counts are failures and the times are total times on test.
+
+    `fixed_time` is true for a row whose test did not stop at a failure. Its d, estimate, compatible
+    range and p-value are then those of `PoissonRatio`. Bayes factors do not depend on it.
 
     >>> import bayesjax as bj
     >>> data = bj.ExponentialRatio(events1=11, time1=659.7, events2=11, time2=788.7)
@@ -78,23 +81,32 @@ class ExponentialRatio(Model):
     time1: Real = quantity(POSITIVE, "the total time on test in group 1")
     events2: Real = quantity(COUNT, "the number of failures in group 2")
     time2: Real = quantity(POSITIVE, "the total time on test in group 2")
+    fixed_time: Real = FIXED_FAILURES
+    counts = ("events1", "events2")
     parameter = Parameter("η", "mean of {1} / mean of {0}", POSITIVES, 1, _reliability)
     study = ExponentialRatioStudy
     training_size = 2
 
     @classmethod
     def from_samples(
-        cls, x1: Any, x2: Any, *, event1: Any = None, event2: Any = None, shifted: bool = False
+        cls,
+        x1: Any,
+        x2: Any,
+        *,
+        event1: Any = None,
+        event2: Any = None,
+        shifted: bool = False,
+        fixed_time: Any = None,
     ) -> Self:
         """From lifetimes, with the observations on the last axis.
 
         `event1` and `event2` are 1 for a failure and 0 for a censored time. `shifted` is for
         lifetimes with an unknown threshold: each group's times are measured from its first
-        failure, which is then not counted.
+        failure, which is then not counted. Unless it is given, `fixed_time` is true for each data
+        set in which some censored time differs from the last failure time of its group.
         """
-        events1, time1 = failures_and_time("1", x1, event1, shifted)
-        events2, time2 = failures_and_time("2", x2, event2, shifted)
-        return cls(events1=events1, time1=time1, events2=events2, time2=time2)
+        groups = {"1": (x1, event1), "2": (x2, event2)}
+        return cls(**summarise_lifetimes(groups, shifted, fixed_time))
 
     def standard(self) -> Self:
         return self.replace(time1=_ONE, time2=_ONE)
@@ -122,17 +134,24 @@ class ExponentialRatio(Model):
     def log_likelihood_maximum(self) -> Real:
         return binomial_kernel(log(self.events1 / self.events2), self.events1, self.events2)
 
-    def reference_requirements(self) -> Iterable[Requirement]:
-        return some_failure("events1", self.events1), some_failure("events2", self.events2)
+    def _poisson(self) -> PoissonRatio:
+        return PoissonRatio.unchecked(
+            count1=self.events1, exposure1=self.time1, count2=self.events2, exposure2=self.time2
+        )
 
-    def loss(self, free: Real, null: Real) -> Real:
+    def kinks(self, null: Real) -> list[Real]:
+        return [null] if self._all_fixed_failures() else self._poisson().kinks(null)
+
+    def _loss_at_fixed_failures(self, free: Real, null: Real) -> Real:
         total = self.sample_size()
         share = jnp.minimum(self.events1, self.events2) / total
         return total * bernoulli_cumulant(share, 0.0, -magnitude(free - null))
 
     def criterion_route(self, many: bool) -> Route | None:
+        if not self._all_fixed_failures():
+            return None
         counts = self.events1, self.events2
         return equal_counts_route(*counts, many) or unequal_counts_route(*counts)
 
-    def log_tails(self, free: Real) -> Tails:
+    def _log_tails_at_fixed_failures(self, free: Real) -> Tails:
         return beta_tails(self.shift() - free, self.events2, self.events1)

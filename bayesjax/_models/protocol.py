@@ -157,6 +157,10 @@ class Model(Checked):
     #: The fewest observations that make the reference posterior proper.
     training_size: ClassVar[int] = 1
 
+    def training_requirements(self) -> Iterable[Requirement]:
+        """What the fractional and Schwarz Bayes factors need of the data, in plain operators."""
+        return self.reference_requirements()
+
     def log_likelihood_maximum(self) -> Real:
         """The greatest value of `log_likelihood`."""
         raise NotImplementedError
