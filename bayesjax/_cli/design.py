@@ -17,6 +17,7 @@ from .planning import (
     Judging,
     RuleName,
     can_be_planned,
+    numeric_settings,
     parse_one_truth,
     setting_options,
     truth_as_json,
@@ -72,7 +73,7 @@ def run(
     if plot:
         draw(plot, design, found["n"], target)
     if json:
-        about = {"truth": truth_as_json(true_value), "settings": settings}
+        about = {"truth": truth_as_json(true_value), "settings": numeric_settings(settings)}
         print_json(judging.in_words(settings) | about | found)
     else:
         print_report(judging, design, found)

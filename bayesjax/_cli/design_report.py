@@ -17,7 +17,7 @@ from .._models.protocol import Model
 from .._models.studies import CountStudy
 from ..plot._grids import spanning
 from .output import plot_file
-from .planning import Judging, show_truth
+from .planning import Judging, numeric_settings, show_truth
 from .printing import print_fields, print_table, say
 from .sizing import Design
 
@@ -35,11 +35,12 @@ def print_report(judging: Judging, design: Design, found: dict[str, Any]) -> Non
     truth, null = (show_truth(model, x) for x in (design.truth, found["type_i_error_at"]))
     chosen = f", chosen for a type I error of {design.alpha:g} at this size" if design.alpha else ""
     rejection = rule.replace("BF01", "BF10")
+    settings = numeric_settings(design.settings)
     print_fields(
         [
             *judging.preamble(design.settings),
             ("Truth", truth),
-            *((name.capitalize(), f"{value:g}") for name, value in design.settings.items()),
+            *((name.capitalize(), f"{value:g}") for name, value in settings.items()),
             ("Rule", rule + chosen),
             ("Size", _sizes(found)),
             ("Power", f"{found['power']:.4f}, the chance of {rule} when {truth}"),
@@ -79,6 +80,11 @@ def _notes(model: type[Model], found: dict[str, Any]) -> list[str]:
     if has_lifetimes(model) and not found["units"]:
         needed = "--mean-life and --duration" if has_two_groups(model) else "--duration"
         notes.append(f"Failures are not units. Give {needed} for the units to put on test.")
+    if found["units"]:
+        notes.append(
+            "The power is for a test that stops at those failures. For one that runs for the whole"
+            " duration, use simulate with --censor-time."
+        )
     return notes
 
 

@@ -10,6 +10,8 @@ from .._lifetimes.fit_check import ExponentialCheck, check_samples
 from .._lifetimes.variance_check import check_deviations
 from .._models.protocol import Model
 from .._tables.forms import form_of
+from .assumptions import DESIGNS, has_field
+from .censoring import require_design
 from .inputs import Input
 from .question import Question
 from .verbs import VERBS, Outcome, PValue, Settings, run_verb
@@ -23,12 +25,14 @@ def analyse(
 ) -> tuple[list[Findings], dict[str, Any]]:
     """The findings of each level, and the results themselves if there is one data set."""
     # Most of a verb's time is spent compiling or loading kernels, which can overlap.
-    with ThreadPoolExecutor(len(VERBS) + 1) as pool:
+    with ThreadPoolExecutor(len(VERBS) + 2) as pool:
+        asking = pool.submit(require_design, question, given, settings.threshold)
         checking = pool.submit(_check_assumption, given)
         running = {name: pool.submit(run_verb, name, given, question, settings) for name in VERBS}
         found = _described(given)
         tested = [each for each in found if not each["skipped"]]
         results = {name: _add_outcome(name, x.result(), tested) for name, x in running.items()}
+    asking.result()
     if results["bayes_factor"] is None:
         raise ValueError(tested[0]["unavailable"]["bayes_factor"])
     _add_fields(given.data, tested)
@@ -74,6 +78,10 @@ def _add_fields(data: Model, tested: list[Findings]) -> None:
     fields = _transposed({name: getattr(data, name) for name in data.quantities()})
     for each, values in zip(tested, fields, strict=True):
         each["data"] = values
+    if has_field(data, "fixed_time"):
+        flags = np.broadcast_to(vars(data)["fixed_time"], len(tested)).astype(bool).tolist()
+        for each, flag in zip(tested, flags, strict=True):
+            each["data"]["fixed_time"], each["design"] = flag, DESIGNS[flag]
 
 
 def _check_assumption(given: Input) -> Result | None:

@@ -14,6 +14,7 @@ from .._design.running import RunningEvidence, follow
 from .._models.protocol import Model
 from .._numerics.precision import apply
 from .._tables.forms import build, form_of
+from . import assumptions
 from .commands import kebab, stated
 from .inputs import Input
 from .ordering import require_order
@@ -51,7 +52,7 @@ def follow_file(
     question: Question, stopping: Stopping, given: Input, looks: Any, json: bool, plot: Path | None
 ) -> None:
     require_order(question, given)
-    result, counts = _running(stopping, given, looks)
+    result, counts, designs = _running(stopping, given, looks)
     if plot:
         with plot_file(plot) as (ax,):
             pictures.running_evidence(result, ax=ax).set_xlabel(f"{counts} so far")
@@ -59,17 +60,20 @@ def follow_file(
         words = question.in_words(given.data, given.meaning())
         crossing = {"first_crossing": result.first_crossing, "favours": result.favours}
         running = result.to_dict() | {"score_name": result.score_name, "counts": counts} | crossing
+        running |= {"design": designs} if any(designs) else {}
         body = {"bounds": stopping.bounds, "running_evidence": running, "notes": given.notes}
         print_json({"model": kebab(question.model.__name__)} | words | body)
         return
     outcome = {"n": f"counts the {counts}", "Stop": str(stopping), "Result": str(result)}
     print_fields([*question.preamble(given), *outcome.items()])
     say()
-    _print_looks(stopping.rule, result)
+    _print_looks(stopping.rule, result, designs)
 
 
-def _running(stopping: Stopping, given: Input, looks: Any) -> tuple[RunningEvidence, str]:
-    """The evidence after each row, and what its n counts."""
+def _running(
+    stopping: Stopping, given: Input, looks: Any
+) -> tuple[RunningEvidence, str, list[str | None]]:
+    """The evidence after each row, what its n counts, and a life test's design at each look."""
     model, reading = type(given.data), given.reading
     assert reading is not None
     rows, columns = reading.unshifted, reading.columns
@@ -81,6 +85,7 @@ def _running(stopping: Stopping, given: Input, looks: Any) -> tuple[RunningEvide
         arrival, counts = arrival - np.searchsorted(rows.cell, rows.cell), "rows of each group"
     if "frequency" in columns:
         counts += ", each as often as its frequency"
+    designs: dict[int, str | None] = {}
 
     def summary(n: int) -> Model:
         so_far = rows.select(arrival < n)
@@ -89,17 +94,23 @@ def _running(stopping: Stopping, given: Input, looks: Any) -> tuple[RunningEvide
         so_far = so_far.since_first_failure() if given.choices.shifted else so_far
         with np.errstate(all="ignore"):
             summaries = form_of(model).summarise(so_far)
-        return build(model, {name: each[0] for name, each in summaries.items()}, given.choices)
+        first = {name: each[0] for name, each in summaries.items()}
+        data = given.as_stated(build(model, first, given.choices))
+        designs[n] = assumptions.in_words(data).get("design")
+        return data
 
     longest = int(arrival.max()) + 1
-    return follow(model, stopping.rule, summary, longest, looks, stopping.lower), counts
+    result = follow(model, stopping.rule, summary, longest, looks, stopping.lower)
+    return result, counts, [designs.get(n) for n in result.looks]
 
 
-def _print_looks(rule: Rule, result: RunningEvidence) -> None:
+def _print_looks(rule: Rule, result: RunningEvidence, designs: list[str | None]) -> None:
     crossed = result.looks == result.first_crossing
     rows = np.union1d(some_rows(len(crossed)), np.flatnonzero(crossed))
     columns = {"n": result.looks[rows].tolist(), result.score_name: result.score[rows].tolist()}
     # The thresholds are on the scale of BF10, d or p, whose name starts the rule's label.
     columns[rule.labels[0].rsplit(" ", 2)[0]] = apply(rule.threshold_at, result.score[rows])
     marks = ["first crossing" * each for each in crossed[rows].tolist()]
-    print_table(columns | {"": marks}, words=[""])
+    if len(set(designs) - {None}) > 1:
+        columns["design"] = [designs[row] for row in rows]
+    print_table(columns | {"": marks}, words=["design", ""])

@@ -11,6 +11,7 @@ import typer
 from .._models.protocol import Model
 from .._tables.choices import Choices, as_list, flag
 from .._tables.forms import PARTICULAR_OPTIONS, Summaries, form_of
+from . import assumptions
 from .commands import field_options, option, refuse_strays, stated
 from .parsing import parse_number
 
@@ -38,6 +39,8 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "trials": (_TEXT, "COL", "The column of trials, if each row holds a number of successes."),
     "exposure": (_TEXT, "COL", "The column of each row's exposure. By default it is 1."),
     "frequency": (_TEXT, "COL", "The column that says how many times each row counts."),
+    "totals": (_TEXT, "running|separate", "Whether each row's counts include the rows before it."),
+    "unit": (_TEXT, "NAME", "The unit to read durations in, such as seconds, hours or days."),
     "sigma": (_NUMBER, None, "The known standard deviation of one observation."),
     "mu": (_NUMBER, None, "The mean, or difference, to compare with, in the data's own units."),
     "drop_missing": (bool, None, "Leave out rows with a missing value, and say how many."),
@@ -60,6 +63,18 @@ class Input:
     summaries: Summaries
     choices: Choices
     reading: "Reading | None" = None
+    #: The model's fields that the user set beside the data, such as `fixed_time`.
+    stated_fields: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    def as_stated(self, data: Model) -> Model:
+        """Other data of this model, with those fields."""
+        return dataclasses.replace(data, **self.stated_fields) if self.stated_fields else data
+
+    @property
+    def design_is_assumed(self) -> bool:
+        """Whether these are a life test's summaries, with no word on how it stopped."""
+        known = self.reading is not None or "fixed_time" in self.stated_fields
+        return assumptions.has_field(self.data, "fixed_time") and not known
 
     @property
     def levels(self) -> list[str] | None:
@@ -99,14 +114,16 @@ def data_options(model: type[Model], by: bool = True) -> list[inspect.Parameter]
     )
     keyword = inspect.Parameter.KEYWORD_ONLY
     annotation = Annotated[list[Path] | None, files]
-    summaries = field_options(model, _SUMMARIES) + [
+    summaries = field_options(model, _SUMMARIES, without=assumptions.OPTIONS) + [
         option(name, _NUMBER, _published_help(name), rich_help_panel=_SUMMARIES)
         for name in _published(model)
         if name not in model.quantities()
     ]
     reading = [_reading_option(model, name) for name in _READING if by or name != "by"]
     argument = inspect.Parameter("files", keyword, annotation=annotation, default=None)
-    return [argument, *reading, *(each for each in summaries if each.name not in _READING)]
+    summaries = [each for each in summaries if each.name not in _READING]
+    assumed = assumptions.design_options(model) + assumptions.nuisance_options(model)
+    return [argument, *reading, *summaries, *assumed]
 
 
 def _reading_option(model: type[Model], name: str) -> inspect.Parameter:
@@ -133,8 +150,11 @@ def _published_help(name: str) -> str:
 
 def obtain(model: type[Model], options: dict[str, Any]) -> Input:
     options = stated(options)
-    files = options.pop("files", None)
-    return _from_files(model, files, options) if files else _from_summaries(model, options)
+    files, fields = options.pop("files", None), assumptions.stated_fields(options)
+    options = {name: x for name, x in options.items() if name not in assumptions.OPTIONS}
+    given = _from_files(model, files, options) if files else _from_summaries(model, options)
+    given = dataclasses.replace(given, stated_fields=fields)
+    return dataclasses.replace(given, data=given.as_stated(given.data))
 
 
 def _from_files(model: type[Model], files: list[Path], options: dict[str, Any]) -> Input:

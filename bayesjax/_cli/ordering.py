@@ -16,7 +16,7 @@ def require_order(question: Question, given: Input) -> None:
     reading = given.reading
     if reading is None or reading.ordered or reading.swapped is None:
         return
-    if cause := _asymmetry(question, given, reading.swapped):
+    if cause := _asymmetry(question, given, given.as_stated(reading.swapped)):
         raise ValueError(
             f"with {cause}, the answer depends on which group comes first. Give the order of"
             f" {listed(given.labels)} with --groups; in that order the parameter is"

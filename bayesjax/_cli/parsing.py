@@ -60,10 +60,15 @@ def parse_alternative(text: str | None) -> Any:
     return text.lower() if text.lower() in SIDES else parse_hypothesis("--alternative", text)
 
 
-def parse_prior(text: str | None) -> Any:
+def parse_prior(text: str | None, flag: str = "--prior") -> Any:
     """A call such as beta-prime(1, 1, scale=2). Its arguments are read as literals, never run."""
-    if text is None:
-        return None
+    try:
+        return None if text is None else _prior(text)
+    except ValueError as error:
+        raise ValueError(str(error).replace("--prior", flag, 1)) from None
+
+
+def _prior(text: str) -> Any:
     name, _, rest = text.partition("(")
     family = _family(name)
     if family is priors.Discrete and (ends := re.fullmatch(r"\s*(\d+)\s*:\s*(\d+)\s*\)\s*", rest)):

@@ -10,6 +10,7 @@ from .._design.rules import BayesFactorRule, BRCRule, PValueRule, Rule
 from .._design.truths import is_prior
 from .._hypotheses import Interval
 from .._models.protocol import Model
+from .assumptions import nuisance_options
 from .commands import field_options, kebab
 from .options import STUDY, of_hypotheses, of_study
 from .parsing import parse_number, parse_numbers, parse_prior, show_hypothesis
@@ -29,7 +30,13 @@ Allocation = Annotated[float, of_study("RATIO", "Group 2's size over group 1's, 
 
 def setting_options(model: type[Model]) -> list[inspect.Parameter]:
     """What a model needs beyond its sizes, such as --sigma."""
-    return field_options(model.study, STUDY, without=("n", "n2"))
+    numbers = field_options(model.study, STUDY, without=("n", "n2", "nuisance_prior"))
+    return numbers + nuisance_options(model)
+
+
+def numeric_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """Reports give a nuisance prior with the other priors, so it is left out here."""
+    return {name: value for name, value in settings.items() if not is_prior(value)}
 
 
 def can_be_planned(model: type[Model]) -> bool:
@@ -44,10 +51,7 @@ def parse_truth(text: str | None, null: Any) -> Any:
         return np.array([null])
     if "(" not in text:
         return parse_numbers("--truth", text)
-    try:
-        return parse_prior(text)
-    except ValueError as error:
-        raise ValueError(str(error).replace("--prior", "--truth", 1)) from None
+    return parse_prior(text, "--truth")
 
 
 def parse_one_truth(text: str | None, null: Any) -> Any:

@@ -9,6 +9,7 @@ from .._models.protocol import Model
 from .._numerics.checks import enforce
 from .._numerics.domains import EFFECTS
 from .._tables.choices import listed
+from . import assumptions
 from .inputs import Input
 from .parsing import parse_alternative, parse_null, parse_prior, show_alternative, show_hypothesis
 from .printing import Fields
@@ -68,7 +69,8 @@ class Question:
             "null": show_hypothesis(symbol, self.null),
             "alternative": show_alternative(symbol, self.null, self.alternative),
         }
-        return words | ({"prior": self._prior_in_words(data)} if self.method else {})
+        prior = {"prior": self._prior_in_words(data)} if self.method else {}
+        return words | prior | assumptions.in_words(data)
 
     def _prior_in_words(self, data: Model) -> str:
         if self.uses_prior:
@@ -83,13 +85,17 @@ class Question:
         words = self.in_words(data, meaning)
         if self.prior is None and self.uses_prior:
             words["prior"] += ", the default"
-        return [(heading.capitalize(), text) for heading, text in words.items()]
+        if "design" in words:
+            words["design"] = assumptions.explain_design(words["design"])
+        return [(heading.capitalize().replace("_", " "), text) for heading, text in words.items()]
 
     def preamble(self, given: Input) -> Fields:
         """What was read and assumed, and what is asked."""
         asked = dict(self.fields(given.data, given.meaning()))
         if self.model.parameter.domain == EFFECTS:
             asked["Null"] += " (in standard deviations; --mu compares in the data's own units)"
+        if given.design_is_assumed:
+            asked["Design"] += ". This is assumed: give --fixed-time if it was not so."
         fields = [*(("Note", note) for note in given.notes), *asked.items()]
         if not given.reading:
             return fields

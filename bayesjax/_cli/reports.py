@@ -68,11 +68,7 @@ def _p_value(given: Input, question: Question, found: Findings) -> str:
         return "0, since the data are impossible under the null."
     size = f"{found['p_value']:.4g}" if found["p_value"] else "Below 1e-300"
     sides = "one" if question.alternative else "two"
-    text = f"{size}, by the classical exact test ({sides}-sided), for comparison."
-    shift = int(given.choices.shifted)
-    if any(g["events"] + shift < g.get("rows", 0) for g in found["groups"] if "events" in g):
-        text += " With censored times it is exact only if testing stopped at a failure."
-    return text
+    return f"{size}, by the classical exact test ({sides}-sided), for comparison."
 
 
 def _reliability(given: Input, found: Findings) -> Fields:
@@ -100,8 +96,11 @@ def print_levels(given: Input, question: Question, found: list[Findings]) -> Non
     # The space keeps the user's name for the column apart from the table's own.
     level = f"{given.choices.by} "
     columns = {level: [each["level"] for each in found]} | _of_groups(found) | _of_results(found)
+    designs = [each.get("design") for each in found]
+    if len(set(designs) - {None}) > 1:
+        columns["design"] = designs
     columns["conclusion"] = [remarks(each, question) for each in found]
-    print_table(columns, words=[level, "conclusion"])
+    print_table(columns, words=[level, "design", "conclusion"])
     say('\nEach level is tested on its own. "Not rejected" does not show that the null is true.')
 
 

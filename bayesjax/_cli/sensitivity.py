@@ -10,6 +10,7 @@ from .._inference.sensitivities import bayes_factor_sensitivity, sensitivity
 from .._models.protocol import Model
 from .._numerics.checks import POSITIVE, all_hold
 from ..plot._grids import around, nulls_around, value_in_use, varied, width_name
+from .censoring import require_design
 from .commands import for_each_model
 from .inputs import data_options, obtain
 from .options import (
@@ -56,8 +57,10 @@ def run(
     variation = _variation(question.prior_for(given.data), vary, values)
     # Most of the time goes on compiling or loading kernels, which can overlap.
     with ThreadPoolExecutor() as pool:
+        asking = pool.submit(require_design, question, given, threshold)
         first = pool.submit(_over_nulls, given.data, question, threshold, nulls)
         over_priors = variation and _over_priors(given.data, question, variation)
+    asking.result()
     over_nulls = first.result()
     if not (over_nulls or over_priors):
         raise ValueError("there is no d for these data, and no parameter of a prior to vary")

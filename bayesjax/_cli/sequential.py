@@ -10,6 +10,7 @@ from .._design.boundaries import MOST_LOOKS
 from .._design.sequential import Sequential, sequential
 from .._models.protocol import Model
 from .._tables.choices import Choices
+from . import assumptions
 from .commands import for_each_model, refuse_strays, stated
 from .following import Stopping, follow_file, some_rows
 from .inputs import data_options, obtain
@@ -21,6 +22,7 @@ from .planning import (
     Allocation,
     Judging,
     can_be_planned,
+    numeric_settings,
     parse_one_truth,
     setting_options,
     show_truth,
@@ -29,7 +31,7 @@ from .planning import (
 from .printing import print_fields, print_json, print_table, say
 from .runs import PARTIAL, Device, Draws, Dtype, Scheduler, Seed, carry_out, finish
 
-_READING = {"files", *Choices.names()}
+_READING = {"files", *Choices.names(), *assumptions.OPTIONS}
 
 
 def run(
@@ -79,7 +81,8 @@ def run(
         return
     if truth is None or sizes is None:
         raise ValueError("give a FILE, or --truth and --looks to simulate studies")
-    refuse_strays(own, model.study.quantities(), "is for a file, and none was given")
+    settings = (*model.study.quantities(), "nuisance_prior")
+    refuse_strays(own, settings, "is for a file, and none was given")
     value = parse_one_truth(truth, judging.question.null)
     design = {"truth": value, "looks": sizes, "lower": lower, "allocation": allocation}
     where = {"draws": draws, "seed": seed, "dtype": dtype, "device": device}
@@ -90,7 +93,7 @@ def run(
         with plot_file(plot) as (ax,):
             pictures.sample_sizes(result, ax=ax).set_title("Partial result" * result.partial)
     if json:
-        about = {"truth": truth_as_json(value), "settings": own, "seed": seed}
+        about = {"truth": truth_as_json(value), "settings": numeric_settings(own), "seed": seed}
         print_json(judging.in_words(own) | about | {"bounds": stopping.bounds} | _as_json(result))
     else:
         _print_studies(judging, own, value, stopping, result)

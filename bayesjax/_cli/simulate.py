@@ -11,6 +11,7 @@ from .._design.simulation import simulate
 from .._design.truths import is_prior
 from .._lifetimes.generators import LAWS, Lifetimes, has_lifetimes
 from .._models.protocol import Model
+from . import assumptions
 from .commands import for_each_model, option, stated
 from .options import STUDY, Alternative, Json, Null, Output, PriorText, of_hypotheses, of_study
 from .output import write_csv
@@ -19,6 +20,7 @@ from .planning import (
     RULES,
     Judging,
     can_be_planned,
+    numeric_settings,
     parse_truth,
     setting_options,
 )
@@ -74,6 +76,7 @@ def run(
     truths, settings = parse_truth(truth, judging.question.null), stated(own)
     sizes = _sizes(n, settings.pop("n2", None))
     raw = {name: settings.pop(name) for name in _LIFETIMES if name in settings}
+    generator = Lifetimes(**raw) if raw else None
     grid = {"truth": truths if is_prior(truths) else truths[:, None], **settings}
     grid |= {name: each[None] for name, each in sizes.items()}
     result = carry_out(
@@ -81,7 +84,7 @@ def run(
         scheduler,
         model=model,
         rule=judging.rules if len(judging.rules) > 1 else _with_a_list(judging.only()),
-        generator=Lifetimes(**raw) if raw else None,
+        generator=generator,
         **{"draws": draws, "seed": seed, "dtype": dtype, "device": device, **grid},
     )
     exact, notes = np.full(result.count.shape, np.nan), []
@@ -89,19 +92,24 @@ def run(
         notes.append("These lifetimes are drawn one by one, so n counts units, not failures.")
     elif not result.partial:
         exact, notes = _exact(model, judging, grid, exact)
+    fields = dict(settings)
+    if generator and not generator.fixes_failures:
+        fields["fixed_time"] = True
+        notes.append("A data set that ran to the end or stopped at a failure has fixed failures.")
     found = Rates([truths] if is_prior(truths) else list(truths), sizes, result, exact, notes)
     about = {
         "draws": int(draws),
         "seed": seed,
         "partial": result.partial,
-        "settings": settings | raw,
+        "settings": numeric_settings(settings) | raw,
     }
     if output:
-        write_csv(output, as_columns(found))
+        assumed = assumptions.in_words(model.unchecked(**fields))
+        write_csv(output, as_columns(found) | {k: [x] * exact.size for k, x in assumed.items()})
     if json:
-        print_json(judging.in_words(settings) | about | as_json(found))
+        print_json(judging.in_words(fields) | about | as_json(found))
     else:
-        print_report(judging, found, about)
+        print_report(judging, judging.preamble(fields), found, about)
     finish(result.partial)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from .._design.rates import Simulation
 from .._design.truths import is_prior
 from .planning import Judging, show_truth, truth_as_json
-from .printing import print_fields, print_table, say
+from .printing import Fields, print_fields, print_table, say
 from .runs import PARTIAL
 
 
@@ -49,9 +49,9 @@ def as_json(found: Rates) -> dict[str, Any]:
     return {"rates": rows, "notes": found.notes}
 
 
-def print_report(judging: Judging, found: Rates, about: dict[str, Any]) -> None:
+def print_report(judging: Judging, preamble: Fields, found: Rates, about: dict[str, Any]) -> None:
     model, result = judging.question.model, found.result
-    fields = [("Partial", PARTIAL)] * result.partial + judging.preamble(about["settings"])
+    fields = [("Partial", PARTIAL)] * result.partial + preamble
     if about["settings"]:
         pairs = (f"{name.replace('_', ' ')} {value}" for name, value in about["settings"].items())
         fields.append(("Data", ", ".join(pairs)))

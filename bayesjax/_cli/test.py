@@ -66,7 +66,7 @@ def run(
     records = [_record(each, question) for each in found] if json or output else []
     about = {"model": kebab(model.__name__), **question.in_words(given.data, given.meaning())}
     if output:
-        write_csv(output, as_columns([each | about for each in records]))
+        write_csv(output, as_columns([_with_question(each, about) for each in records]))
     if json:
         body = {"by": given.choices.by, "levels": records} if given.levels else records[0]
         print_json(about | body | {"notes": given.notes})
@@ -81,6 +81,11 @@ def _record(found: Findings, question: Question) -> Findings:
     conclusion = " ".join(conclude(found, question)) if tested else remarks(found, question)
     left_out = () if found["level"] is not None else ("level", "skipped")
     return {key: x for key, x in found.items() if key not in left_out} | {"conclusion": conclusion}
+
+
+def _with_question(record: Findings, about: dict[str, str]) -> Findings:
+    """A row of the CSV file. Each level has its own design."""
+    return record | {key: text for key, text in about.items() if key != "design"}
 
 
 command = for_each_model(run, data_options)

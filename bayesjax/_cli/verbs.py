@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import re
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from .._inference.p_values import p_value
 from .._inference.results import Result
 from .._models.protocol import Model
 from .._numerics.batches import map_rows
-from .._numerics.checks import FRACTION, POSITIVE
+from .._numerics.checks import FRACTION, POSITIVE, Requirement
 from .._numerics.records import Real
 from .._tables.sifting import sift
 from .inputs import Input
@@ -60,7 +61,7 @@ def run_verb(name: str, given: Input, question: Question, settings: Settings) ->
     def on_rows(rows: Any) -> Result:
         return verb(map_rows(lambda field: field[rows], data))
 
-    reasons = _improper_rows(given, count) if _needs_reference(name, question) else {}
+    reasons = _improper_rows(given, _requirements(name, question, data), count)
     rows = np.setdiff1d(np.arange(count), list(reasons))
     return Outcome(list(sift(on_rows, rows, reasons, common=("the prior", "prior"))), reasons)
 
@@ -89,18 +90,19 @@ def _verbs(data: Model, question: Question, settings: Settings) -> dict[str, Any
     return verbs
 
 
-def _needs_reference(name: str, question: Question) -> bool:
+def _requirements(name: str, question: Question, data: Model) -> Iterable[Requirement]:
+    """What the verb needs of the data in order to have a proper posterior."""
     if name == "bayes_factor":
-        return question.method != "prior"
-    falls_back = name == "estimate" and question.model.has("classical_bound")
-    return question.model.has("loss") and not falls_back
+        return () if question.method == "prior" else data.training_requirements()
+    falls_back = name == "estimate" and data.has("classical_bound")
+    return data.reference_requirements() if data.has("loss") and not falls_back else ()
 
 
-def _improper_rows(given: Input, count: int) -> dict[int, str]:
+def _improper_rows(given: Input, needs: Iterable[Requirement], count: int) -> dict[int, str]:
     """The rows with no reference posterior. Finding them here spares a search by halving."""
     reasons: dict[int, str] = {}
     meanings = {f.name: f.metadata.get("meaning") for f in dataclasses.fields(given.data)}
-    for need in given.data.reference_requirements():
+    for need in needs:
         subject = meanings.get(need.name) or need.name
         subject = re.sub(r"group ([12])", lambda found: given.groups[int(found[1]) - 1], subject)
         # "The number of failures must count a failure" would say it twice.

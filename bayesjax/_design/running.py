@@ -116,10 +116,7 @@ def follow(
 
 
 def _as_batch(summaries: list[Model]) -> Model:
-    """Field by field, since a flag that is no pytree leaf may differ between looks."""
-    differing = {}
-    for name, first in vars(summaries[0]).items():
-        values = [vars(each)[name] for each in summaries]
-        if name in summaries[0].quantities() or (np.isscalar(first) and len(set(values)) > 1):
-            differing[name] = np.array(values)
-    return summaries[0].replace(**differing)
+    # A static flag, such as `fixed_time`, must become a leaf if it differs between looks.
+    differ = len(set(map(jax.tree.structure, summaries))) > 1
+    is_leaf = np.isscalar if differ else None
+    return jax.tree.map(lambda *fields: np.array(fields), *summaries, is_leaf=is_leaf)

@@ -1,0 +1,75 @@
+"""A model's fields that are assumptions, not data: a life test's design, and a nuisance prior."""
+
+import dataclasses
+import inspect
+from typing import Any
+
+import numpy as np
+
+from .._models.protocol import Model
+from .commands import option
+from .parsing import parse_prior
+
+#: The options' names as keywords.
+OPTIONS = ("fixed_time", "fixed_failures", "nuisance_prior")
+DESIGNS = {False: "fixed failures", True: "fixed time"}
+_MIXED = "differs by level"
+_DESIGN_MEANINGS = {
+    DESIGNS[False]: "each group ran to the end or stopped at a failure",
+    DESIGNS[True]: "failures are judged as Poisson counts, except by Bayes factors",
+    _MIXED: "fixed failures or fixed time",
+}
+
+
+def has_field(model: type[Model] | Model, name: str) -> bool:
+    return any(field.name == name for field in dataclasses.fields(model))
+
+
+def design_options(model: type[Model]) -> list[inspect.Parameter]:
+    texts = {
+        "fixed_time": "The test stopped at a set time, or units dropped out.",
+        "fixed_failures": "Each group ran to the end, or stopped at a failure.",
+    }
+    return [
+        option(name, bool, text, False, rich_help_panel="Design (a file shows its own)")
+        for name, text in texts.items()
+        if has_field(model, "fixed_time")
+    ]
+
+
+def nuisance_options(model: type[Model]) -> list[inspect.Parameter]:
+    """`--nuisance-prior`, whose value arrives as a prior."""
+    if not has_field(model, "nuisance_prior"):
+        return []
+    text = "The nuisance parameter's prior, such as 'normal(0, 1)'. By default, flat."
+    settings = {"metavar": "PRIOR", "callback": _parse_nuisance, "rich_help_panel": "Hypotheses"}
+    return [option("nuisance_prior", str | None, text, **settings)]
+
+
+def _parse_nuisance(text: str | None) -> Any:
+    flat = text is None or text.strip().lower() == "flat"
+    return None if flat else parse_prior(text, "--nuisance-prior")
+
+
+def stated_fields(options: dict[str, Any]) -> dict[str, Any]:
+    """The model's fields that are set by those options which the user gave."""
+    if "fixed_time" in options and "fixed_failures" in options:
+        raise ValueError("give --fixed-time or --fixed-failures, not both")
+    fields = {name: options[name] for name in ("fixed_time", "nuisance_prior") if name in options}
+    return fields | ({"fixed_time": False} if "fixed_failures" in options else {})
+
+
+def in_words(data: Model) -> dict[str, str]:
+    """Under the names that --json prints."""
+    words = {}
+    if has_field(data, "nuisance_prior"):
+        prior = data.nuisance_prior  # type: ignore[attr-defined]
+        words["nuisance_prior"] = "flat" if prior is None else str(prior)
+    if has_field(data, "fixed_time"):
+        flags = np.asarray(data.fixed_time)  # type: ignore[attr-defined]
+        words["design"] = DESIGNS[bool(flags.any())] if flags.any() == flags.all() else _MIXED
+    return words
+
+
+def explain_design(design: str) -> str:
+    return f"{design}: {_DESIGN_MEANINGS[design]}"
