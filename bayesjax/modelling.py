@@ -1,5 +1,6 @@
 """The names that the author of a new model needs."""
 
+from ._models.nuisance import as_nuisance_prior, integrate_out
 from ._models.protocol import COUNT, SAMPLE_SIZE, ClassicalBound, Model, Parameter, Route
 from ._models.samples import observations
 from ._models.studies import CountStudy, ScalarStudy, Study
@@ -52,9 +53,11 @@ __all__ = [
     "ScalarStudy",
     "Study",
     "apply",
+    "as_nuisance_prior",
     "beta_tails",
     "between",
     "gamma_tails",
+    "integrate_out",
     "observations",
     "quantity",
 ]

@@ -35,14 +35,21 @@ def plan(model: Any, verb: str, n: Any, n2: Any, settings: dict[str, Any]) -> St
     given = {"n": n, **settings}
     if n2 is not None or has_two_groups(model):
         given["n2"] = n if n2 is None else n2
-    if unknown := given.keys() - kind.quantities().keys():
-        known = ", ".join(kind.quantities())
+    names = [field.name for field in dataclasses.fields(kind)]
+    if unknown := given.keys() - set(names):
+        known = ", ".join(names)
         raise ValueError(f"{min(unknown)} is not a setting of {model.__name__}, which has {known}")
     for field in dataclasses.fields(kind):
         if field.name not in given and field.default is dataclasses.MISSING:
             meaning = field.metadata["meaning"]
             raise ValueError(f"{field.name} ({meaning}) is needed to plan a {model.__name__} study")
     return kind(**given)
+
+
+def as_settings(model: type[Model], verb: str, settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings checked and converted, as a study of any size would hold them."""
+    study = plan(model, verb, model.study.smallest, None, settings)
+    return {name: getattr(study, name) for name in settings}
 
 
 def as_truth(model: type[Model], truth: Any) -> Real | DesignPrior:

@@ -14,7 +14,7 @@ from .._models.studies import CountStudy
 from .._numerics.checks import FRACTION, POSITIVE
 from .._numerics.precision import as_real
 from .._numerics.records import Real, static
-from .plans import cells, concrete, has_two_groups, study_type
+from .plans import as_settings, cells, concrete, has_two_groups, study_type
 from .power import power as exact_power
 from .power import with_last_axis
 from .rules import Rule, as_rule
@@ -68,7 +68,7 @@ def sample_size(
         None if prior is not None else as_real("truth", truth),
         FRACTION.accept("power", power),
         POSITIVE.accept("allocation", allocation),
-        {name: as_real(name, value) for name, value in settings.items()},
+        as_settings(model, "sample_size", settings),
         rule.for_model(model),
     )
     if not has_two_groups(model) and np.any(arguments[2] != 1):

@@ -5,33 +5,36 @@ from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
-import numpy as np
-from jax.lax import stop_gradient
 
+from .._numerics.batches import Batch
 from .._numerics.checks import FRACTION, Requirement, quantity
 from .._numerics.counts import BinomialLaw, CountLaw
 from .._numerics.domains import PROBABILITIES, REALS, Anchor
-from .._numerics.elementary import at_least, at_most, clamp, exp, log, magnitude, sqrt
-from .._numerics.gauss import weighted_sum
-from .._numerics.precision import by_precision, constant
+from .._numerics.elementary import clamp
 from .._numerics.records import Real
-from .._numerics.special import beta_location, binomial_kernel
+from .._numerics.tails import Tails
 from ..priors import Normal, Prior
 from .binomial import Binomial
+from .nuisance import as_nuisance_prior, integrate_out, nuisance_mode
 from .protocol import COUNT, SAMPLE_SIZE, Model, Parameter
 from .samples import indicators
 from .studies import CountStudy, Totals
+from .two_by_two import Cells, conditional_tails, flat_log_likelihood
 
 _DEFAULT_PRIOR = Normal(0, 1)
-# The trapezium rule for β, in standard deviations from its mode. A zero cell skews it this far.
-_OFFSETS = np.linspace(-10, 10, 48)
-_MOST_STEPS = 100
+# As far as any quadrature reaches.
+_FARTHEST = 1e28
 
 
 class TwoProportionsStudy(CountStudy):
     n2: Real = quantity(SAMPLE_SIZE, "the number of trials in group 2")
     baseline: Real = quantity(FRACTION, "the chance of success in group 2")
+    nuisance_prior: Prior | None = None
     unit = "trials"
+
+    def __post_init__(self) -> None:
+        self.__dict__["nuisance_prior"] = as_nuisance_prior(self.nuisance_prior)
+        super().__post_init__()
 
     def constraints(self) -> Iterable[Requirement]:
         for name, size in (("n", self.n), ("n2", self.n2)):
@@ -43,32 +46,47 @@ class TwoProportionsStudy(CountStudy):
 
     def summarise(self, totals: Totals, truth: Real) -> "TwoProportions":
         return TwoProportions.unchecked(
-            successes1=totals[0], trials1=self.n, successes2=totals[1], trials2=self.n2
+            successes1=totals[0],
+            trials1=self.n,
+            successes2=totals[1],
+            trials2=self.n2,
+            nuisance_prior=self.nuisance_prior,
         )
 
 
 class TwoProportions(Model):
     """An A/B test. The parameter is ψ = log odds of success in group 1 − those in group 2.
 
-    The groups' log odds are β + ψ/2 and β − ψ/2, and β has a standard normal prior under every
-    hypothesis. There is no reference criterion, so an estimate uses the prior on ψ.
+    The groups' log odds are β + ψ/2 and β − ψ/2, and β has the same prior under every
+    hypothesis: flat, or any continuous prior given as `nuisance_prior`. The p-value is that of
+    Fisher's exact test. There is no reference criterion, so an estimate uses the prior on ψ.
 
     >>> import bayesjax as bj
     >>> data = bj.TwoProportions(successes1=18, trials1=1129, successes2=0, trials2=1131)
     >>> float(bj.bayes_factor(data, null=0).log_bf10)
-    5.8417
+    7.7419
     """
 
     successes1: Real = quantity(COUNT, "the number of successes in group 1")
     trials1: Real = quantity(SAMPLE_SIZE, "the number of trials in group 1")
     successes2: Real = quantity(COUNT, "the number of successes in group 2")
     trials2: Real = quantity(SAMPLE_SIZE, "the number of trials in group 2")
+    nuisance_prior: Prior | None = None
     parameter = Parameter("ψ", "log odds of {0} − log odds of {1}", REALS, no_effect=0)
     study = TwoProportionsStudy
-    likelihood_cost = 600
+    likelihood_cost = 300
+
+    def __post_init__(self) -> None:
+        self.__dict__["nuisance_prior"] = as_nuisance_prior(self.nuisance_prior)
+        super().__post_init__()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the batch, which the nuisance prior's parameters are part of."""
+        return Batch.of(self).shape
 
     @classmethod
-    def from_samples(cls, x1: Any, x2: Any) -> Self:
+    def from_samples(cls, x1: Any, x2: Any, *, nuisance_prior: Prior | None = None) -> Self:
         """From each group's outcomes: 1 (or true) for a success and 0 for a failure."""
         one, two = (Binomial.from_samples(indicators(*x)) for x in (("x1", x1), ("x2", x2)))
         return cls(
@@ -76,91 +94,52 @@ class TwoProportions(Model):
             trials1=one.trials,
             successes2=two.successes,
             trials2=two.trials,
+            nuisance_prior=nuisance_prior,
         )
 
     def constraints(self) -> Iterable[Requirement]:
-        for group, (successes, failures) in enumerate(self._groups(), start=1):
-            text = f"not exceed trials{group}"
-            yield Requirement(f"successes{group}", successes, failures >= 0, text)
+        cells = self._cells()
+        yield Requirement("successes1", cells.s1, cells.f1 >= 0, "not exceed trials1")
+        yield Requirement("successes2", cells.s2, cells.f2 >= 0, "not exceed trials2")
 
-    def _groups(self) -> tuple[tuple[Real, Real], ...]:
-        """Each group's successes and failures."""
-        return (
-            (self.successes1, self.trials1 - self.successes1),
-            (self.successes2, self.trials2 - self.successes2),
-        )
+    def _cells(self) -> Cells:
+        s1, s2 = self.successes1, self.successes2
+        return Cells(s1, self.trials1 - s1, s2, self.trials2 - s2)
 
     def log_likelihood(self, free: Real) -> Real:
-        far = by_precision(free, 1e28, 1e13)
-        return _log_marginal(self._groups(), clamp(free, -far, far) / 2)
+        psi, prior = clamp(free, -_FARTHEST, _FARTHEST), self.nuisance_prior
+        if prior is None:
+            return flat_log_likelihood(self._cells(), psi)
+        return _log_likelihood_under(prior, self._cells(), psi)
 
     def location(self) -> Anchor:
-        # The prior on β moves β/2 of each group's successes to its failures, which tells at a zero.
-        beta = 0.0
-        for _ in range(3):
-            one, two = (
-                beta_location(at_least(s - beta / 2, 0.0), at_least(f + beta / 2, 0.0))
-                for s, f in self._groups()
-            )
-            beta = (one.centre + two.centre) / 2
-        return Anchor(one.centre - two.centre, jnp.hypot(one.scale, two.scale))
+        cells = self._cells()
+        one, two = cells.group_locations()
+        spread = jnp.hypot(one.scale, two.scale)
+        if self.nuisance_prior is None:
+            return Anchor(one.centre - two.centre, spread)
+        # A prior that pulls β away from the data moves the peak in ψ too. Half an outcome in each
+        # cell keeps that peak finite.
+        padded = Cells(*(cell + 0.5 for cell in cells))
+
+        def profile(beta: Real) -> Real:
+            return padded.log_likelihood(padded.fitted_psi(beta).centre, beta)
+
+        observed = Anchor((one.centre + two.centre) / 2, spread / 2)
+        return padded.fitted_psi(nuisance_mode(profile, observed, self.nuisance_prior))
 
     def default_prior(self, centre: Real) -> Prior:
         return _DEFAULT_PRIOR.replace(loc=centre)
 
+    def reference_requirements(self) -> Iterable[Requirement]:
+        for name in self.quantities():
+            count = self.__dict__[name]
+            yield Requirement(name, count, count % 1 == 0, "be a whole number for Fisher's test")
+
+    def log_tails(self, free: Real) -> Tails:
+        return conditional_tails(self._cells(), free)
+
 
 @jax.jit
-def _log_marginal(groups: Any, half: Real) -> Real:
-    """The log likelihood at ψ = 2·half, with β integrated out."""
-
-    def log_joint(beta: Real, half: Real) -> Real:
-        first, second = (
-            binomial_kernel(beta + half, *groups[0]),
-            binomial_kernel(beta - half, *groups[1]),
-        )
-        return first + second - beta * beta / 2
-
-    mode, scale = _nuisance_peak(*stop_gradient((groups, half)))
-    heights = log_joint(
-        mode[..., None] + scale[..., None] * constant(_OFFSETS, half), half[..., None]
-    )
-    top = stop_gradient(heights[..., len(_OFFSETS) // 2])
-    # Rounding can put a huge log integrand well above its peak.
-    total = weighted_sum(exp(at_most(heights - top[..., None], 10.0)), np.ones_like(_OFFSETS))
-    return top + log(total * scale)
-
-
-def _nuisance_peak(groups: Any, half: Real) -> Anchor:
-    """The one mode of β and its spread, by Newton's method inside a bracket."""
-
-    def slope_and_curvature(beta: Real) -> tuple[Real, Real]:
-        slope, curvature = -beta, 1.0
-        for (successes, failures), logit in zip(groups, (beta + half, beta - half), strict=True):
-            odds = exp(-magnitude(logit))
-            expected = (successes + failures) * odds / (1 + odds)
-            slope += jnp.where(logit < 0, successes - expected, expected - failures)
-            curvature += expected / (1 + odds)
-        return slope, curvature
-
-    def advance(state: tuple[Real, ...]) -> tuple[Real, ...]:
-        beta, low, high, _, _, steps = state
-        slope, curvature = slope_and_curvature(beta)
-        low, high = jnp.where(slope > 0, beta, low), jnp.where(slope > 0, high, beta)
-        step, scale = slope / curvature, 1 / sqrt(curvature)
-        tolerance = 1e-3 * scale + 4 * jnp.finfo(beta.dtype).eps * (jnp.abs(beta) + jnp.abs(half))
-        moving = jnp.abs(step) > tolerance
-        # A step across most of the bracket could bounce between two flat stretches for ever.
-        beta = jnp.where(moving & (jnp.abs(step) > (high - low) / 2), (low + high) / 2, beta + step)
-        return beta, low, high, scale, moving.any(), steps + 1
-
-    (s1, f1), (s2, f2) = groups
-    one, two = beta_location(s1, f1), beta_location(s2, f2)
-    weight1, weight2 = 1 / one.scale**2, 1 / two.scale**2
-    guess = (weight1 * (one.centre - half) + weight2 * (two.centre + half)) / (
-        1 + weight1 + weight2
-    )
-    reach = jnp.abs(half) + 30
-    low, high = at_least(-reach, -f1 - f2 - 1), at_most(reach, s1 + s2 + 1)
-    start = (clamp(guess, low, high), low, high, jnp.ones_like(guess), True, 0)
-    found = jax.lax.while_loop(lambda state: state[4] & (state[5] < _MOST_STEPS), advance, start)
-    return Anchor(found[0], found[3])
+def _log_likelihood_under(prior: Prior, cells: Cells, psi: Real) -> Real:
+    return integrate_out(Cells.log_likelihood, Cells.beta_locations, prior, cells, psi)
