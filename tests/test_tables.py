@@ -26,7 +26,7 @@ def read(tmp_path):
 
 
 def fields(reading):
-    return {name: value.tolist() for name, value in vars(reading.data).items()}
+    return {name: getattr(reading.data, name).tolist() for name in reading.data.quantities()}
 
 
 def saved(frame, kind, **options):

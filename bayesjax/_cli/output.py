@@ -6,6 +6,8 @@ import errno
 import os
 import re
 import shutil
+import stat
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -23,9 +25,21 @@ def check_writable(path: Path | None) -> Path | None:
 
 
 def refuse_overwriting(inputs: Iterable[Path], **outputs: Path | None) -> None:
+    """Refuse an output that is the same file as an input, even a redirected one, or as another."""
+    taken = {_identity(sys.stdin.fileno() if str(x) == "-" else x): "the data" for x in inputs}
     for name, output in outputs.items():
-        if output and output.exists() and any(x.exists() and x.samefile(output) for x in inputs):
-            raise ValueError(f"--{name} would overwrite the data in {output}")
+        if output is not None and (file := _identity(output)) is not None:
+            if file in taken:
+                raise ValueError(f"--{name} would overwrite {taken[file]} in {output}")
+            taken[file] = f"what --{name} writes"
+
+
+def _identity(file: Path | int) -> tuple[int, int] | str | None:
+    """What all the names of a file share. A pipe or a device, which holds nothing, has None."""
+    if isinstance(file, Path) and not file.exists():
+        return os.path.normcase(file.resolve())
+    status = os.stat(file)
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
 
 
 def check_plot_file(path: Path | None) -> Path | None:

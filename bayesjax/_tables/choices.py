@@ -10,6 +10,18 @@ Names = str | Sequence[Any]
 AMOUNTS = ("exposure", "trials", "frequency")
 #: All the options that name columns.
 ROLES = ("value", "group", "by", "pair", "event", *AMOUNTS)
+#: The seconds in each unit that durations can be read in. A year is 365.25 days.
+UNITS = {
+    "nanoseconds": 1e-9,
+    "microseconds": 1e-6,
+    "milliseconds": 1e-3,
+    "seconds": 1,
+    "minutes": 60,
+    "hours": 3600,
+    "days": 86_400,
+    "weeks": 604_800,
+    "years": 31_557_600,
+}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -29,17 +41,23 @@ class Choices:
     trials: Names | None = None
     exposure: Names | float | None = None
     frequency: Names | float | None = None
+    totals: str | None = None
     sigma: float | None = None
     mu: float | None = None
     drop_missing: bool = False
     match_case: bool = False
     decimal: str | None = None
+    unit: str | None = None
     encoding: str | None = None
     sheet: str | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"--decimal must be '.' or ',', but is {self.decimal!r}")
+        if self.unit not in (None, *UNITS):
+            raise ValueError(f"--unit must be one of {', '.join(UNITS)}, but is {self.unit!r}")
+        if self.totals not in (None, "running", "separate"):
+            raise ValueError(f"--totals must be running or separate, but is {self.totals!r}")
         if self.event is not None and self.no_censoring:
             raise ValueError("--event and --no-censoring contradict each other")
         if self.event_value is not None and self.event is None:

@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._numerics.threads import thread_pool
 from . import text
-from .choices import listed, quoted
+from .cells import TypedCells
+from .choices import UNITS, listed, quoted
 
 SAMPLE_ROWS = 2000
 _GROUPS = re.compile(r"groups?|grp|arm|treat(ment)?|trt|condition")
@@ -29,12 +31,32 @@ class Column:
     rows: Any
     #: Whether the file is of the kind in which 1.234 may be a whole number.
     semicolons: bool = False
+    #: Where `cells` are text, the values of those that were numbers or durations in the source.
+    typed: TypedCells | None = None
+    #: Whether it stands for one number that the user gave for every row.
+    constant: bool = False
     _coded: tuple[np.ndarray, Any] | None = dataclasses.field(default=None, init=False)
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        cells: pa.ChunkedArray | TypedCells,
+        source: str,
+        rows: pd.Index,
+        semicolons: bool = False,
+    ) -> "Column":
+        if isinstance(cells, TypedCells):
+            return cls(name, cells.text, source, rows, typed=cells)
+        return cls(name, cells, source, rows, semicolons)
 
     def select(self, mask: np.ndarray) -> "Column":
         if mask.all():
             return self
-        return dataclasses.replace(self, cells=self.cells.filter(mask), rows=self.rows[mask])
+        cells, typed = self.cells.filter(mask), self.typed
+        if typed is not None:
+            typed = TypedCells(cells, typed.numbers[mask], typed.seconds[mask])
+        return dataclasses.replace(self, cells=cells, rows=self.rows[mask], typed=typed)
 
     def refuse(self, bad: np.ndarray, complaint: str) -> None:
         """Raise if any cell is bad. The complaint follows the first such cell's text."""
@@ -45,6 +67,11 @@ class Column:
         """The same, for a mask of the distinct cells of `coded`."""
         if bad.any():
             self.refuse(bad[self.coded[0]], complaint)
+
+    def refuse_errors(self, codes: np.ndarray, distinct: pa.Array) -> None:
+        """A spreadsheet's error is neither a label nor a missing value."""
+        if (errors := text.among(distinct, text.ERRORS)).any():
+            self.raise_at(errors[codes], "cannot be read: correct or recalculate the sheet")
 
     def raise_at(self, bad: np.ndarray, complaint: str) -> NoReturn:
         index, count = int(np.argmax(bad)), np.count_nonzero(bad)
@@ -75,6 +102,12 @@ class Column:
     def matches(self, words: Sequence[str]) -> np.ndarray:
         codes, distinct = self.coded
         return text.among(distinct, words)[codes]
+
+    def spelt(self, word: str) -> np.ndarray:
+        """Which cells are exactly this text. It is quicker than `matches` among many numbers."""
+        if not pa.types.is_string(self.cells.type):
+            return np.zeros(len(self.cells), bool)
+        return np.asarray(pc.equal(self.cells, word))
 
     @functools.cached_property
     def sample(self) -> list[str]:
@@ -107,10 +140,28 @@ class Column:
 
     @property
     def mostly_numbers(self) -> bool:
-        return 2 * sum(map(text.is_number, self.sample)) >= len(self.sample)
+        numbers = sum(text.is_number(cell) or cell in text.ERRORS for cell in self.sample)
+        return self.has_durations or 2 * numbers >= len(self.sample)
 
-    def numbers(self, decimal: str | None) -> np.ndarray:
-        """The cells as floats, with NaN for those that are missing."""
+    @property
+    def has_durations(self) -> bool:
+        return self.typed is not None and not np.isnan(self.typed.seconds).all()
+
+    def numbers(self, decimal: str | None, unit: str | None) -> np.ndarray:
+        """The cells as floats, with NaN for those that are missing. Durations are in `unit`."""
+        if self.typed is None:
+            return self._parsed(decimal)
+        numbers, timed = self.typed.numbers.copy(), ~np.isnan(self.typed.seconds)
+        if (written := np.isnan(numbers) & ~timed).any():
+            numbers[written] = self.select(written)._parsed(decimal)
+        if not timed.any():
+            return numbers
+        if unit is None:
+            self.raise_at(timed, "is a duration: give --unit, such as seconds, hours or days")
+        self.refuse(~np.isnan(numbers), "is a plain number in a column of durations")
+        return self.typed.seconds / UNITS[unit]
+
+    def _parsed(self, decimal: str | None) -> np.ndarray:
         typed = not pa.types.is_string(self.cells.type)
         if typed or decimal == "." or not (decimal or self.semicolons):
             try:
@@ -119,6 +170,7 @@ class Column:
                 pass  # Some cell is missing or is not spelt plainly.
         codes, distinct = self._distinct()
         distinct = text.tidy(distinct)
+        self.refuse_errors(codes, distinct)
         missing = text.among(distinct, text.MISSING_NUMBERS)
         decimal = self._decimal_mark(codes, distinct, missing, decimal)
         plain = pc.replace_substring_regex(distinct, "[ '’.]" if decimal == "," else "[ '’,]", "")

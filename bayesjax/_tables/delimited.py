@@ -14,13 +14,16 @@ import pyarrow.csv
 
 from .choices import Choices, quoted
 from .columns import Table
+from .quotes import check_quotes
 from .sheets import HEAD_ROWS, Header
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def from_text(raw: bytes, name: str, choices: Choices) -> Table:
-    utf8 = _as_utf8(raw, name, choices.encoding)
+    utf8 = _decoded(raw, name, choices.encoding).encode()
+    if b"\0" in utf8[:4096]:
+        raise ValueError(f"{name} is not a table. If it is text, name its encoding with --encoding")
     stream = io.TextIOWrapper(io.BytesIO(utf8), "utf-8", newline="")
     lines = list(itertools.islice(stream, HEAD_ROWS))
     try:
@@ -28,22 +31,31 @@ def from_text(raw: bytes, name: str, choices: Choices) -> Table:
         reader = csv.reader(lines, delimiter=separator)
         head, ends = zip(([], 0), *((row, reader.line_num) for row in reader), strict=True)
         header = Header.find(head[1:], name, choices)
-        start = len("".join(lines[: ends[header.rows]]).encode())
+        # A title may be quoted in any way that does not take in the lines below it.
+        titles = sum(ends[row] == row for row in range(1, header.rows))
+        top, start = (len("".join(lines[: ends[row]]).encode()) for row in (titles, header.rows))
+        check_quotes(utf8[top:], separator, name, titles + 1)
         columns = _parse(utf8, start, header, separator)
     except (csv.Error, pa.ArrowInvalid) as error:
         raise ValueError(f"{name} is not a table: {error!s:.200}") from None
     return header.table(columns, semicolons=separator == ";")
 
 
-def _as_utf8(raw: bytes, name: str, encoding: str | None) -> bytes:
-    # With no sample to judge, text that is valid UTF-8 is UTF-8, however odd it looks.
-    found = charset_normalizer.from_bytes(
-        raw, steps=1, chunk_size=0, cp_isolation=[encoding] if encoding else _ENCODINGS
-    ).best()
-    if found is None or "\0" in str(found)[:4096]:
+def _decoded(raw: bytes, name: str, encoding: str | None) -> str:
+    try:
+        if encoding:
+            return raw.decode(encoding).removeprefix("\ufeff")
+        # With no sample to judge and no heed to declarations, valid UTF-8 is UTF-8.
+        return str(
+            charset_normalizer.from_bytes(
+                raw, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+            )[0]
+        )
+    except (LookupError, UnicodeError):
         kinds = encoding or "UTF-8, UTF-16 or Windows-1252"
-        raise ValueError(f"{name} is not text in {kinds}: name its encoding with --encoding")
-    return raw if found.encoding == "utf_8" and not found.bom else found.output()
+        raise ValueError(
+            f"{name} is not text in {kinds}: name its encoding with --encoding"
+        ) from None
 
 
 def _separator(lines: Sequence[str]) -> str:
@@ -78,9 +90,6 @@ def _parse(utf8: bytes, start: int, header: Header, separator: str) -> list[Any]
     except pa.ArrowInvalid:
         columns = _split(utf8, start, separator, len(header.names), set_aside)
         columns = _with_ragged_rows(columns, ragged, header, separator)
-    last = "".join(column[-1].as_py() for column in columns)
-    if ("\n" in last or "\r" in last) and utf8.count(b'"', start) % 2:
-        raise ValueError(f"{header.place(len(columns[0]) - 1)}: a quotation mark is never closed")
     return columns
 
 

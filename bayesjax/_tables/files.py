@@ -7,7 +7,7 @@ from typing import Any
 from .choices import Choices
 from .columns import Table
 from .delimited import from_text
-from .frames import from_frame, from_parquet, from_workbook
+from .frames import from_frame, from_parquet
 from .limits import MOST_BYTES, within_limit
 
 _UNREADABLE = {
@@ -26,6 +26,8 @@ def load(source: Any, choices: Choices) -> Table:
         if raw.startswith(signature):
             raise ValueError(f"{name} is {what}")
     if raw.startswith(b"PK\x03\x04"):
+        from .workbooks import from_workbook  # openpyxl is slow to import.
+
         return from_workbook(raw, name, choices)
     if choices.sheet is not None:
         raise ValueError(f"--sheet is for workbooks, and {name} is not one")

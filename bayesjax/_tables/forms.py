@@ -1,6 +1,7 @@
 """The kinds of raw data, and how each is reduced to a model's statistics."""
 
 import dataclasses
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -14,10 +15,13 @@ from .observations import Observations
 
 #: Each statistic, with a row for each level and a column for each group.
 Summaries = dict[str, np.ndarray]
+#: What `build` needs beside the statistics that a report shows.
+UNREPORTED = ("origin", "offset", "fixed_time")
 
 
 def _lifetimes(rows: Observations) -> Summaries:
-    return {"events": rows.total(rows.companion), "time": rows.total(rows.value)}
+    totals = {"events": rows.total(rows.companion), "time": rows.total(rows.value)}
+    return totals | {"fixed_time": rows.fixed_time()}
 
 
 def _counts(rows: Observations) -> Summaries:
@@ -29,7 +33,8 @@ def _outcomes(rows: Observations) -> Summaries:
 
 
 def _mean(rows: Observations) -> Summaries:
-    return {"mean": rows.centred(rows.value)[0], "n": rows.total()}
+    origin, offset, _ = rows.centred(rows.value)
+    return {"mean": origin + offset, "n": rows.total()}
 
 
 def _maximum(rows: Observations) -> Summaries:
@@ -38,16 +43,16 @@ def _maximum(rows: Observations) -> Summaries:
 
 def _moments(rows: Observations) -> Summaries:
     values = rows.value if rows.partner is None else rows.value - rows.partner
-    (mean, deviations), n = rows.centred(values), rows.total()
+    (origin, offset, deviations), n = rows.centred(values), rows.total()
     sd = np.sqrt(rows.total(deviations**2) / np.maximum(n - 1, 1))
     if rows.partner is not None:
         # Differences that are equal on paper may differ in their last bits.
         sd[sd < 4 * np.finfo(float).eps * rows.largest(np.abs(rows.value))] = 0
-    return {"mean": mean, "sd": sd, "n": n}
+    return {"mean": origin + offset, "sd": sd, "n": n, "origin": origin, "offset": offset}
 
 
 def _correlation(rows: Observations) -> Summaries:
-    x, y = (rows.centred(np.asarray(each))[1] for each in (rows.value, rows.partner))
+    x, y = (rows.centred(np.asarray(each)).deviations for each in (rows.value, rows.partner))
     r = rows.total(x * y) / np.sqrt(rows.total(x * x)) / np.sqrt(rows.total(y * y))
     # Points on a line give 1 only up to rounding.
     return {"r": np.where(np.abs(r) > 1 - 1e-14, np.sign(r), r), "n": rows.total()}
@@ -70,8 +75,8 @@ class Form:
 
 
 _LIFETIMES = Form(_lifetimes, ("event", "event_value", "no_censoring", "shifted"), NON_NEGATIVE)
-_COUNTS = Form(_counts, ("exposure",), COUNT, whole=True)
-_OUTCOMES = Form(_outcomes, ("success", "trials"), COUNT, whole=True)
+_COUNTS = Form(_counts, ("exposure", "totals"), COUNT, whole=True)
+_OUTCOMES = Form(_outcomes, ("success", "trials", "totals"), COUNT, whole=True)
 # A form is found by the names of a model's fields, so a user's model can have one too.
 _FORMS = {
     "events time": _LIFETIMES,
@@ -114,14 +119,31 @@ def _refuse_degenerate(summaries: Summaries) -> None:
             raise ValueError("a variable is constant, or the points lie on a line, where |r| = 1")
 
 
+def _near_zero(origin: np.ndarray, offset: np.ndarray, mu: float) -> np.ndarray:
+    """Means that give the same t against 0 as `origin` + `offset` do against `mu`."""
+    second = origin[..., 1] if origin.shape[-1] > 1 else 0
+    terms = np.stack(np.broadcast_arrays(origin[..., 0], -second, -mu))
+    # If the terms nearly cancel, the two largest do so exactly.
+    largest, middle, least = np.take_along_axis(terms, np.argsort(-np.abs(terms), axis=0), axis=0)
+    means = offset.copy()
+    means[..., 0] += largest + middle + least
+    return means
+
+
 def build(model: Any, summaries: Summaries, choices: Choices) -> Model:
     """The model for summaries whose last axis is the groups."""
+    _refuse_degenerate(summaries)
+    if t_test := form_of(model).takes("mu"):
+        mu = float(as_real("mu", choices.mu or 0))
+        summaries = summaries | {"mean": _near_zero(summaries["origin"], summaries["offset"], mu)}
     fields = {
         f"{name}{index + 1 if values.shape[-1] > 1 else ''}": values[..., index]
         for name, values in summaries.items()
+        if name not in UNREPORTED
         for index in range(values.shape[-1])
     }
-    _refuse_degenerate(summaries)
-    if form_of(model).takes("mu"):
-        return model.from_summaries(**fields, mu=as_real("mu", choices.mu or 0))
+    if t_test:
+        return model.from_summaries(**fields, mu=0)
+    if "fixed_time" in summaries and "fixed_time" in inspect.signature(model).parameters:
+        fields["fixed_time"] = summaries["fixed_time"].any(axis=-1)
     return model(**fields, **({} if choices.sigma is None else {"sigma": choices.sigma}))

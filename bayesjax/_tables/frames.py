@@ -1,40 +1,71 @@
-"""Tables that come by way of pandas: data frames, Parquet files and workbooks."""
+"""Tables that come by way of pandas: data frames and Parquet files."""
 
-import io
-import warnings
-import zipfile
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from . import text
-from .choices import Choices, listed
+from .cells import TypedCells
 from .columns import Column, Table
-from .limits import MOST_BYTES, MOST_ROWS, MOST_WORKBOOK_BYTES, within_limit
-from .sheets import HEAD_ROWS, Header
+from .limits import MOST_BYTES, MOST_ROWS, within_limit
 
 
-def from_frame(source: Any, name: str) -> Table:
-    if not isinstance(source, pd.DataFrame | pd.Series | dict):
-        raise ValueError(f"source must be a path or a pandas data frame, but is {source!r:.60}")
-    frame = pd.DataFrame(_as_columns(source))
+def from_frame(source: object, name: str) -> Table:
+    frame = _as_frame(source)
     within_limit(name, len(frame), MOST_ROWS, "rows")
     rows = frame.index
     if any(rows.names):
         frame = frame.reset_index(allow_duplicates=True)
-    columns = [Column(str(title), _cells(series), name, rows) for title, series in frame.items()]
+    columns = [Column.of(str(title), _cells(series), name, rows) for title, series in frame.items()]
     return Table(name, columns)
 
 
-def _as_columns(source: Any) -> Any:
-    """A series gets a name, and lists of different lengths end in missing values."""
-    if isinstance(source, pd.Series) and source.name is None:
-        return source.rename("value")
-    if isinstance(source, dict) and all(isinstance(x, list | np.ndarray) for x in source.values()):
-        return {name: pd.Series(values) for name, values in source.items()}
+def _as_frame(source: object) -> pd.DataFrame:
+    if isinstance(source, dict):
+        return _aligned(source)
+    if isinstance(source, pd.Series):
+        return source.to_frame("value" if source.name is None else source.name)
+    if not isinstance(source, pd.DataFrame):
+        raise ValueError(f"source must be a path or a pandas data frame, but is {source!r:.60}")
     return source
+
+
+def _aligned(columns: dict[Hashable, object]) -> pd.DataFrame:
+    """Series are matched by label. Lists go by position, and short ones end in missing values."""
+    indexes = [x.index for x in columns.values() if isinstance(x, pd.Series)]
+    lists = [name for name, x in columns.items() if isinstance(x, list | tuple | np.ndarray)]
+    if all(index.equals(indexes[0]) for index in indexes):
+        labels = indexes[0] if indexes else None
+    elif lists:
+        raise ValueError(f"the series differ in their labels, and {lists[0]!r} has none to match")
+    elif any(index.has_duplicates for index in indexes):
+        raise ValueError("the series differ in their labels and repeat some, so cannot be matched")
+    else:
+        labels = indexes[0].append(indexes[1:]).unique()
+    if indexes:
+        for name in lists:
+            if np.shape(columns[name])[:1] != np.shape(labels):  # type: ignore[arg-type]
+                raise ValueError(f"{name!r} has no labels, and is not as long as the series")
+    series = {name: _as_series(columns[name], labels) for name in lists}
+    whole = {name: _with_room_for_gaps(x) for name, x in (columns | series).items()}
+    return pd.DataFrame(whole, index=labels)
+
+
+def _as_series(values: object, labels: pd.Index | None) -> pd.Series:
+    series = pd.Series(values, labels)
+    # Beside a gap pandas makes whole numbers floats, which merges long ones.
+    rounded = series.dtype.kind == "f" and (series.abs() >= 2**53).any()
+    return pd.Series(values, labels, object) if rounded else series
+
+
+def _with_room_for_gaps(column: object) -> object:
+    whole_numbers = isinstance(column, pd.Series) and column.dtype.kind in "iu"
+    return _dense(column).convert_dtypes() if whole_numbers else column
+
+
+def _dense(series: pd.Series) -> pd.Series:
+    return series.sparse.to_dense() if isinstance(series.dtype, pd.SparseDtype) else series
 
 
 def from_parquet(raw: bytes, name: str) -> Table:
@@ -45,36 +76,36 @@ def from_parquet(raw: bytes, name: str) -> Table:
         within_limit(name, file.metadata.num_rows, MOST_ROWS, "rows")
         cells = file.metadata.num_rows * file.metadata.num_columns
         within_limit(name, cells, MOST_BYTES // 2, "cells")
-        return from_frame(file.read().to_pandas(), name)
+        return from_frame(file.read().to_pandas(types_mapper=_exact_integers), name)
     except (pa.ArrowException, OSError):
         raise ValueError(f"{name} is not a readable Parquet file") from None
 
 
-def from_workbook(raw: bytes, name: str, choices: Choices) -> Table:
-    try:
-        unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(raw)).infolist())
-        within_limit(name, unpacked, MOST_WORKBOOK_BYTES, "bytes when unpacked")
-        with warnings.catch_warnings(action="ignore"):  # of styles that openpyxl does not know
-            sheets = pd.read_excel(
-                io.BytesIO(raw), None, header=None, dtype=str, na_filter=False, engine="openpyxl"
-            )
-    except (zipfile.BadZipFile, KeyError, OSError, SyntaxError):
-        raise ValueError(f"{name} is not a readable .xlsx workbook") from None
-    grid = _chosen_sheet(sheets, name, choices.sheet).fillna("")
-    header = Header.find(grid.head(HEAD_ROWS).to_numpy().tolist(), name, choices)
-    return header.table([_cells(grid[each].iloc[header.rows :]) for each in grid])
+def _exact_integers(kind: pa.DataType) -> pd.ArrowDtype | None:
+    """By default, whole numbers become floats if their column has a gap."""
+    return pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None
 
 
-def _chosen_sheet(sheets: dict[str, Any], name: str, wanted: str | None) -> Any:
-    filled = [title for title, sheet in sheets.items() if not sheet.empty] or list(sheets)[:1]
-    found = [each for each in filled if wanted is None or text.keys([each]) == text.keys([wanted])]
-    if len(found) != 1:
-        raise ValueError(f"{name} has data on the sheets {listed(filled)}: name one with --sheet")
-    return sheets[found[0]]
-
-
-def _cells(series: Any) -> Any:
-    """Numbers stay numbers. Anything else, dates and durations too, is read as its text."""
+def _cells(series: pd.Series) -> pa.ChunkedArray | TypedCells:
+    """Numbers and durations keep their values. Anything else, dates too, is read as its text."""
+    series = _dense(series)
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        if pd.api.types.is_string_dtype(series.cat.categories):
+            return _strings(series)
+        return TypedCells.of(
+            series.cat.categories.astype(object).array.take(series.cat.codes, allow_fill=True)
+        )
+    if series.dtype.kind == "f" and series.dtype.itemsize not in (4, 8):
+        series = series.astype(float)  # Arrow cannot work with other widths.
     if series.dtype.kind in "biuf":
         return pa.chunked_array([pa.array(series)])
+    if series.dtype.kind == "m":
+        seconds = (series / pd.Timedelta(seconds=1)).to_numpy(float, na_value=np.nan)
+        return TypedCells(_strings(series), np.full(len(series), np.nan), seconds)
+    if series.dtype.kind == "M" or pd.api.types.infer_dtype(series) == "string":
+        return _strings(series)
+    return TypedCells.of(series)
+
+
+def _strings(series: pd.Series) -> pa.ChunkedArray:
     return pa.chunked_array([pa.array(series.astype("string[python]").fillna(""), pa.string())])

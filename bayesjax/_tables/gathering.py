@@ -6,14 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from .._numerics.checks import NON_NEGATIVE, Bounds
-from .choices import AMOUNTS, Choices, counted, quoted
+from .choices import AMOUNTS, Choices, counted, listed, quoted
 from .columns import Column
 from .forms import Form
 from .groups import choose_groups
-from .labels import Labels, joined, read_flags, read_labels, require_labels
+from .labels import Labels, describe_events, joined, read_flags, read_labels, require_labels
 from .layout import Part
 from .limits import MOST_ROWS, within_limit
+from .missing import complete_rows
 from .observations import Observations
+from .running_totals import as_increments
 
 
 class Gathered(NamedTuple):
@@ -32,6 +34,7 @@ def gather(parts: list[Part], form: Form, choices: Choices, notes: list[str]) ->
     if choices.event is not None:
         events = [part.beside["event"] for part in parts]
         require_labels(events, choices.event_value, "--event-value")
+    _note_durations(parts, choices, notes)
     rows = _numbers(parts, form, choices, notes) | {"group": groups.codes}
     labels = {
         role: read_labels([part.beside[role] for part in parts], choices.match_case, notes)
@@ -41,11 +44,14 @@ def gather(parts: list[Part], form: Form, choices: Choices, notes: list[str]) ->
     rows |= {role: each.codes for role, each in labels.items()}
     if paired and "pair" not in rows:
         rows["pair"] = _row_by_row(parts)
-    rows = _complete(rows, parts, paired, choices, notes)
+    rows = complete_rows(rows, parts, form, paired, choices, notes)
     if paired:
         rows = _matched(rows, labels.get("pair"), groups.names, choices, notes)
     levels = labels["by"].names if "by" in labels else None
     shape = (1 if levels is None else len(levels), 1 if paired else len(groups.names))
+    rows["cell"] = np.multiply(rows.get("by", 0), shape[1], dtype=np.intp) + rows["group"]
+    if form.takes("totals"):
+        rows = as_increments(rows, rows["cell"], parts, choices)
     return Gathered(_observations(rows, shape), groups.names, levels)
 
 
@@ -55,6 +61,21 @@ def _encode_together(parts: list[Part]) -> None:
     columns = {part.beside[role] for part in parts for role in roles if role in part.beside}
     with ThreadPoolExecutor(len(roles)) as pool:
         list(pool.map(lambda column: column.coded, columns))
+
+
+def _note_durations(parts: list[Part], choices: Choices, notes: list[str]) -> None:
+    if choices.unit is None:
+        return
+    columns = [
+        part.beside.get(role, part.value) for part in parts for role in ("value", "exposure")
+    ]
+    names = list(dict.fromkeys(column.name for column in columns if column.has_durations))
+    if not names:
+        raise ValueError(
+            f"--unit is for durations, and column {quoted(parts[0].value.name)} holds none."
+            " Plain numbers are read as they stand"
+        )
+    notes.append(f"The durations in {listed(names)} are in {choices.unit}.")
 
 
 def _numbers(
@@ -68,7 +89,9 @@ def _numbers_of(
     part: Part, form: Form, choices: Choices, notes: list[str]
 ) -> dict[str, np.ndarray]:
     def checked(column: Column, bounds: Bounds, whole: bool) -> np.ndarray:
-        numbers = column.numbers(choices.decimal)
+        numbers = column.numbers(choices.decimal, choices.unit)
+        if whole and column.has_durations:
+            column.refuse(~np.isnan(numbers), "is a duration, not a count")
         column.refuse(~(bounds.contains(numbers) | np.isnan(numbers)), f"must {bounds.text}")
         if whole:
             column.refuse(numbers > np.floor(numbers), "must be a whole number")
@@ -83,6 +106,7 @@ def _numbers_of(
             read[role] = read_flags(
                 column, choices.event_value, "--event-value", "a failure", notes
             )
+            notes.append(describe_events(column, read[role]))
         elif role in AMOUNTS:
             read[role] = checked(column, NON_NEGATIVE, whole=role != "exposure")
     if "trials" in read:
@@ -90,36 +114,6 @@ def _numbers_of(
     if "exposure" in read:
         part.value.refuse((read["value"] > 0) & (read["exposure"] == 0), "has no exposure")
     return read
-
-
-def _complete(
-    rows: dict[str, np.ndarray], parts: list[Part], paired: bool, choices: Choices, notes: list[str]
-) -> dict[str, np.ndarray]:
-    gaps = {role: np.isnan(x) if x.dtype.kind == "f" else x < 0 for role, x in rows.items()}
-    gaps = {role: mask for role, mask in gaps.items() if mask.any()}
-    if not gaps:
-        return rows
-    keep, dropped, start = ~np.any(list(gaps.values()), axis=0), 0, 0
-    if side_by_side := paired and "pair" not in parts[0].beside:
-        # A row of the file is a pair, and goes whole.
-        keep = np.tile(keep.reshape(2, -1).all(axis=0), 2)
-    for part in parts:
-        stop = start + len(part.value.cells)
-        own = {role: mask[start:stop] for role, mask in gaps.items()}
-        within = np.ones(stop - start, bool)
-        if part.wide and not paired and "value" in own:
-            # Below the last value, a column is only shorter than its neighbour.
-            within[len(np.trim_zeros(~own["value"], "b")) :] = False
-        for role, mask in own.items() if not choices.drop_missing else ():
-            advice = "is missing. Fill it in, or leave such rows out with --drop-missing"
-            part.beside.get(role, part.value).refuse(mask & within, advice)
-        dropped += int(np.count_nonzero(~keep[start:stop] & within))
-        start = stop
-    if dropped:
-        notes.append(
-            f"{counted(dropped // (1 + side_by_side), 'row')} with a missing value dropped."
-        )
-    return {role: values[keep] for role, values in rows.items()}
 
 
 def _row_by_row(parts: list[Part]) -> np.ndarray:
@@ -168,7 +162,5 @@ def _observations(rows: dict[str, np.ndarray], shape: tuple[int, int]) -> Observ
         within_limit("the table, with --frequency,", rows["frequency"].sum(), MOST_ROWS, "rows")
         repeats = rows["frequency"].astype(int)
         rows = {role: np.repeat(values, repeats) for role, values in rows.items()}
-    cell = np.multiply(rows.get("by", 0), shape[1], dtype=np.intp)
-    cell += rows["group"]
     companion = next((rows[r] for r in ("event", "exposure", "trials") if r in rows), None)
-    return Observations(rows["value"], cell, shape, companion, rows.get("partner"))
+    return Observations(rows["value"], rows["cell"], shape, companion, rows.get("partner"))

@@ -23,6 +23,8 @@ def read_labels(
     columns: Sequence[Column], match_case: bool, notes: list[str], meant: Sequence[str] = ()
 ) -> Labels:
     """The labels of columns laid end to end. One that is `meant`, such as NA, is not missing."""
+    for column in columns:
+        column.refuse_errors(*column.coded)
     spellings = pa.concat_arrays([column.coded[1] for column in columns])
     present = ~text.among(spellings, [word for word in text.MISSING if word not in meant])
     spellings = spellings.filter(present)
@@ -64,6 +66,7 @@ def read_flags(
 ) -> np.ndarray:
     """1 where the cell says `meaning`, 0 where it does not, and NaN where it is missing."""
     codes, distinct = column.coded
+    column.refuse_errors(codes, distinct)
     missing = text.among(distinct, text.MISSING)
     if positive is None:
         found = listed(pc.unique(distinct.filter(~missing)).to_pylist(), 8)
@@ -87,6 +90,18 @@ def read_flags(
                 f" not {meaning}."
             )
     return np.where(missing, np.nan, yes)[codes]
+
+
+def describe_events(column: Column, failed: np.ndarray) -> str:
+    """Which of the column's values were taken for failures, given its flags."""
+    codes, distinct = column.coded
+    flags = np.empty(len(distinct))
+    flags[codes] = failed
+    yes, no = (listed(pc.unique(distinct.filter(flags == x)).to_pylist(), 8) for x in (1, 0))
+    return (
+        f"In column {quoted(column.name)}, {yes or 'no value'} was taken for a failure, and"
+        f" {no or 'none'} for a censored time."
+    )
 
 
 def require_labels(columns: Sequence[Column], labels: Any, option: str) -> None:

@@ -86,7 +86,8 @@ def _find_all(table: Table, role: str, names: Any) -> list[Column]:
 
 def _constant(table: Table, number: str) -> Column:
     rows = table.columns[0].rows
-    return Column(number, pa.chunked_array([pa.repeat(number, len(rows))]), table.source, rows)
+    cells = pa.chunked_array([pa.repeat(number, len(rows))])
+    return Column(number, cells, table.source, rows, constant=True)
 
 
 def _spare_columns(

@@ -12,14 +12,20 @@ from .columns import Column, Table
 from .forms import Form
 
 _CENSORING = re.compile(
-    r".*(stat(us|e)|event|cens|fail|dead|death|died|alive|surviv|suspen|observed|outcome|relapse).*"
-    r"|delta|[cde]|result|f ?(/|or) ?[sc]"
+    r".*(stat(us|e)|event|cens|cnsr|fail|dead|death|died|alive|surviv|suspen|observed|outcome).*"
+    r"|.*relapse.*|delta|[cde]|result|f ?(/|or) ?[sc]"
 )
 _FATES = re.compile(r"(right.)?censored|fail(ed|ure)?|dead|death|died|alive|suspen.*|running")
 #: Failed, against suspended or censored.
 _INITIALS = ({"f", "s"}, {"f", "c"})
-#: In a column so named, "yes" does not mean a failure.
-_INVERTED = re.compile(r"(.*[ _.])?(is)?(censored|suspended|suspension|alive|survived|running)\??")
+#: In a column so named, "yes" may not mean a failure. CNSR is the name in clinical-trial files.
+_INVERTED = re.compile(
+    r"(?<!li)(?<!un)(?<!not.)(?<!non.)[cz]ens(?!us)|cnsr|suspen|alive|surviv(ed|or|es|ing)|ongoing"
+    r"|withdr|run.?out|(event|failure|disease|relapse|progression|recurrence).?free"
+    r"|\b(no|not|non|un|never) ?(event|fail|dead|death|died|observed)|^(is )?surv(ival|ive)?\W*$"
+    r"|\b(is)?(running|living|working|intact|active|retained|lost|ltfu|truncated|ok|passed|still"
+    r"|cen|cns|csr)\d*\b"
+)
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?")
 #: For each option, names of columns that it would be wrong to overlook, and what they hold.
 _WEIGHTS = {
@@ -56,10 +62,11 @@ def _looks_like_censoring(column: Column) -> bool:
 
 def refuse_inverted_events(events: list[Column]) -> None:
     for column in events:
-        if _INVERTED.fullmatch(column.key):
+        words = re.sub(r"_|\.|-|(?<=[a-z])(?=[A-Z])", " ", column.name).lower()
+        if _INVERTED.search(words):
             raise ValueError(
-                f"--event: by its name, column {quoted(column.name)} marks the times that are not"
-                " failures. Say with --event-value which of its values means a failure"
+                f"--event: by its name, column {quoted(column.name)} may mark the times that are"
+                " not failures. Say with --event-value which of its values means a failure"
             )
 
 

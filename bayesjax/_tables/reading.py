@@ -12,7 +12,7 @@ from .._models.protocol import Model
 from .._numerics.checks import FINITE, POSITIVE
 from .choices import Choices, flag, quoted
 from .files import load
-from .forms import PARTICULAR_OPTIONS, Form, Summaries, build, form_of
+from .forms import PARTICULAR_OPTIONS, UNREPORTED, Form, Summaries, build, form_of
 from .gathering import Gathered, gather
 from .layout import Part, lay_out
 from .observations import Observations
@@ -87,8 +87,12 @@ def read(model: type[Model], *sources: Any, **options: Any) -> Reading:
             their order, and `by` makes one data set for each level of a column. `frequency` says
             how many times each row counts. Lifetimes take `event`, `event_value`, `no_censoring`
             and `shifted`; counts take `exposure`; outcomes take `success` or `trials`; paired data
-            take `pair`; t-tests take `mu`, and a normal mean `sigma`. `drop_missing`, `match_case`,
-            `decimal`, `encoding` and `sheet` say how cells are read.
+            take `pair`; t-tests take `mu`, and a normal mean `sigma`. `totals` says whether counts
+            are "running" or "separate". `unit`, such as "hours", is that of durations.
+            `drop_missing`, `match_case`, `decimal`, `encoding` and `sheet` say how cells are read.
+
+    Returns:
+        A `Reading`: its `data` go to the verbs, and its `notes` say what was left out or assumed.
 
     >>> import bayesjax as bj
     >>> frame = {"hours": [3, 5, 8, 20, 9], "type": ["a", "a", "b", "b", "b"]}
@@ -131,7 +135,7 @@ def read_sources(model: type[Model], sources: Any, choices: Choices) -> Reading:
         skipped={(levels or [])[index]: reasons[index] for index in sorted(reasons)},
         columns=columns,
         notes=list(dict.fromkeys(notes)),
-        summaries=summaries,
+        summaries={name: each for name, each in summaries.items() if name not in UNREPORTED},
         observations=observations,
         unshifted=unshifted,
         every_level=levels,
@@ -202,5 +206,5 @@ def _swapped(model: type[Model], kept: Summaries, groups: list[str], choices: Ch
     if len(groups) < 2 or "r" in kept:
         return None
     if "mean" in kept and kept["mean"].shape[-1] == 1:
-        return build(model, kept | {"mean": -kept["mean"]}, choices)
+        return build(model, kept | {name: -kept[name] for name in ("origin", "offset")}, choices)
     return build(model, {name: each[..., ::-1] for name, each in kept.items()}, choices)

@@ -7,10 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._numerics.threads import thread_pool
 from . import text
+from .cells import TypedCells
 from .choices import Choices
 from .columns import Column, Table
 from .limits import MOST_ROWS, within_limit
@@ -46,15 +48,20 @@ class Header:
         """Where a row of the data is, as a spreadsheet numbers it."""
         return f"{self.source}, row {self.rows + index + 1}"
 
-    def table(self, cells: list[Any], semicolons: bool = False) -> Table:
-        """`cells` has an Arrow array of strings for each name."""
-        count = len(cells[0])
+    def table(
+        self, cells: Sequence[pa.ChunkedArray | TypedCells], semicolons: bool = False
+    ) -> Table:
+        """`cells` has a column for each name. An Arrow array is of strings."""
+        strings = [each.text if isinstance(each, TypedCells) else each for each in cells]
+        count = len(strings[0])
+        if not count:
+            raise ValueError(f"{self.source} has no rows of data")
         within_limit(self.source, count, MOST_ROWS, "rows")
         numbers = pd.RangeIndex(self.rows + 1, self.rows + count + 1)
-        blank, filled = _blank_rows(cells), np.ones(count, bool)
+        blank, filled = _blank_rows(strings), np.ones(count, bool)
         filled[blank] = False
         columns = [
-            Column(name, each, self.source, numbers, semicolons).select(filled)
+            Column.of(name, each, self.source, numbers, semicolons).select(filled)
             for name, each in zip(self.names, cells, strict=True)
         ]
         at_the_foot = blank == count - len(blank) + np.arange(len(blank))

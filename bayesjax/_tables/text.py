@@ -10,6 +10,12 @@ import pyarrow.compute as pc
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null")
 #: Where a number is expected these mean "missing" too. As labels they may be meant.
 MISSING_NUMBERS = (*MISSING, "none", ".", "-", "–", "—", "?")
+UNSAVED_FORMULA = "a formula with no saved value"
+#: What a spreadsheet shows in place of a value that it could not work out.
+ERRORS = (
+    *("#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!", "#spill!", "#calc!"),
+    UNSAVED_FORMULA,
+)
 TRUE = ("1", "true", "yes", "t", "y")
 FALSE = ("0", "false", "no", "f", "n")
 
