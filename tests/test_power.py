@@ -136,6 +136,47 @@ def test_with_counts_calibration_is_the_most_lenient_within_alpha():
     assert binomial_power(0.5, 40, threshold) <= 0.05 < binomial_power(0.5, 40, 0.999 * threshold)
 
 
+def null_power(truth, n, threshold):
+    """The chance that BF01, which is √(n + 1)·exp(−z²·n/(2n + 2)), exceeds the threshold."""
+    z_squared = np.maximum(2 * (n + 1) / n * np.log(np.sqrt(n + 1) / threshold), 0)
+    return 1 - z_power(truth, n, (1 + z_squared) / 2)
+
+
+@pytest.mark.parametrize(("truth", "threshold"), [(0.05, 10), (0.2, 3), (0.6, 1.2), (0.01, 30)])
+def test_sample_size_where_power_rises_and_falls(truth, threshold):
+    sizes, rule = np.arange(1, 20000), bj.BayesFactorRule(0, threshold, favour="null")
+    curve = null_power(truth, sizes, threshold)
+    targets = np.array([0.3 * curve.max(), min(0.54, 0.99 * curve.max()), curve.max() - 1e-6])
+    found = bj.sample_size(bj.NormalMean, rule, truth=truth, power=targets, sigma=1)
+    np.testing.assert_array_equal(found.n, sizes[np.argmax(curve >= targets[:, None], axis=1)])
+    with pytest.raises(ValueError, match="cannot be reached"):
+        bj.sample_size(bj.NormalMean, rule, truth=truth, power=curve.max() + 1e-4, sigma=1)
+
+
+def test_sample_size_where_power_falls_and_rises():
+    # At BF10 > 1, a small effect is found by luck at first, then seldom, and at last surely.
+    sizes, targets = np.arange(1, 20000), np.array([0.2, 0.5])
+    curve = 1 - null_power(0.05, sizes, 1)
+    assert curve[0] > 0.2 > curve[23]
+    found = bj.sample_size(
+        bj.NormalMean, bj.BayesFactorRule(0, 1), truth=0.05, power=targets, sigma=1
+    )
+    np.testing.assert_array_equal(found.n, sizes[np.argmax(curve >= targets[:, None], axis=1)])
+
+
+def test_with_counts_a_steady_run_is_found_on_a_hump():
+    def chance(n):
+        counts = np.arange(n + 1)
+        fires = (n + 1) * stats.binom.pmf(counts, n, 0.5) > 5
+        return stats.binom.pmf(counts[fires], n, 0.54).sum()
+
+    curve = np.array([chance(n) for n in range(1, 400)])
+    steady = np.lib.stride_tricks.sliding_window_view(curve, 20).min(axis=1)
+    rule, target = bj.BayesFactorRule(0.5, 5, favour="null"), steady.max() - 1e-3
+    found = bj.sample_size(bj.Binomial, rule, truth=0.54, power=target)
+    assert found.n == 1 + np.argmax(steady >= target)
+
+
 @pytest.mark.parametrize("truth", [1, bj.priors.Discrete([1, 3], [1, 1])])
 def test_unreachable_targets(truth):
     with pytest.raises(ValueError, match="cannot be reached"):

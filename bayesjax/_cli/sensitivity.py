@@ -7,6 +7,7 @@ import numpy as np
 
 from .._inference.odds import BayesFactor, show_ratio
 from .._inference.sensitivities import bayes_factor_sensitivity, sensitivity
+from .._inference.ties import exceeds
 from .._models.protocol import Model
 from .._numerics.checks import POSITIVE, all_hold
 from ..plot._grids import around, nulls_around, value_in_use, varied, width_name
@@ -92,7 +93,7 @@ def _over_nulls(data: Model, question: Question, threshold: float, text: str | N
     else:
         return None
     result = sensitivity(data, nulls)
-    reject = (result.statistic > threshold) | data.rules_out(nulls)
+    reject = exceeds(result.statistic, threshold) | data.rules_out(nulls)
     return {"null": nulls, **result.to_arrays(), "reject": reject}
 
 
@@ -143,7 +144,9 @@ def _print_nulls(model: type[Model], table: Any, threshold: float) -> None:
         return
     say(f"\nd, with its derivatives in the null value of {model.parameter.symbol}")
     verdicts = [
-        f"rejected at d > {threshold:g}" if d > threshold else "ruled out by the data" * int(reject)
+        f"rejected at d > {threshold:g}"
+        if exceeds(d, threshold)
+        else "ruled out by the data" * int(reject)
         for d, reject in zip(table["statistic"], table["reject"], strict=True)
     ]
     print_table(

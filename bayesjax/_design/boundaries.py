@@ -44,4 +44,6 @@ def boundaries(rule: Rule, lower: Any) -> tuple[Real, Real]:
         bottom = -upper if isinstance(rule, BayesFactorRule) else np.float64(-np.inf)
     text = "lie on the null's side of the threshold"
     enforce([Requirement("lower", apply(rule.threshold_at, bottom), bottom < upper, text)])
-    return upper, bottom
+    # A score that ties with a bound does not stop the study.
+    lowered = bottom - rule.tie_margin(bottom) if np.isfinite(bottom) else bottom
+    return np.float64(rule.firing_cuts), lowered

@@ -83,9 +83,19 @@ class _Survey(Record):
         best = jnp.nanargmin(heights)
         return cls(curve, grid, heights, grid[best], heights[best])
 
+    def _ties(self, cut: Real, margin: Real) -> Real:
+        return jnp.abs(self.curve.sign * self.heights - cut) <= margin
+
+    def past_ties(self, cut: Real) -> Real:
+        """Move a cut at the edge of a flat stretch's ties to the score of that stretch."""
+        near = self._ties(cut, 2 * self.curve.rule.tie_margin(cut))
+        return jnp.where(near.any(), self.curve.sign * self.heights[jnp.argmax(near)], cut)
+
     def critical(self, cut: Real) -> tuple[Real, Real]:
         """The statistics at which the rule changes its verdict: ±inf where it never does."""
-        level = self.curve.sign * cut
+        # The margin for ties matters only where the score stays at the cut over a stretch.
+        margin = jax.lax.stop_gradient(self.curve.rule.tie_margin(cut))
+        level = self.curve.sign * (cut + jnp.where(self._ties(cut, margin).any(), margin, 0.0))
 
         def side(sign: Real) -> Real:
             outward = sign * self.grid
@@ -186,8 +196,10 @@ class Calibration(_OnRule):
         survey = _Survey.of(self.model, self.study, self.rule)
         sign, far = survey.curve.sign, jnp.full_like(survey.least, jnp.inf)
         start = survey.heights[jnp.argmin(jnp.abs(survey.grid))]
+        start = jnp.where(jnp.isinf(start), 0.0, start)
         guess = Anchor(sign * (start + (1 - log(self.alpha)) / 2), jnp.full_like(far, 0.25))
-        return find_root(_shortfall, (survey, self.truth, self.alpha), guess, -far, far)
+        cut = find_root(_shortfall, (survey, self.truth, self.alpha), guess, -far, far)
+        return survey.past_ties(cut)
 
     def cost(self) -> float:
         return 3 * super().cost()

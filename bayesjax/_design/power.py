@@ -40,7 +40,7 @@ def power(
     study, rule = _exact_study(model, "power", n, n2, settings), as_rule(rule)
     truth, cuts, bare = as_truth(model, truth), rule.cuts, rule.for_model(model)
     if isinstance(study, CountStudy):
-        return _summed(study, bare, truth, cuts)
+        return _summed(study, bare, truth, rule.firing_cuts)
     if cuts.ndim:
         study, bare, truth = with_last_axis((study, bare, truth))
     critical = evaluate(Critical(model, study, bare, cuts))
@@ -166,5 +166,5 @@ def _lenient_cut(study: CountStudy, rule: Rule, truth: Real, alpha: Real) -> flo
     found = np.nan_to_num(outcomes.scores(rule, chances > _NEGLIGIBLE), nan=-np.inf).ravel()
     order = np.argsort(-found)
     last_spared = found[order[np.argmax(np.cumsum(chances.ravel()[order]) > alpha)]]
-    # Just above it, so that rounding cannot make that outcome or its mirror image fire.
-    return last_spared + 1e-8 * max(abs(last_spared), 1)
+    # Just above it, so that the outcome is spared by a plain comparison too.
+    return last_spared + rule.tie_margin(last_spared)

@@ -11,6 +11,7 @@ from .._hypotheses import Hypotheses, as_hypothesis, as_point, as_side, point_re
 from .._inference.bayes_factors import METHODS, bayes_factor
 from .._inference.criterion import brc
 from .._inference.p_values import LogPValue
+from .._inference.ties import tie_margin
 from .._models.protocol import Model
 from .._numerics.checks import FINITE, FRACTION, POSITIVE, Bounds, all_hold, enforce
 from .._numerics.functions import PureFunction
@@ -53,12 +54,21 @@ class Rule(Record):
     def threshold_at(self, xp: Any, cut: Real) -> Real:
         return cut
 
+    def tie_margin(self, cut: Real) -> Real:
+        """A score this near a cut is a tie, and does not fire."""
+        return tie_margin(cut)
+
     def describe(self, threshold: float) -> str:
         raise NotImplementedError
 
     @property
     def cuts(self) -> Real:
         return apply(self.cut, self.thresholds)
+
+    @property
+    def firing_cuts(self) -> Real:
+        """The cuts, raised just past their ties."""
+        return apply(lambda _, cuts: cuts + self.tie_margin(cuts), self.cuts)
 
     @property
     def labels(self) -> list[str]:
@@ -224,6 +234,10 @@ class FunctionRule(Rule):
             return jnp.where(all_hold(row.requirements()), value, jnp.nan)
 
         return jnp.vectorize(one)(*leaves)
+
+    def tie_margin(self, cut: Real) -> Real:
+        # The function's scale is unknown, and it may tell a billion from a billion and one.
+        return 1e-12 * abs(cut)
 
     def describe(self, threshold: float) -> str:
         name = getattr(self.function, "__name__", "function")

@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Callable
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -18,11 +17,11 @@ from .plans import as_settings, cells, concrete, has_two_groups, study_type
 from .power import power as exact_power
 from .power import with_last_axis
 from .rules import Rule, as_rule
+from .size_search import SizeSearch
 from .truths import is_prior
 
 #: With discrete data, this many sizes in a row must reach the target.
 STEADY_RUN = 20
-_FIRST_TRY = 24
 
 
 class SampleSize(Result):
@@ -57,6 +56,7 @@ def sample_size(
 
     `allocation` is n2/n, rounded up. With discrete data, power rises in a sawtooth: the `n`
     returned starts a run of 20 sizes that all reach the target, and `n - 1` falls short.
+    Power may fall again at larger sizes, as when a rule favours a null that is nearly true.
 
     >>> import bayesjax as bj
     >>> print(bj.sample_size(bj.ExponentialRatio, bj.BRCRule(null=1), truth=2, power=0.8))
@@ -109,43 +109,8 @@ def _search(
 def least_size(
     model: type[Model], chance: Callable[[int], float], target: float, share: float
 ) -> int:
-    """The `n` from which `chance(n)` reaches the target, when n2 is `share` times n."""
-    chance, least = functools.cache(chance), model.study.smallest
+    """The least `n` at which `chance(n)` reaches the target, when n2 is `share` times n."""
+    least = model.study.smallest
     least = max(least, math.floor((least - 1) / share) + 1)
-    n = _first_crossing(chance, target, least, int(LARGEST_COUNT / 2 / max(share, 1)))
     run = STEADY_RUN if issubclass(model.study, CountStudy) else 1
-    while short := next((k for k in reversed(range(n, n + run)) if chance(k) < target), 0):
-        n = short + 1
-    return n
-
-
-def _first_crossing(chance: Callable[[int], float], target: float, least: int, most: int) -> int:
-    """Bracket the target, then close in. The probit of power is nearly linear in √n."""
-
-    def gap(n: int) -> float:
-        probit = NormalDist().inv_cdf
-        return probit(min(max(chance(n), 1e-15), 1 - 1e-15)) - probit(target)
-
-    def predicted(low: int, high: int) -> float:
-        slope = (gap(high) - gap(low)) / (math.sqrt(high) - math.sqrt(low))
-        return (math.sqrt(high) - gap(high) / slope) ** 2 if slope > 0 else math.inf
-
-    # Power is taken to fall short below `least`, where it is never computed.
-    low, high = least - 1, max(least, _FIRST_TRY)
-    best = chance(high)
-    while chance(high) < target:
-        if high >= most:
-            raise ValueError(
-                f"power {target:g} cannot be reached: the most at any n tried up to {most:.3g}"
-                f" is {best:.4g}"
-            )
-        hope = 1.1 * predicted(low, high) if low >= least else 4 * high
-        low, high = high, int(min(max(hope, 1.25 * high + 1), 8 * high + 8, most))
-        best = max(best, chance(high))
-    stalls = 0
-    while high - low > 1:
-        guess = predicted(low, high) if stalls < 2 and low >= least else (low + high) / 2
-        middle, width = math.ceil(min(max(guess, low + 1), high - 1)), high - low
-        low, high = (middle, high) if chance(middle) < target else (low, middle)
-        stalls = stalls + 1 if high - low > width / 2 else 0
-    return high
+    return SizeSearch(chance, target, run, int(LARGEST_COUNT / 2 / max(share, 1))).least(least)

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import jax.numpy as jnp
 import numpy as np
 
+from .._inference.ties import TIE_TOLERANCE
 from .._models.protocol import Model, Route
 from .._models.studies import CountStudy, ScalarStudy, Study, Totals
 from .._numerics.domains import Anchor
@@ -17,8 +18,8 @@ from .outcomes import Outcomes
 from .rules import BRCRule, FunctionRule, Rule
 from .scores import null_location, score_cost, scores, statistic_reach
 
-# Nothing tighter could show in 1e14 draws.
-_TOLERANCE = 1e-8
+# A tie must still be one when its score comes from a table.
+_TOLERANCE = TIE_TOLERANCE / 2
 _MOST_LISTED = 2**20
 
 

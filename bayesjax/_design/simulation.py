@@ -77,7 +77,7 @@ def simulate(
     setup = Setup.of(model, "simulate", truth, n, n2, generator, settings)
     bare = [each.for_model(model) for each in rules]
     shape, grid = cells(concrete((setup, bare), "the arguments of simulate"))
-    cuts = [Whole(np.atleast_1d(each.cuts)) for each in rules]
+    cuts = [Whole(np.atleast_1d(each.firing_cuts)) for each in rules]
     huge = run.draws >= _OWN_KERNEL_DRAWS
     jobs: list[Job] = [
         _Firing(

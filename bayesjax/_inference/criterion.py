@@ -20,6 +20,7 @@ from .._numerics.series import Table
 from .._numerics.tasks import Task, evaluate
 from .reference import PANEL_NODES, Window
 from .results import Result, grade
+from .ties import exceeds
 
 # Enough rows to repay fitting a series or a table.
 MANY_ROWS = 16384
@@ -39,7 +40,7 @@ class Criterion(Result):
     @property
     def reject(self) -> Real:
         """Whether d exceeds the threshold, or the data rule the null out."""
-        return apply(lambda _, r: (r.statistic > r.threshold) | (r.ruled_out != 0), self)
+        return apply(lambda _, r: exceeds(r.statistic, r.threshold) | (r.ruled_out != 0), self)
 
     @property
     def evidence(self) -> Any:

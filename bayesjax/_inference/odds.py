@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._numerics.precision import apply, by_precision
+from .._numerics.precision import apply
 from .._numerics.records import Real
 from .results import Result, grade
+from .ties import exceeds
 
 _JEFFREYS = ("anecdotal", "substantial", "strong", "very strong", "decisive")
 
@@ -21,8 +22,9 @@ def _probability(log_odds: Real) -> Real:
 
 
 def _side(log_odds01: Real) -> Any:
-    tie = by_precision(log_odds01, 1e-9, 1e-5)
-    return grade(log_odds01, (-tie, tie), ("alternative", "neither", "null"))
+    log_odds01 = np.asarray(log_odds01)
+    sign = np.sign(log_odds01) * exceeds(np.abs(log_odds01), 0.0)
+    return grade(sign, (-0.5, 0.5), ("alternative", "neither", "null"))
 
 
 def show_ratio(log_value: float) -> str:

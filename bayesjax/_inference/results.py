@@ -7,6 +7,7 @@ import numpy as np
 
 from .._numerics.precision import is_traced
 from .._numerics.records import Real, Record
+from .ties import exceeds
 
 
 class Result(Record):
@@ -61,8 +62,8 @@ def _summary(values: np.ndarray) -> str:
 
 
 def grade(values: Real, cuts: Sequence[float], labels: Sequence[str]) -> Any:
-    """The label of the band that each value lies in. A band includes its upper cut."""
+    """The label of the band that each value lies in. A tie with a cut is in the lower band."""
     values = np.asarray(values)
-    band = np.where(np.isnan(values), len(labels), np.searchsorted(cuts, values))
+    band = np.where(np.isnan(values), len(labels), sum(exceeds(values, cut) for cut in cuts))
     graded = np.array([*labels, "undefined"])[band]
     return graded if values.ndim else str(graded)
