@@ -28,6 +28,9 @@ class TypedCells(NamedTuple):
             np.array([_seconds(cell) for cell in cells], float),
         )
 
+    def take(self, indices: np.ndarray) -> "TypedCells":
+        return TypedCells(self.text.take(indices), self.numbers[indices], self.seconds[indices])
+
 
 def _is_missing(value: object) -> bool:
     return value is np.ma.masked or pd.isna(value) is True

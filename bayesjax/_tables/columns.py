@@ -53,9 +53,8 @@ class Column:
     def select(self, mask: np.ndarray) -> "Column":
         if mask.all():
             return self
-        cells, typed = self.cells.filter(mask), self.typed
-        if typed is not None:
-            typed = TypedCells(cells, typed.numbers[mask], typed.seconds[mask])
+        typed = self.typed and self.typed.take(np.flatnonzero(mask))
+        cells = typed.text if typed else self.cells.filter(mask)
         return dataclasses.replace(self, cells=cells, rows=self.rows[mask], typed=typed)
 
     def refuse(self, bad: np.ndarray, complaint: str) -> None:

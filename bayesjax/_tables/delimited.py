@@ -22,10 +22,10 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 def from_text(raw: bytes, name: str, choices: Choices) -> Table:
     utf8 = _decoded(raw, name, choices.encoding).encode()
-    if b"\0" in utf8[:4096]:
-        raise ValueError(f"{name} is not a table. If it is text, name its encoding with --encoding")
     stream = io.TextIOWrapper(io.BytesIO(utf8), "utf-8", newline="")
     lines = list(itertools.islice(stream, HEAD_ROWS))
+    if "\0" in next(filter(str.strip, lines), ""):
+        raise ValueError(f"{name} is not a table. If it is text, name its encoding with --encoding")
     try:
         separator = _separator(lines)
         reader = csv.reader(lines, delimiter=separator)

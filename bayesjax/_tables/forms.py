@@ -145,5 +145,5 @@ def build(model: Any, summaries: Summaries, choices: Choices) -> Model:
     if t_test:
         return model.from_summaries(**fields, mu=0)
     if "fixed_time" in summaries and "fixed_time" in inspect.signature(model).parameters:
-        fields["fixed_time"] = summaries["fixed_time"].any(axis=-1)
+        fields["fixed_time"] = np.asarray(summaries["fixed_time"].any(axis=-1))
     return model(**fields, **({} if choices.sigma is None else {"sigma": choices.sigma}))

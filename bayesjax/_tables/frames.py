@@ -1,6 +1,6 @@
 """Tables that come by way of pandas: data frames and Parquet files."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sized
 
 import numpy as np
 import pandas as pd
@@ -34,20 +34,24 @@ def _as_frame(source: object) -> pd.DataFrame:
 def _aligned(columns: dict[Hashable, object]) -> pd.DataFrame:
     """Series are matched by label. Lists go by position, and short ones end in missing values."""
     indexes = [x.index for x in columns.values() if isinstance(x, pd.Series)]
-    lists = [name for name, x in columns.items() if isinstance(x, list | tuple | np.ndarray)]
+    lists = {
+        name: x
+        for name, x in columns.items()
+        if isinstance(x, Sized) and not isinstance(x, pd.Series | dict | str)
+    }
     if all(index.equals(indexes[0]) for index in indexes):
         labels = indexes[0] if indexes else None
     elif lists:
-        raise ValueError(f"the series differ in their labels, and {lists[0]!r} has none to match")
+        unlabelled = next(iter(lists))
+        raise ValueError(f"the series differ in their labels, and {unlabelled!r} has none to match")
     elif any(index.has_duplicates for index in indexes):
         raise ValueError("the series differ in their labels and repeat some, so cannot be matched")
     else:
         labels = indexes[0].append(indexes[1:]).unique()
-    if indexes:
-        for name in lists:
-            if np.shape(columns[name])[:1] != np.shape(labels):  # type: ignore[arg-type]
-                raise ValueError(f"{name!r} has no labels, and is not as long as the series")
-    series = {name: _as_series(columns[name], labels) for name in lists}
+    for name, x in lists.items():
+        if labels is not None and len(x) != len(labels):
+            raise ValueError(f"{name!r} has no labels, and is not as long as the series")
+    series = {name: _as_series(x, labels) for name, x in lists.items()}
     whole = {name: _with_room_for_gaps(x) for name, x in (columns | series).items()}
     return pd.DataFrame(whole, index=labels)
 
@@ -76,25 +80,30 @@ def from_parquet(raw: bytes, name: str) -> Table:
         within_limit(name, file.metadata.num_rows, MOST_ROWS, "rows")
         cells = file.metadata.num_rows * file.metadata.num_columns
         within_limit(name, cells, MOST_BYTES // 2, "cells")
-        return from_frame(file.read().to_pandas(types_mapper=_exact_integers), name)
+        return from_frame(file.read().to_pandas(types_mapper=_kept_in_arrow), name)
     except (pa.ArrowException, OSError):
         raise ValueError(f"{name} is not a readable Parquet file") from None
 
 
-def _exact_integers(kind: pa.DataType) -> pd.ArrowDtype | None:
-    """By default, whole numbers become floats if their column has a gap."""
-    return pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None
+def _kept_in_arrow(kind: pa.DataType) -> pd.ArrowDtype | None:
+    """pandas would round whole numbers beside a gap, and fail on dates beyond Python's range."""
+    return pd.ArrowDtype(kind) if pa.types.is_integer(kind) or _is_date_or_time(kind) else None
+
+
+def _is_date_or_time(kind: pa.DataType) -> bool:
+    return pa.types.is_date(kind) or pa.types.is_time(kind)
 
 
 def _cells(series: pd.Series) -> pa.ChunkedArray | TypedCells:
     """Numbers and durations keep their values. Anything else, dates too, is read as its text."""
     series = _dense(series)
     if isinstance(series.dtype, pd.CategoricalDtype):
-        if pd.api.types.is_string_dtype(series.cat.categories):
-            return _strings(series)
-        return TypedCells.of(
-            series.cat.categories.astype(object).array.take(series.cat.codes, allow_fill=True)
-        )
+        # The code of a missing value is −1, which picks the last of these.
+        each, codes = TypedCells.of([*series.cat.categories, None]), series.cat.codes.to_numpy()
+        cells = each.take(codes.astype(np.intp) % len(each.text))
+        return cells.text if pd.api.types.is_string_dtype(series.cat.categories) else cells
+    if isinstance(series.dtype, pd.ArrowDtype) and _is_date_or_time(series.dtype.pyarrow_dtype):
+        return pa.chunked_array([pa.array(series).cast(pa.string()).fill_null("")])
     if series.dtype.kind == "f" and series.dtype.itemsize not in (4, 8):
         series = series.astype(float)  # Arrow cannot work with other widths.
     if series.dtype.kind in "biuf":

@@ -50,7 +50,7 @@ def gather(parts: list[Part], form: Form, choices: Choices, notes: list[str]) ->
     levels = labels["by"].names if "by" in labels else None
     shape = (1 if levels is None else len(levels), 1 if paired else len(groups.names))
     rows["cell"] = np.multiply(rows.get("by", 0), shape[1], dtype=np.intp) + rows["group"]
-    if form.takes("totals"):
+    if form.takes("totals") and ("trials" in rows or not form.takes("trials")):
         rows = as_increments(rows, rows["cell"], parts, choices)
     return Gathered(_observations(rows, shape), groups.names, levels)
 

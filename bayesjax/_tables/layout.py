@@ -131,6 +131,8 @@ def _guess_values(
         found = [column for column in spare if column.matches(labels).any()] or spare
     elif form.takes("success") and choices.trials is None:
         found = [c for c in spare if set(c.sample) <= {*text.TRUE, *text.FALSE}] or spare
+    elif choices.unit is not None and not form.takes("exposure"):
+        found = [column for column in spare if column.has_durations] or spare
     else:
         found = [column for column in spare if column.mostly_numbers] or spare
     if count == 1:

@@ -67,17 +67,20 @@ def _guard_survivors(
 ) -> str:
     """Refuse gaps that mean "has not failed", and return the advice for other missing times."""
     untimed = gaps["value"]
-    if "event" not in rows:
+    failed, censored = (rows.get("event", np.nan) == flag for flag in (1, 0))
+    if not np.any(censored) and not (untimed & failed).any():
+        if "event" in rows:
+            blank = "is missing, and no row is marked as censored. If a blank means that, enter 0"
+            _refuse(parts, "event", gaps["event"] & ~untimed, f"{blank}. {_SURVIVORS}")
         if untimed.any():
-            notes.append(f"No row without a time is taken to be a survivor's. {_SURVIVORS}.")
+            notes.append(
+                "Rows without a time were taken for lost records. If they are units that had not"
+                " failed, the test is biased."
+            )
         return (
-            f"is missing. If the unit has not failed, enter {_SURVIVORS_TIME} and mark it with"
-            f" --event. {_SURVIVORS}, so --drop-missing is only for records that were lost"
+            f"is missing. If the unit has not failed, enter {_SURVIVORS_TIME} and mark it as"
+            f" censored (see --event). {_SURVIVORS}, so --drop-missing is only for lost records"
         )
-    failed, censored = rows["event"] == 1, rows["event"] == 0
-    if not censored.any() and not (untimed & failed).any():
-        blank = "is missing, and no row is marked as censored. If a blank means that, enter 0"
-        _refuse(parts, "event", gaps["event"] & ~untimed, f"{blank}. {_SURVIVORS}")
     lost = untimed & censored
     if not lost.any():
         return _ADVICE

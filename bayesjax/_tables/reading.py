@@ -175,6 +175,8 @@ def _check_options(model: type[Model], form: Form, choices: Choices, sources: in
         raise ValueError("--group is for one file, and with several each file is one group")
     if choices.success is not None and choices.trials is not None:
         raise ValueError("--success is for single outcomes and --trials for totals: give one")
+    if choices.totals == "running" and form.takes("trials") and choices.trials is None:
+        raise ValueError("--totals running needs --trials, the column of the trials so far")
     if form.takes("sigma") and choices.sigma is None:
         raise ValueError("--sigma is needed: the known standard deviation of one observation")
     for name, bounds in (("sigma", POSITIVE), ("mu", FINITE)):

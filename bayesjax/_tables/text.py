@@ -20,7 +20,7 @@ TRUE = ("1", "true", "yes", "t", "y")
 FALSE = ("0", "false", "no", "f", "n")
 
 _SPACES = "[\\s\u00a0\u2009\u202f\u3000]+"
-_INVISIBLE = "[\u200b\ufeff\u00ad]"
+_INVISIBLE = "[\\x00\u200b\ufeff\u00ad]"
 _ZERO_FRACTION = r"^(-?\d+)\.0+$"
 
 
