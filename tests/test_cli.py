@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import bayesjax as bj
 from bayesjax._cli.commands import kebab
@@ -84,10 +84,26 @@ def test_an_overflowing_bayes_factor():
 
 def test_no_failures_in_a_group():
     line = f"{RATIO} --events1 0 --time1 80640 --events2 7 --time2 41702 --groups cool,hot"
+    assert "(there is then no d)" in run(line, 2)
+    line += " --fixed-failures"
     found = as_json(line)
     assert found["brc"] is found["estimate"] is None
     assert found["bayes_factor"]["favours"] == "alternative"
     assert "There is no d: the number of failures in cool must be one or more" in run(line)
+
+
+def test_summaries_need_their_design_when_the_verdict_depends_on_it():
+    data = "exponential-ratio --events1 13 --time1 12.6 --events2 1 --time2 19.5"
+    for verb in ("test", "sensitivity"):
+        assert "dropped out (d = 8.346, rejected)" in run(f"{verb} {data}", 2)
+    found = as_json(f"test {data} --fixed-time")
+    assert (found["design"], found["brc"]["reject"]) == ("fixed time", True)
+    assert found["p_value"] == pytest.approx(2 * stats.binom.sf(12, 14, 12.6 / 32.1))
+    report = run(f"test {data} --fixed-failures")
+    assert "Design fixed failures" in report
+    assert "not rejected at d > 5" in report
+    assert "This is assumed" not in report
+    assert "This is assumed" in run(f"{RATIO} {MOTORS}")
 
 
 def test_a_mean_life_with_no_failures_gets_the_classical_bound():
@@ -100,11 +116,14 @@ def test_raw_lifetimes_are_described_checked_and_drawn():
     report = run(f"{RATIO} lives.csv --event failed --plot lives.svg --output out.csv")
     assert "group rows events time $old_$ 6 5 598 [new] 6 6 610" in report
     assert "Conclusion" in report.split("not exponential in '[new]' (Weibull shape 27.9)")[0]
-    assert "exact only if testing stopped at a failure" in report
+    assert "Design fixed time" in report
     assert "mean of [new] / mean of $old_$" in Path("lives.svg").read_text().replace("\\", "")
     (row,) = csv.DictReader(Path("out.csv").read_text(encoding="utf-8").splitlines())
     assert row["groups.2.exponential_check.contradicted"] == "True"
-    assert float(row["p_value"]) == pytest.approx(2 * stats.f.cdf(610 / 6 / (598 / 5), 12, 10))
+    assert row["design"] == "fixed time"
+    assert float(row["p_value"]) == pytest.approx(min(2 * stats.binom.cdf(5, 11, 598 / 1208), 1))
+    stated = as_json(f"{RATIO} lives.csv --event failed --fixed-failures")
+    assert stated["p_value"] == pytest.approx(2 * stats.f.cdf(610 / 6 / (598 / 5), 12, 10))
 
 
 @pytest.mark.parametrize(
@@ -126,7 +145,8 @@ def test_a_stated_order_or_a_balanced_question_goes_ahead():
     line = f"{RATIO} lives.csv --event failed"
     assert as_json(f"{line} --prior 'beta-prime(2, 2)'")["prior"] == "BetaPrime(2, 2, 1)"
     found = as_json(f"{line} --null 2 --groups '[new],$old_$'")
-    assert found["data"] == {"events1": 6, "time1": 610, "events2": 5, "time2": 598}
+    fields = {"events1": 6, "time1": 610, "events2": 5, "time2": 598, "fixed_time": True}
+    assert found["data"] == fields
 
 
 def test_an_interval_null_and_a_method_without_a_prior():
@@ -149,6 +169,25 @@ def test_a_prior_that_two_points_do_not_need_is_said_to_be_unused():
     assert found["bayes_factor"]["log_bf10"] == pytest.approx(0.5)
 
 
+def test_a_nuisance_prior_is_set_and_printed():
+    def marginal(psi, prior):
+        def joint(beta):
+            chances = special.expit([beta + psi / 2, beta - psi / 2])
+            return stats.binom.pmf([1, 6], [30, 20], chances).prod() * prior(beta)
+
+        return integrate.quad(joint, -20, 20, points=[-2], epsabs=0)[0]
+
+    line = "test two-proportions --successes1 1 --trials1 30 --successes2 6 --trials2 20"
+    line += " --alternative 1"
+    for words, prior in (("flat", np.ones_like), ("Normal(0, 1)", stats.norm.pdf)):
+        found = as_json(line if words == "flat" else f"{line} --nuisance-prior '{words}'")
+        assert found["nuisance_prior"] == words
+        expected = marginal(1, prior) / marginal(0, prior)
+        assert found["bayes_factor"]["bf10"] == pytest.approx(expected)
+    assert "Nuisance prior flat" in run(f"{line} --nuisance-prior flat")
+    assert "--nuisance-prior must be normal(loc" in run(f"{line} --nuisance-prior 'normal(x)'", 2)
+
+
 def test_a_t_test_from_published_summaries():
     line = "test two-sample-t --mean1 9 --sd1 4 --n1 12 --mean2 5 --sd2 1 --n2 20 --mu 1.5"
     expected = stats.ttest_ind_from_stats(9 - 1.5, 4, 12, 5, 1, 20)
@@ -168,14 +207,23 @@ def test_levels_that_cannot_be_tested_do_not_stop_the_rest():
     a, b, c, d = as_json(line)["levels"]
     assert a["p_value"] == pytest.approx(2 * stats.gamma.sf(11 / 2, 3))
     assert d["p_value"] == pytest.approx(2 * stats.gamma.sf(4 / 2, 2))
-    assert (b["brc"], b["estimate"]["classical"]) == (None, True)
-    assert "failures" in b["unavailable"]["brc"]
+    assert b["p_value"] == pytest.approx(2 * stats.poisson.pmf(0, 9 / 2))
     assert (c["level"], c["bayes_factor"]) == ("c", None)
     report = run(f"{line} --output out.csv")
     assert "not tested: time must be" in report
-    assert report.count("the bound is classical") == 1
+    assert "Design differs by level" in report
     table = list(csv.DictReader(Path("out.csv").read_text(encoding="utf-8").splitlines()))
     assert [row["level"] for row in table] == ["'=a", "b", "c", "d"]
+    assert [row["design"] for row in table] == [
+        "fixed failures",
+        "fixed time",
+        "",
+        "fixed failures",
+    ]
+    b = as_json(f"{line} --fixed-failures")["levels"][1]
+    assert (b["brc"], b["estimate"]["classical"]) == (None, True)
+    assert "failures" in b["unavailable"]["brc"]
+    assert run(f"{line} --fixed-failures").count("the bound is classical") == 1
 
 
 @pytest.mark.parametrize(
@@ -189,6 +237,7 @@ def test_levels_that_cannot_be_tested_do_not_stop_the_rest():
         (f"{RATIO} {MOTORS} --by site", "--by is for a file"),
         (f"{RATIO} {MOTORS} --time1 -3", "time1 must be a finite number above 0, but is -3"),
         (f"{RATIO} {MOTORS} --null 0", "null must be a finite number above 0"),
+        (f"{RATIO} {MOTORS} --fixed-time --fixed-failures", "not both"),
         (f"{RATIO} {MOTORS} --level 95", "--level must be"),
         (f"{RATIO} {MOTORS} --threshold nan", "--threshold must be"),
         (f"{RATIO} {MOTORS} --method bic", "method must be one of"),

@@ -50,8 +50,10 @@ def test_simulate_compares_rules():
 
 
 def test_simulate_reports_data_sets_with_no_statistic():
-    line = "simulate exponential-mean --null 1 --n 3 --censor-time 0.5 --threshold 5 --draws 1e4"
-    (row,) = as_json(line)["rates"]
+    line = "simulate exponential-mean --null 1 --n 3 --censor-time 0.5 --rule schwarz:5 --draws 1e4"
+    found = as_json(line)
+    (row,) = found["rates"]
+    assert found["design"] == "fixed time"
     assert row["undefined"] == pytest.approx(1e4 * np.exp(-1.5), abs=200)
     assert row["exact"] is None
     assert f"no statistic {row['undefined']}" in run(line)
@@ -86,6 +88,7 @@ def test_design_counts_failures_and_units():
     line = "design exponential-ratio --truth 2 --power 0.8"
     text = run(line)
     assert "63 failures per group" in text
+    assert "Design fixed failures" in text
     assert "Type I error 0.0026" in text
     units = as_json(f"{line} --mean-life 1000 --duration 500")["units"]
     for group, life in zip(units, (1000, 2000), strict=True):
@@ -151,6 +154,16 @@ def test_sequential_follows_a_files_rows_in_order():
     assert "which group comes first" in run(f"{line} --alternative less", 2)
 
 
+def test_sequential_gives_each_look_the_design_of_its_rows():
+    Path("lives.csv").write_text("hours,failed\n3,1\n8,1\n2,0\n")
+    line = "sequential exponential-rate lives.csv --event failed --null 1 --rule p"
+    found = as_json(line)["running_evidence"]
+    assert found["design"] == ["fixed failures", "fixed failures", "fixed time"]
+    tails = [*stats.gamma.sf([3, 11], [1, 2]), stats.poisson.cdf(2, 13)]
+    np.testing.assert_allclose(found["score"], -np.log(2 * np.array(tails)), rtol=1e-7)
+    assert as_json(f"{line} --fixed-time")["running_evidence"]["design"] == ["fixed time"] * 3
+
+
 def test_columns_side_by_side_advance_together():
     Path("lives.csv").write_text("a,b\n50,3\n80,9\n120,2\n")
     found = as_json("sequential exponential-ratio lives.csv --value a,b --rule p")
@@ -164,6 +177,21 @@ def test_sequential_repeats_rows_and_shifts_each_look_by_its_own_first_failure()
     expected = 2 * stats.f.cdf([2 / 30, 6 / 30], [2, 4], 4)
     found = as_json(line)["running_evidence"]
     np.testing.assert_allclose(found["score"], -np.log(expected), rtol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "design two-proportions --truth 1 --n 3 --baseline 0.3",
+        "simulate two-proportions --truth 1 --n 3 --baseline 0.3 --draws 100",
+        "sequential two-proportions --truth 1 --looks 3 --baseline 0.3 --draws 100",
+    ],
+)
+def test_planned_studies_take_and_print_a_nuisance_prior(line):
+    line += " --rule p --nuisance-prior 'normal(0, 2)'"
+    assert "Nuisance prior Normal(0, 2)" in run(line)
+    found = as_json(line)
+    assert (found["nuisance_prior"], found["settings"]) == ("Normal(0, 2)", {"baseline": 0.3})
 
 
 def test_pictures_draw_the_results_on_the_axes_given():
