@@ -147,6 +147,6 @@ def test_a_captured_value_is_never_stale_and_an_improper_density_is_refused(comp
 
 
 def test_a_density_that_cannot_be_resolved_is_an_error():
-    prior = Density(lambda x: jnp.sign(jnp.sin(1e5 * x)), 0, 1)
+    prior = Density(lambda x: jnp.log(x - 0.25), 0, 1)
     with pytest.raises(ValueError, match="two node counts disagree"):
         bj.prior_odds(prior, bj.Interval(0, 0.5))

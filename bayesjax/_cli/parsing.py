@@ -116,7 +116,8 @@ def show_alternative(symbol: str, null: Any, alternative: Any) -> str:
 
 
 def _family(name: str) -> Any:
-    families = {each.lower(): each for each in priors.__all__ if each not in ("Prior", "Density")}
+    python_only = ("Density", "Mixture", "Prior")
+    families = {each.lower(): each for each in priors.__all__ if each not in python_only}
     found = families.get(re.sub(r"[-_\s]", "", name).lower())
     if found is None:
         known = ", ".join(map(kebab, families.values()))

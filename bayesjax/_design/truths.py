@@ -1,7 +1,7 @@
 """A design prior: a distribution of true values, in place of one."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,18 +10,24 @@ import numpy as np
 from .._inference.marginals import Integrand
 from .._inference.posteriors import free_range
 from .._numerics.batches import Batch
-from .._numerics.domains import Domain
+from .._numerics.checks import enforce
+from .._numerics.domains import REALS, Domain
 from .._numerics.gauss import legendre_rule
-from .._numerics.precision import is_traced
+from .._numerics.precision import HOST, is_traced, to_host
 from .._numerics.random import AliasTable, bucketed, look_up, uniforms
 from .._numerics.records import Real, Record, Whole, static
 from .._numerics.tasks import Task, evaluate
 from ..priors import Prior
 from ..priors._conversion import as_prior
 from ..priors._discrete import Atoms
+from ..priors._mixture import is_discrete, terms
+from ..priors._unverified import Unverified
 
 _SPAN = 60.0  # of t on each side of an anchor, where free = centre + scale·sinh t
 _NODES = 4  # in each cell
+_LOBATTO_NODES = (1 + np.array([-1, -math.sqrt(3 / 7), 0, math.sqrt(3 / 7), 1]) * (1 - 1e-11)) / 2
+_LOBATTO_WEIGHTS = np.array([9, 49, 64, 49, 9]) / 180
+_MOST_ROUNDS, _MOST_CELLS = 100, 10**6
 
 
 def is_prior(truth: Any) -> bool:
@@ -39,61 +45,134 @@ class DesignPrior(Record):
         prior = as_prior(prior)
         if is_traced(prior) or Batch.of(prior).shape:
             raise ValueError("truth must be one prior with concrete parameters, if it is a prior")
-        if domain.whole_numbers and not isinstance(prior, Atoms):
+        if domain.whole_numbers and not is_discrete(prior):
             raise ValueError(
                 "truth must be a Discrete prior, since the parameter is a whole number"
             )
+        enforce(prior.requirements())
         return cls(Whole(prior), domain)
 
     def nodes(self, width: float) -> tuple[np.ndarray, np.ndarray]:
         """Values and weights that average a function whose features have this free width."""
-        if isinstance(self.prior.value, Atoms):
-            return self._atoms()
-        _, _, values, weights = self._cells(width)
-        kept = weights > 1e-14
+        parts = self._parts(width)
+        values = np.concatenate([part.values.ravel() for part in parts])
+        weights = np.concatenate([part.masses.ravel() for part in parts])
+        kept = weights > (0 if is_discrete(self.prior.value) else 1e-14)
         return values[kept], weights[kept]
 
     def sampler(self) -> "TruthSampler":
-        if isinstance(self.prior.value, Atoms):
-            values, weights = self._atoms()
-            return TruthSampler.of(values, values, weights, Domain())
-        low, high, _, weights = self._cells(0.0)
-        integrand = Integrand(self.prior.value, None, self.domain)
-        return TruthSampler.of(low, high, weights.sum(1), integrand.domain)
+        parts = self._parts(0.0)
+        masses = np.concatenate([part.masses.sum(1) for part in parts])
+        if len(parts) == 1:
+            return TruthSampler.of(*parts[0].ends.T, masses, parts[0].domain)
+        # The components' free scales differ, so their cells are taken as ranges of values.
+        with HOST.scope():
+            ends = np.concatenate([part.domain.value(jnp.array(part.ends)) for part in parts])
+        return TruthSampler.of(ends[:, 0], ends[:, 1], masses, Domain())
 
-    def _atoms(self) -> tuple[np.ndarray, np.ndarray]:
-        atoms = self.prior.value.table.value
-        kept = self.domain.bounds.contains(atoms.values) & (atoms.weights > 0)
+    def _parts(self, width: float) -> list["_Cells"]:
+        """The cells of each component, with masses that add up to 1 over all of them."""
+        components = [pair for pair in terms(self.prior.value) if pair[0] > 0]
+        parts, logs = [], []
+        for share, prior in components:
+            if (cells := _cells(prior, self.domain, width)) is not None:
+                total = _log_total(prior) if len(components) > 1 else 0.0
+                parts.append(cells)
+                logs.append(math.log(share) + cells.log_mass - total)
+        if not parts:
+            raise ValueError("truth is a prior with no mass on values that the parameter can take")
+        shares = np.exp(logs - np.logaddexp.reduce(logs))
+        return [p._replace(masses=p.masses * share) for p, share in zip(parts, shares, strict=True)]
+
+
+class _Cells(NamedTuple):
+    """Narrow ranges of a free scale, with the values and masses of the nodes in each."""
+
+    domain: Domain
+    ends: np.ndarray
+    values: np.ndarray
+    masses: np.ndarray  # as shares of the whole
+    log_mass: float
+
+
+def _log_total(prior: Prior) -> float:
+    """The log of a prior's whole mass, inside the parameter's domain or not."""
+    cells = _cells(prior, REALS, math.inf) if isinstance(prior, Atoms | Unverified) else None
+    return 0.0 if cells is None else cells.log_mass
+
+
+def _cells(prior: Prior, domain: Domain, width: float) -> _Cells | None:
+    """Cells that resolve one prior, and features of this width. None if it has no mass."""
+    if isinstance(prior, Atoms):
+        atoms = prior.table.value
+        kept = domain.bounds.contains(atoms.values) & (atoms.weights > 0)
         if not kept.any():
-            raise ValueError("truth is a prior with no mass on values that the parameter can take")
-        return atoms.values[kept], atoms.weights[kept] / atoms.weights[kept].sum()
+            return None
+        values, weights = atoms.values[kept, None], atoms.weights[kept, None]
+        total = weights.sum()
+        return _Cells(REALS, np.hstack([values, values]), values, weights / total, math.log(total))
+    integrand = Integrand(prior, None, domain)
+    edges = _first_edges(integrand, width)
+    if len(edges) < 2 or (cells := _refined(integrand, edges, width)) is None:
+        return None
+    bounded = np.isin(edges[[0, -1]], evaluate(_Support(integrand, np.float64(0))))
+    outermost = [cells.ends[:, 1] <= edges[1], cells.ends[:, 0] >= edges[-2]]
+    if any(cells.masses[at].sum() > 1e-7 for at in np.array(outermost)[~bounded]):
+        raise ValueError("truth is an improper prior, or its tail is too heavy to integrate")
+    kept = cells.masses.sum(1) > 1e-16
+    return cells._replace(
+        ends=cells.ends[kept], values=cells.values[kept], masses=cells.masses[kept]
+    )
 
-    def _cells(self, width: float) -> tuple[np.ndarray, ...]:
-        """Fine cells of the free scale: their ends, and their nodes' values and weights."""
-        integrand = Integrand(self.prior.value, None, self.domain)
-        low, high, *anchors = evaluate(_Outline(integrand, np.float64(0)))
-        grids = [[end for end in (low, high) if math.isfinite(end)]]
-        for centre, scale in anchors:
-            step = np.clip(width / scale, 2e-3, 0.25)
-            grids.append(centre + scale * np.sinh(np.arange(-_SPAN, _SPAN, step)))
-            # A prior cut off far from its peak has its mass in a thin layer at the cut.
-            inward = scale * np.sinh(np.arange(0, 16, step)) * 1e-4
-            if not low <= centre <= high:
-                grids.append(low + inward if centre < low else high - inward)
-        edges = np.unique(np.clip(np.concatenate(grids), low, high))
-        nodes, weights = legendre_rule(_NODES)
-        widths = np.diff(edges)[:, None]
-        logs, values = evaluate(_Heights(integrand, edges[:-1, None] + widths * nodes))
-        logs = np.nan_to_num(logs, nan=-np.inf, neginf=-np.inf)
-        if not (logs > -np.inf).any():
-            raise ValueError("truth is a prior with no mass on values that the parameter can take")
-        masses = np.exp(logs - logs.max()) * widths * weights
-        masses /= masses.sum()
-        bounded = np.isin([edges[0], edges[-1]], evaluate(_Support(integrand, np.float64(0))))
-        if (masses[[0, -1]].sum(1)[~bounded] > 1e-7).any():
-            raise ValueError("truth is an improper prior, or its tail is too heavy to integrate")
-        kept = masses.sum(1) > 1e-16
-        return edges[:-1][kept], edges[1:][kept], values[kept], masses[kept]
+
+def _first_edges(integrand: Integrand, width: float) -> np.ndarray:
+    low, high, *anchors = evaluate(_Outline(integrand, np.float64(0)))
+    if not low < high:
+        return np.zeros(0)
+    grids = [[low, high]]
+    if isinstance(integrand.prior, Unverified):
+        found = integrand.prior.survey()
+        with HOST.scope():
+            places = jnp.append(found.landmarks, found.breaks)
+            grids.append(to_host(integrand.domain.free(places, math.inf)))
+    for centre, scale in anchors:
+        step = np.clip(width / scale, 2e-3, 0.25)
+        grids.append(centre + scale * np.sinh(np.arange(-_SPAN, _SPAN, step)))
+        # A prior cut off far from its peak has its mass in a thin layer at the cut.
+        inward = scale * np.sinh(np.arange(0, 16, step)) * 1e-4
+        if not low <= centre <= high:
+            grids.append(low + inward if centre < low else high - inward)
+    edges = np.concatenate(grids)
+    return np.unique(np.clip(edges[np.isfinite(edges)], low, high))
+
+
+def _refined(integrand: Integrand, edges: np.ndarray, width: float) -> _Cells | None:
+    """Halve the cells until Gauss's rule agrees with Lobatto's, whose nodes reach the edges."""
+    nodes, weights = legendre_rule(_NODES)
+    for _ in range(_MOST_ROUNDS):
+        widths = np.diff(edges)
+        points = edges[:-1, None] + widths[:, None] * np.append(nodes, _LOBATTO_NODES)
+        logs, values = evaluate(_Heights(integrand, points))
+        logs = np.where(logs < np.inf, logs, -np.inf)
+        if (peak := logs.max()) == -np.inf:
+            return None
+        heights = np.exp(logs - peak) * widths[:, None]
+        masses = heights[:, :_NODES] * weights
+        mass, total = masses.sum(1), masses.sum()
+        errors = np.abs(heights[:, _NODES:] @ _LOBATTO_WEIGHTS - mass)
+        # Draws are uniform in a cell, and an average's function may turn within a wide one.
+        uneven = np.ptp(heights, axis=1) > 1e-5 * total if width == 0 else False
+        wide = (widths > width) & (mass > 1e-3 * total)
+        middles = (edges[:-1] + widths / 2)[(errors > 1e-10 * total) | uneven | wide]
+        finer = np.union1d(edges, middles)
+        if len(finer) == len(edges) and errors.sum() <= 1e-6 * total:
+            ends = np.column_stack([edges[:-1], edges[1:]])
+            log_mass = peak + math.log(total)
+            return _Cells(integrand.domain, ends, values[:, :_NODES], masses / total, log_mass)
+        if not len(edges) < len(finer) < _MOST_CELLS:
+            break
+        edges = finer
+    raise ValueError("truth is a prior whose density is too rough or too narrow to integrate")
 
 
 class _Heights(Task):

@@ -12,14 +12,14 @@ import numpy as np
 from .._hypotheses import Hypotheses, Interval
 from .._models.protocol import Model
 from .._numerics.batches import row_count
-from .._numerics.checks import FINITE, between
+from .._numerics.checks import between
 from .._numerics.descent import Descent, minimise
 from .._numerics.elementary import value_and_slope
 from .._numerics.precision import HOST, Precision, apply, is_traced, to_host
 from .._numerics.records import Real, static
 from .._numerics.tasks import Task, evaluate
 from ..priors import Prior
-from ..priors._parameters import check_parameter_names, parameters_of, with_parameters
+from ..priors._parameters import bounds_of, check_parameter_names, parameters_of, with_parameters
 from .bayes_factors import prior_in_use
 from .comparisons import Comparison
 from .marginals import weigh
@@ -130,7 +130,7 @@ def _place(prior: Any, names: tuple[str, ...], point: Real) -> _Place:
 def _moved(prior: Any, name: str, offset: Real) -> Real:
     """A parameter, moved from its start by a factor if it is positive, and else by the scale."""
     values = parameters_of(prior)
-    if type(prior).quantities().get(name, FINITE).low >= 0:
+    if bounds_of(prior, name).low >= 0:
         return values[name] * jnp.exp(offset)
     unit = values.get("scale", jnp.where(values[name] == 0, 1.0, jnp.abs(values[name])))
     return values[name] + jnp.sinh(offset) * jnp.mean(unit)

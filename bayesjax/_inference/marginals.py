@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -10,15 +11,18 @@ import jax.numpy as jnp
 from .._hypotheses import Hypotheses, is_region
 from .._models.protocol import Model
 from .._numerics.adaptive import adaptive_log_integral
-from .._numerics.domains import Anchor, Domain
+from .._numerics.domains import REALS, Anchor, Domain
 from .._numerics.elementary import at_least, at_most, log
 from .._numerics.peaks import QUICK_NODES, quick_log_integral
 from .._numerics.precision import by_precision
 from .._numerics.quadrature import log_integral, log_sum
 from .._numerics.records import Real, Record, static
 from .._numerics.tasks import Task, is_long
-from ..priors import Prior
+from ..priors import Mixture, Prior
 from ..priors._discrete import Atoms
+from ..priors._mixture import is_discrete
+from ..priors._unverified import Unverified
+from .mixtures import log_mixture, map_components
 
 
 class Masses(NamedTuple):
@@ -45,7 +49,7 @@ class Integrating(Task):
 
     def attempts(self, prior: Prior | None) -> list[Task]:
         """The arguments for `evaluate`, under a prior or (None) the reference prior."""
-        smooth = prior is None or (prior.verified and not isinstance(prior, Atoms))
+        smooth = prior is None or (prior.verified and not isinstance(prior, Atoms | Mixture))
         sizes = QUICK_NODES if smooth and is_long(self) else ()
         return [*(self.replace(quick=size) for size in sizes), self]
 
@@ -79,6 +83,14 @@ class Integrand(Record):
             self.parameter_domain.convert(free, self.domain)
         )
 
+    def log_density(self, value: Real) -> Real:
+        """The log integrand for each unit of the parameter itself; −inf outside its support."""
+        low, high = self.ends(jnp.full_like(value, -math.inf), jnp.full_like(value, math.inf))
+        free = self.domain.free(value, math.inf)
+        inside = (free >= low) & (free <= high) & jnp.isfinite(free)
+        free = jnp.where(inside, free, 0.0)
+        return jnp.where(inside, self(free) - self.domain.log_jacobian(free), -jnp.inf)
+
     def anchors(self) -> list[Anchor]:
         anchors = [self.domain.convert_anchor(a, self.prior.domain) for a in self.prior.anchors()]
         if self.data is not None:
@@ -104,16 +116,18 @@ class Integrand(Record):
             )
             logs = jax.lax.map(rule, (low, high))
             return Masses(logs, unconverged=self._too_narrow(anchors[0]))
-        if self.prior.verified:
-            logs = jax.vmap(lambda a, b: log_integral(self, anchors, a, b)[0])(low, high)
-            return Masses(logs, unconverged=self._too_narrow(anchors[0]))
+        if not isinstance(self.prior, Unverified):
+            logs, log_leaks = jax.vmap(lambda a, b: log_integral(self, anchors, a, b))(low, high)
+            # A likelihood that grows without end can outweigh a heavy tail.
+            diverges = jnp.isinf(jnp.stack([low, high], axis=1)) & (log_leaks > -20.0)
+            return Masses(logs, diverges.any(), self._too_narrow(anchors[0]))
         least, greatest = self.prior.computable_range(self.domain, low)
         cut_off = jnp.stack([low <= least, high >= greatest], axis=1)
-        found, converged = jax.vmap(lambda a, b: adaptive_log_integral(self, anchors, a, b))(
-            at_least(low, least), at_most(high, greatest)
-        )
+        features, zero = self.prior.features(self.domain)
+        rule = functools.partial(adaptive_log_integral, self, anchors, features)
+        found, converged = jax.vmap(rule)(at_least(low, least), at_most(high, greatest))
         leaks = cut_off & (found.log_leak > by_precision(low, -18.0, -7.0))
-        return Masses(found.log_value, leaks.any(), ~converged.all())
+        return Masses(found.log_value + zero, leaks.any(), ~converged.all())
 
     def _clearance(self, anchor: Anchor) -> Real:
         """A lower bound on how far the integrand's singularities are from the real line."""
@@ -146,9 +160,34 @@ def weigh(
     data: Model | None, prior: Any, hypotheses: Hypotheses, domain: Domain, quick: int = 0
 ) -> Weighed:
     """Weigh both hypotheses. Without data, only the masses mean anything."""
+    sides = hypotheses.null, hypotheses.alternative
+    if isinstance(prior, Mixture):
+        found = mixed(lambda each: _side_masses(data, each, hypotheses, domain), prior)
+    else:
+        found = _side_masses(data, prior, hypotheses, domain, quick)
+    marginals, masses = [], []
+    for side, (mass, joint) in zip(sides, found.logs, strict=True):
+        if is_region(side) or data is None:
+            masses.append(mass)
+            marginals.append(joint - mass)
+        else:
+            masses.append(jnp.zeros_like(side))
+            marginals.append(log_likelihood_at(data, side))
+    unconverged = found.unconverged
+    if data is not None and hypotheses.pieces:
+        # The prior's log mass cancels between the two integrals, and takes its digits along.
+        size = at_least(jnp.abs(marginals[1] - marginals[0]), 1.0)
+        unconverged |= jnp.minimum(*masses) < -by_precision(size, 1e7, 300.0) * size
+    return Weighed(marginals, masses, found.improper, unconverged)
+
+
+def _side_masses(
+    data: Model | None, prior: Any, hypotheses: Hypotheses, domain: Domain, quick: int = 0
+) -> Masses:
+    """For each hypothesis, the log integrals of the prior and of the prior times the likelihood."""
     null, alternative, pieces = hypotheses.null, hypotheses.alternative, hypotheses.pieces
     if isinstance(prior, Atoms):
-        return _weigh_atoms(data, prior, null, alternative, domain)
+        return _atom_masses(data, prior, null, alternative, domain)
     mass = joint = Masses(None)
     if pieces:
         low, high = (jnp.stack(ends) for ends in zip(*pieces, strict=True))
@@ -156,25 +195,43 @@ def weigh(
         has_all = hypotheses.everywhere and prior.verified and domain.holds(prior.domain)
         mass = Masses(jnp.zeros_like(low)) if has_all else alone.over(*alone.ends(low, high))
         joint = mass if data is None else together.over(*together.ends(low, high))
-    marginals, masses, start = [], [], 0
+    logs, start = [], 0
     for side in (null, alternative):
         if is_region(side):
             own = slice(start, start := start + len(side))
-            masses.append(log_sum(mass.logs[own]))
-            marginals.append(log_sum(joint.logs[own]) - masses[-1])
+            logs.append((log_sum(mass.logs[own]), log_sum(joint.logs[own])))
         else:
-            masses.append(jnp.full_like(side, -jnp.inf if data is None else 0.0))
-            marginals.append(side if data is None else log_likelihood_at(data, side))
-    unconverged = mass.unconverged | joint.unconverged
-    if data is not None and pieces:
-        # The prior's log mass cancels between the two integrals, and takes its digits along.
-        size = at_least(jnp.abs(marginals[1] - marginals[0]), 1.0)
-        unconverged |= jnp.minimum(*masses) < -by_precision(size, 1e7, 300.0) * size
-    return Weighed(marginals, masses, mass.improper, unconverged)
+            logs.append((jnp.full_like(side, -jnp.inf),) * 2)
+    return Masses(logs, mass.improper | joint.improper, mass.unconverged | joint.unconverged)
+
+
+def mixed(integrate: Callable[[Prior], Masses], prior: Mixture) -> Masses:
+    """A mixture's integrals, from those of its components."""
+
+    def normalised(component: Prior) -> Masses:
+        found, total = integrate(component), total_mass(component)
+        logs = jax.tree.map(lambda each: each - total.logs, found.logs)
+        flags = found.improper | total.improper, found.unconverged | total.unconverged
+        return Masses(logs, *map(jnp.asarray, flags))
+
+    shares, found = map_components(normalised, prior)
+    logs = jax.tree.map(lambda each: log_mixture(shares, each), found.logs)
+    return Masses(logs, found.improper.any(), found.unconverged.any())
+
+
+def total_mass(prior: Prior) -> Masses:
+    """The log of a prior's whole mass, whether or not the parameter can take all its values."""
+    if isinstance(prior, Atoms):
+        return Masses(log(prior.table.value.weights.sum()))
+    if not isinstance(prior, Unverified):
+        return Masses(0.0)
+    alone = Integrand(prior, None, REALS)
+    found = alone.over(*alone.ends(*jnp.array([[-jnp.inf], [jnp.inf]], prior.low.dtype)))
+    return found._replace(logs=found.logs[0])
 
 
 def check_prior_suits(data: Model, prior: Prior) -> None:
-    if data.parameter.domain.whole_numbers and not isinstance(prior, Atoms):
+    if data.parameter.domain.whole_numbers and not is_discrete(prior):
         raise ValueError(f"prior must be Discrete, since {data.parameter.symbol} is a whole number")
 
 
@@ -189,22 +246,17 @@ def weighed_atoms(data: Model | None, prior: Atoms, domain: Domain) -> tuple[Rea
     return values, log_weights, likelihoods
 
 
-def _weigh_atoms(
+def _atom_masses(
     data: Model | None, prior: Atoms, null: Any, alternative: Any, domain: Domain
-) -> Weighed:
+) -> Masses:
     values, log_weights, likelihoods = weighed_atoms(data, prior, domain)
     # Where the two share an end, the null has the atom.
     in_null = _contains(null, values)
-    marginals, masses = [], []
-    for side, inside in ((null, in_null), (alternative, _contains(alternative, values) & ~in_null)):
-        if is_region(side) or data is None:
-            masses.append(log_sum(jnp.where(inside, log_weights, -jnp.inf)))
-            joint = log_sum(jnp.where(inside, log_weights + likelihoods, -jnp.inf))
-            marginals.append(joint - masses[-1])
-        else:
-            masses.append(jnp.zeros_like(side))
-            marginals.append(log_likelihood_at(data, side))
-    return Weighed(marginals, masses, False, False)
+    logs = [
+        tuple(log_sum(jnp.where(inside, log_weights + each, -jnp.inf)) for each in (0, likelihoods))
+        for inside in (in_null, _contains(alternative, values) & ~in_null)
+    ]
+    return Masses(logs)
 
 
 def _contains(side: Any, values: Real) -> Real:

@@ -15,9 +15,11 @@ from .._numerics.quadrature import log_sum
 from .._numerics.records import Real, Record, static
 from .._numerics.roots import find_root
 from .._numerics.tasks import evaluate
-from ..priors import Prior
+from ..priors import Mixture, Prior
 from ..priors._conversion import as_prior
 from ..priors._discrete import Atoms
+from ..priors._mixture import is_discrete
+from . import mixture_posteriors
 from .marginals import Integrand, Integrating, check_prior_suits, integral_nodes, weighed_atoms
 
 
@@ -44,7 +46,10 @@ class Posterior(Record):
     prior: Any
 
     def log_density(self, value: Any) -> Real:
-        """The log density at a value of the parameter; −inf outside its support."""
+        """The log density at a value of the parameter; −inf outside its support.
+
+        Under a mixture with atoms it is that of the continuous part, whose mass is below 1.
+        """
         return evaluate(_LogDensity(self._continuous(), as_real("value", value)))
 
     def density(self, value: Any) -> Real:
@@ -59,11 +64,13 @@ class Posterior(Record):
         return evaluate(*_Quantile(self, as_real("probability", probability)).attempts(self.prior))
 
     def _continuous(self) -> "Posterior":
-        if isinstance(self.prior, Atoms):
+        if is_discrete(self.prior):
             raise ValueError("prior must be continuous for a density; a Discrete one has a cdf")
         return self
 
     def one_cdf(self, value: Real) -> Real:
+        if isinstance(self.prior, Mixture):
+            return mixture_posteriors.cdf(self.data, self.prior, value)
         if isinstance(self.prior, Atoms):
             values, chances = self._atoms()
             return jnp.sum(chances * (values <= value))
@@ -72,6 +79,8 @@ class Posterior(Record):
         return jnp.exp(below - log_sum(jnp.stack([below, above])))
 
     def one_quantile(self, probability: Real, quick: int) -> Real:
+        if isinstance(self.prior, Mixture):
+            return mixture_posteriors.quantile(self.data, self.prior, probability)
         if not isinstance(self.prior, Atoms):
             return quantile(self.integrand().replace(quick=quick), probability)
         values, chances = self._atoms()
@@ -189,13 +198,13 @@ class _Cdf(PosteriorTask):
 
 class _LogDensity(PosteriorTask):
     def run(self) -> Any:
+        data, prior = self.posterior.data, self.posterior.prior
+        if isinstance(prior, Mixture):
+            return mixture_posteriors.log_density(data, prior, self.argument)
         integrand = self.posterior.integrand()
         low, high = free_range(integrand, self.argument)
         total = integrand.over(low[None], high[None])
-        free = integrand.domain.free(self.argument, math.inf)
-        inside = (free >= low) & (free <= high) & jnp.isfinite(free)
-        free = jnp.where(inside, free, 0.0)
-        height = jnp.where(inside, integrand(free) - integrand.domain.log_jacobian(free), -jnp.inf)
+        height = integrand.log_density(self.argument)
         return jnp.where(total.improper | total.unconverged, jnp.nan, height - total.logs[0])
 
 

@@ -10,13 +10,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from .._models.protocol import Model
-from .._numerics.checks import FINITE, Requirement
+from .._numerics.checks import Requirement
 from .._numerics.descent import minimise
 from .._numerics.elementary import clamp, log_ratio
 from .._numerics.precision import by_precision, constant, is_traced
 from .._numerics.records import Real, static
 from .._numerics.tasks import Task, evaluate
-from ..priors._parameters import check_parameter_names
+from ..priors._parameters import bounds_of, check_parameter_names
 from .comparisons import Comparison
 from .odds import exp_of, show_ratio
 from .results import Result
@@ -90,7 +90,7 @@ def bayes_factor_range(
 def _side_of_box(name: str, ends: Any, prior: Any) -> tuple[Real, Real]:
     if not hasattr(ends, "__len__") or len(ends) != 2:
         raise ValueError(f"over[{name!r}] must be a pair (low, high), but is {ends!r:.60}")
-    bounds = type(prior).quantities().get(name, FINITE)
+    bounds = bounds_of(prior, name)
     return bounds.accept(f"over[{name!r}]", ends[0]), bounds.accept(f"over[{name!r}]", ends[1])
 
 

@@ -2,11 +2,12 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
 import numpy as np
+from jax.extend.core import ClosedJaxpr, Jaxpr, Literal
 
 from .precision import HOST
 
@@ -27,12 +28,34 @@ class PureFunction:
         with HOST.scope():
             # A new wrapper, since tracing too is cached by identity.
             program = jax.make_jaxpr(lambda *arguments: function(*arguments))(*examples)
-        if any(isinstance(value, jax.core.Tracer) for value in program.consts):
-            raise ValueError("the function captures a traced value: pass that as a parameter")
-        digest = hashlib.sha256(str(program).encode())
-        for value in program.consts:
-            digest.update(np.asarray(value).tobytes())
+            digest = hashlib.sha256(str(program).encode())
+            for value in _constants(program):
+                if isinstance(value, jax.core.Tracer):
+                    raise ValueError(
+                        "the function captures a traced value: pass that as a parameter"
+                    )
+                is_key = jax.dtypes.issubdtype(jax.typeof(value).dtype, jax.dtypes.prng_key)
+                digest.update(np.asarray(jax.random.key_data(value) if is_key else value).tobytes())
         return cls(function, digest.hexdigest())
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         return self.function(*arguments, **named)
+
+
+def inner_programs(parameters: dict[str, Any]) -> list[ClosedJaxpr]:
+    """The programs that one operation calls: a jitted function, a loop's body, the branches."""
+    return [
+        part if isinstance(part, ClosedJaxpr) else ClosedJaxpr(part, ())
+        for part in jax.tree.leaves(list(parameters.values()))
+        if isinstance(part, ClosedJaxpr | Jaxpr)
+    ]
+
+
+def _constants(program: ClosedJaxpr) -> Iterator[Any]:
+    """Every captured array, at any depth. A program's text leaves their values out."""
+    yield from program.consts
+    operands = [each for equation in program.eqns for each in equation.invars]
+    yield from (each.val for each in operands + program.jaxpr.outvars if isinstance(each, Literal))
+    for equation in program.eqns:
+        for inner in inner_programs(equation.params):
+            yield from _constants(inner)

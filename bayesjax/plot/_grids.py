@@ -9,7 +9,7 @@ from .._hypotheses import Interval
 from .._inference.estimates import compatible
 from .._models.protocol import Model, as_model
 from .._numerics.checks import Bounds
-from ..priors._parameters import parameters_of
+from ..priors._parameters import parameters_of, with_parameters
 
 # The names under which the families keep their width, in order of preference.
 _WIDTHS = ("scale", "kappa")
@@ -76,5 +76,5 @@ def varied(prior: Any, name: str, values: Any) -> Any:
     """The prior with one parameter set to `values`. Its concentration changes at the same a/b."""
     known, used = parameters_of(prior), value_in_use(prior, name)
     if name != "concentration":
-        return type(prior)(**known | {name: values})
+        return with_parameters(prior, {name: np.asarray(values, float)})
     return type(prior)(**known | {each: values * known[each] / used for each in "ab"})

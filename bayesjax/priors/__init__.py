@@ -15,6 +15,7 @@ from ._families import (
     StudentT,
     Uniform,
 )
+from ._mixture import Mixture
 
 __all__ = [
     "Beta",
@@ -25,6 +26,7 @@ __all__ = [
     "Exponential",
     "Gamma",
     "LogNormal",
+    "Mixture",
     "Normal",
     "Prior",
     "StretchedBeta",

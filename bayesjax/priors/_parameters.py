@@ -3,18 +3,43 @@
 from collections.abc import Iterable
 from typing import Any
 
+from .._numerics.checks import FINITE, NON_NEGATIVE, Bounds
 from .._numerics.records import Real
 from ._base import Prior
-from ._conversion import is_numpyro
-from ._custom import Density, Unverified
+from ._conversion import as_prior
+from ._custom import Density
+from ._mixture import Mixture
+from ._numpyro import is_numpyro
+from ._unverified import Unverified
 
 
 def parameters_of(prior: Any) -> dict[str, Real]:
     """A prior's adjustable parameters by name. Those of a `Density` are "params[0]" and so on."""
+    if isinstance(prior, Mixture):
+        weights = {f"weights[{at}]": weight for at, weight in enumerate(prior.weights)}
+        return weights | {
+            f"components[{at}].{name}": value
+            for at, component in enumerate(_components(prior))
+            for name, value in parameters_of(component).items()
+        }
     if isinstance(prior, Density) or (isinstance(prior, Unverified) and not is_numpyro(prior)):
         return {f"params[{index}]": value for index, value in enumerate(prior.params)}
     known = type(prior).quantities() if isinstance(prior, Prior) else ()
     return {name: getattr(prior, name) for name in known}
+
+
+def _components(mixture: Mixture) -> list[Prior]:
+    return [each if isinstance(each, Prior) else as_prior(each) for each in mixture.components]
+
+
+def bounds_of(prior: Prior, name: str) -> Bounds:
+    """The range of one of the `parameters_of` a prior."""
+    if not isinstance(prior, Mixture):
+        return type(prior).quantities().get(name, FINITE)
+    if name.startswith("weights"):
+        return NON_NEGATIVE
+    at, _, rest = name.removeprefix("components[").partition("].")
+    return bounds_of(_components(prior)[int(at)], rest)
 
 
 def check_parameter_names(argument: str, names: Iterable[str], prior: Any) -> None:
@@ -31,6 +56,15 @@ def with_parameters(prior: Any, changes: dict[str, Real]) -> Any:
     """The prior with some of its `parameters_of` changed, unchecked."""
     if not changes:
         return prior
+    if isinstance(prior, Mixture):
+        weights = [changes.get(f"weights[{at}]", old) for at, old in enumerate(prior.weights)]
+        components = []
+        for at, component in enumerate(_components(prior)):
+            prefix = f"components[{at}]."
+            own = {k.removeprefix(prefix): v for k, v in changes.items() if k.startswith(prefix)}
+            components.append(with_parameters(component, own))
+        return prior.replace(components=tuple(components), weights=tuple(weights))
     if isinstance(prior, Density | Unverified):
-        return prior.replace(params=tuple({**parameters_of(prior), **changes}.values()))
+        prior = prior.replace(params=tuple({**parameters_of(prior), **changes}.values()))
+        return prior.surveyed() if isinstance(prior, Unverified) else prior
     return prior.replace(**changes)

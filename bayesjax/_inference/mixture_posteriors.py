@@ -1,0 +1,115 @@
+"""One row's posterior under a mixture prior. With no data, it is the prior itself."""
+
+import math
+
+import jax
+import jax.numpy as jnp
+
+from .._models.protocol import Model
+from .._numerics.domains import REALS, Anchor, Domain
+from .._numerics.elementary import clamp, log, sinh_cosh
+from .._numerics.quadrature import log_sum
+from .._numerics.records import Real
+from .._numerics.roots import find_root
+from ..priors import Mixture, Prior
+from ..priors._discrete import Atoms
+from ..priors._mixture import terms
+from .marginals import Integrand, Masses, mixed, weighed_atoms
+from .mixtures import map_components
+
+
+def cdf(data: Model | None, prior: Mixture, value: Real) -> Real:
+    below, at, above = _log_masses(data, prior, value)
+    return jnp.exp(log_sum(jnp.stack([below, at])) - log_sum(jnp.stack([below, at, above])))
+
+
+def log_density(data: Model | None, prior: Mixture, value: Real) -> Real:
+    """That of the continuous components."""
+
+    def height_and_mass(component: Prior) -> Masses:
+        found = _component_masses(data, component, jnp.full_like(value, -math.inf))
+        height = jnp.full_like(value, -math.inf)
+        if not isinstance(component, Atoms):
+            height = Integrand(component, data, _domain(data)).log_density(value)
+        return found._replace(logs=jnp.stack([height, found.logs[2]]))
+
+    height, total = _checked(mixed(height_and_mass, prior))
+    return height - total
+
+
+def quantile(data: Model | None, prior: Mixture, probability: Real) -> Real:
+    inside = (probability > 0) & (probability < 1)
+    chance = jnp.where(inside, probability, 0.5)
+    log_odds = log(chance / (1 - chance))
+    shares, (lows, highs, anchors) = map_components(lambda c: _outline(data, c, chance), prior)
+    low, high = (
+        jnp.where(shares > 0, lows, jnp.inf).min(),
+        jnp.where(shares > 0, highs, -jnp.inf).max(),
+    )
+    anchor = jax.tree.map(lambda part: part[jnp.argmin(anchors.scale)], anchors)
+    given = data, prior, jax.lax.stop_gradient(anchor), log_odds
+    far, guess = jnp.full_like(chance, 60), Anchor(0 * chance, jnp.full_like(chance, 0.05))
+    found = _value_at(find_root(_log_odds_excess, given, guess, -far, far), data, given[2])
+    atoms = [each.table.value.values for _, each in terms(prior) if isinstance(each, Atoms)]
+    if atoms:
+        # The search closes in on a jump of the distribution function, but never lands on it.
+        values = jnp.concatenate(atoms)
+        nearest = values[jnp.argmin(jnp.abs(values - found))]
+        logs = _log_masses(data, prior, nearest)
+        below, at, _ = jnp.exp(logs - log_sum(logs))
+        reached = chance * (1 - 8 * jnp.finfo(chance.dtype).eps)
+        found = jnp.where((below < reached) & (reached <= below + at), nearest, found)
+        found = jnp.where((at > 0) & (jnp.abs(below + at - chance) < 1e-12), nearest, found)
+    end = jnp.where(probability > 0, high, low)
+    return jnp.where(inside | jnp.isnan(found), clamp(found, low, high), end)
+
+
+def _domain(data: Model | None) -> Domain:
+    return REALS if data is None else data.parameter.domain
+
+
+def _checked(found: Masses) -> Real:
+    return jnp.where(found.improper | found.unconverged, jnp.nan, found.logs)
+
+
+def _log_masses(data: Model | None, prior: Mixture, value: Real) -> Real:
+    """The unnormalised log mass below a value, at it, and above it."""
+    return _checked(mixed(lambda each: _component_masses(data, each, value), prior))
+
+
+def _component_masses(data: Model | None, prior: Prior, value: Real) -> Masses:
+    if isinstance(prior, Atoms):
+        values, log_weights, likelihoods = weighed_atoms(data, prior, _domain(data))
+        parts = jnp.stack([values < value, values == value, values > value])
+        return Masses(jax.vmap(log_sum)(jnp.where(parts, log_weights + likelihoods, -jnp.inf)))
+    integrand, far = Integrand(prior, data, _domain(data)), jnp.full_like(value, math.inf)
+    found = integrand.over(*integrand.ends(jnp.stack([-far, value]), jnp.stack([value, far])))
+    return found._replace(logs=jnp.stack([found.logs[0], -far, found.logs[1]]))
+
+
+def _outline(data: Model | None, prior: Prior, like: Real) -> tuple[Real, Real, Anchor]:
+    """The least and greatest value of a component's posterior, and its narrowest peak."""
+    domain = _domain(data)
+    if isinstance(prior, Atoms):
+        values, log_weights, likelihoods = weighed_atoms(data, prior, domain)
+        possible = log_weights + likelihoods > -jnp.inf
+        low, high = jnp.where(possible, values, jnp.inf), jnp.where(possible, values, -jnp.inf)
+        return low.min(), high.max(), Anchor(jnp.zeros_like(like), jnp.ones_like(like))
+    low, high = jnp.full_like(like, domain.bounds.low), jnp.full_like(like, domain.bounds.high)
+    for part in (prior,) if data is None else (prior, data):
+        low, high = jnp.maximum(low, part.support()[0]), jnp.minimum(high, part.support()[1])
+    anchors = [domain.convert_anchor(each, prior.domain) for each in prior.anchors()]
+    anchors += [] if data is None else [Anchor(*data.location())]
+    centres, scales = (jnp.array(parts, like.dtype) for parts in zip(*anchors, strict=True))
+    anchor = Anchor(centres[jnp.argmin(scales)], scales.min())
+    return jnp.where(low < high, low, jnp.inf), jnp.where(low < high, high, -jnp.inf), anchor
+
+
+def _value_at(position: Real, data: Model | None, anchor: Anchor) -> Real:
+    return _domain(data).value(anchor.centre + anchor.scale * sinh_cosh(position)[0])
+
+
+def _log_odds_excess(position: Real, given: tuple[Model | None, Mixture, Anchor, Real]) -> Real:
+    data, prior, anchor, log_odds = given
+    logs = _log_masses(data, prior, _value_at(position, data, anchor))
+    return log_sum(logs[:2]) - logs[2] - log_odds

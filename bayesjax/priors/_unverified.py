@@ -1,0 +1,263 @@
+"""A user's density as the verbs hold it, together with what the search found in it."""
+
+import functools
+import math
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.flatten_util import ravel_pytree
+from jax.lax import stop_gradient
+
+from .._numerics.adaptive import Features, adaptive_log_integral
+from .._numerics.batches import Batch, map_rows
+from .._numerics.checks import Requirement
+from .._numerics.domains import POSITIVES, PROBABILITIES, Anchor, Domain, smallest_domain
+from .._numerics.elementary import clamp, value_and_slope
+from .._numerics.memory import remembered
+from .._numerics.precision import HOST, Precision, by_precision, constant, is_traced, to_host
+from .._numerics.records import Real, Whole, static
+from .._numerics.switches import switches
+from . import _search
+from ._base import Prior
+
+_FEW = 16  # so many landmarks and breaks serve most priors, whose integrals are then quicker
+
+
+class Survey(NamedTuple):
+    """What the search found. Unused landmarks and breaks hold inf."""
+
+    anchors: Anchor  # on the prior's free scale
+    landmarks: Real  # values of the parameter
+    breaks: Real  # the values at which the function switches branch
+    branches: Real  # for each break, its entry of `Switches.branches`
+    crowded: Real  # 1 if there were more spikes than landmarks
+    total: Real  # the integral, if it should be 1
+
+
+class Unverified(Prior):
+    """A density that no accuracy sweep covers. Its domain is fixed by its concrete support."""
+
+    function: Callable[..., Real] = static()
+    domain: Domain = static()  # type: ignore[misc]
+    normalised: bool = static()
+    params: Any
+    low: Real
+    high: Real
+    loc: Real
+    scale: Real
+    #: A `Survey` for each prior of a batch, and which of them is this row's.
+    surveys: Any = None
+    row: Real = None
+    verified = False
+
+    def surveyed(self) -> Self:
+        """The prior, searched at its present parameters."""
+        bare = self.replace(surveys=None, row=None)
+        shape = Batch.of(bare).shape
+        surveys = _surveys(bare) if is_traced(bare) else _concrete_surveys(bare)
+        rows = np.arange(math.prod(shape), dtype=float).reshape(shape)[()]
+        return self.replace(surveys=Whole(surveys), row=rows)
+
+    def survey(self) -> Survey:
+        xp = jnp if is_traced((self.surveys, self.row)) else np
+        row = xp.asarray(self.row).astype(int)
+        return jax.tree.map(lambda part: xp.asarray(part)[row], self.surveys.value)
+
+    def constraints(self) -> Iterable[Requirement]:
+        if self.surveys is None:
+            return
+        found = self.survey()
+        text = f"have at most {_search.MOST_LANDMARKS} spikes and steps; a Mixture can have more"
+        yield Requirement("prior", None, found.crowded == 0, text)
+        whole = abs(found.total - 1) < by_precision(found.total, 1e-6, 1e-3)
+        text = "be 1, since the prior is normalised"
+        yield Requirement("the integral of the prior's density", found.total, whole, text)
+
+    def support(self) -> tuple[Real, Real]:
+        return self.low, self.high
+
+    def log_free_density(self, free: Real) -> Real:
+        return self.log_density_on(self.domain, free)
+
+    def log_density_on(self, domain: Domain, free: Real) -> Real:
+        # Mapped, so that a function written for one number (with a sum, say) stays right.
+        at_one = jnp.vectorize(lambda x: jnp.asarray(self.function(x, *self.params), x.dtype))
+        return at_one(domain.value(free)) + domain.log_jacobian(free)
+
+    def computable_range(self, domain: Domain, like: Real) -> tuple[float, float]:
+        # Beyond these, the value rounds to the end of the domain or its square overflows.
+        tiny, huge, near_one = by_precision(like, (-690.0, 200.0, 36.0), (-80.0, 40.0, 15.0))
+        if type(domain) is Domain:
+            return -math.inf, math.inf
+        if domain.bounds.high == 1:
+            return (tiny, near_one) if domain == PROBABILITIES else (-near_one / 2, near_one / 2)
+        return (tiny if domain.bounds == POSITIVES.bounds else -huge), huge
+
+    def location(self) -> Anchor:
+        return self.anchors()[0]
+
+    def anchors(self) -> list[Anchor]:
+        """The user's own location if given, then the highest peaks."""
+        return [Anchor(*pair) for pair in zip(*self.survey().anchors, strict=True)]
+
+    def features(self, domain: Domain) -> tuple[Features, Real]:
+        """The features on a domain's free scale, and a 0 to add to each log integral.
+
+        That 0 has a NaN derivative if a step or kink moves in a way that cannot be followed.
+        """
+        found = self.survey()
+        breaks, zero = _moving_breaks(self, found) if self.params else (found.breaks, 0.0)
+        return Features(*(domain.free(each, math.inf) for each in (found.landmarks, breaks))), zero
+
+    def __str__(self) -> str:
+        function = getattr(self.function, "function", self.function)
+        return f"Density({getattr(function, '__name__', 'a function')})"
+
+    def free_ends(self) -> list[Real]:
+        limits = self.computable_range(self.domain, self.low)
+        return [clamp(self.domain.free(end, math.inf), *limits) for end in self.support()]
+
+    def height(self, free: Real) -> Real:
+        """The log density of the free value, or −inf wherever that is not a number."""
+        low, high = self.free_ends()
+        values = self.log_free_density(free)
+        return jnp.where((free > low) & (free < high) & (values < jnp.inf), values, -jnp.inf)
+
+
+def domain_of(low: Real, high: Real) -> Domain:
+    """The tightest domain that is known to hold a support."""
+    least = -math.inf if is_traced(low) else np.min(to_host(low))
+    return smallest_domain(least, math.inf if is_traced(high) else np.max(to_host(high)))
+
+
+def _survey(prior: Unverified) -> Survey:
+    """Search one prior."""
+    domain, ends = prior.domain, prior.free_ends()
+    grid = _search.Grid.between(*ends)
+
+    def differences(free: Real) -> Real:
+        return jnp.concatenate(switches(prior.function, domain.value(free), prior.params)[:2])
+
+    zeros = _search.find_zeros(differences, grid)
+    is_break = zeros.entries < len(switches(prior.function, grid.first, prior.params).branches)
+    breaks = jnp.where(is_break, zeros.points, jnp.inf)
+    # Just beside a zero, since the density may have a pole on it.
+    beside = zeros.points + 1e-15 * jnp.abs(zeros.points)
+    candidates = jnp.append(_search.sharpest_bends(prior.height, grid), beside)
+    landmarks, crowded = _search.choose_landmarks(prior.height, grid, candidates)
+
+    centres = _search.highest(prior.height, grid, landmarks)
+    if prior.loc is not None:
+        centres = jnp.append(clamp(domain.free(prior.loc), *ends), centres)
+    scales = domain.limit_scale(jax.vmap(lambda at: _search.width(prior.height, at))(centres))
+    if prior.scale is not None:
+        scales = scales.at[0].min(prior.scale * jnp.exp(-domain.log_jacobian(centres[0])))
+
+    total = jnp.ones_like(grid.first)
+    if prior.normalised:
+        log_f = jax.tree_util.Partial(Unverified.log_free_density, prior)
+        anchors = [Anchor(*pair) for pair in zip(centres, scales, strict=True)]
+        found, _ = adaptive_log_integral(log_f, anchors, Features(landmarks, breaks), *ends)
+        total = jnp.exp(found.log_value)
+    values = (jnp.where(at < jnp.inf, domain.value(at), jnp.inf) for at in (landmarks, breaks))
+    branches = jnp.where(is_break, zeros.entries, 0)
+    flag = crowded.astype(total.dtype)
+    return Survey(Anchor(centres, scales), next(values), next(values), branches, flag, total)
+
+
+@functools.lru_cache(maxsize=16)
+def _compiled_search(structure: object) -> Callable[[Unverified], Survey]:
+    """One function for each structure of prior, so that dropping it frees its compiled code."""
+
+    def search(prior: Unverified) -> Survey:
+        shape = Batch.of(prior).shape
+        flat = map_rows(lambda leaf: jnp.broadcast_to(leaf, shape).ravel(), prior)
+        rows = jnp.arange(math.prod(shape))
+        return jax.lax.map(lambda row: _survey(map_rows(lambda leaf: leaf[row], flat)), rows)
+
+    return jax.jit(search)
+
+
+def _surveys(prior: Unverified) -> Survey:
+    leaves, structure = jax.tree.flatten(prior)
+    cast = jax.tree.map(Precision.of(leaves).cast, prior)
+    return _compiled_search(structure)(stop_gradient(cast))
+
+
+@remembered
+def _concrete_surveys(prior: Unverified) -> Survey:
+    with HOST.scope():
+        found = to_host(_surveys(to_host(prior)))
+    if np.isinf(found.landmarks[:, _FEW:]).all() and np.isinf(found.breaks[:, _FEW:]).all():
+        names = ("landmarks", "breaks", "branches")
+        return found._replace(**{name: getattr(found, name)[:, :_FEW] for name in names})
+    return found
+
+
+def _moving_breaks(prior: Unverified, found: Survey) -> tuple[Real, Real]:
+    """The breaks as functions of the parameters, and the 0 of `Unverified.features`."""
+    flat, unravel = ravel_pytree(prior.params)
+    used = jnp.isfinite(found.breaks)
+    start = jnp.where(used, found.breaks, 0.5)
+    probe = switches(prior.function, start[0], stop_gradient(prior.params))
+    if len(probe.branches) == 1 or not flat.size:
+        return found.breaks, _zero_with_slope(prior.params, jnp.nan if probe.incomplete else 0.0)
+
+    def newton(flat: Real, start: Real, branches: Real) -> Real:
+        """Two steps of Newton's method have the first three derivatives of the zero itself."""
+
+        def solve(x: Real, branch: Real) -> Real:
+            def difference(x: Real) -> Real:
+                return switches(prior.function, x, unravel(flat)).branches[branch.astype(int)]
+
+            return jax.lax.fori_loop(
+                0, 2, lambda _, x: x - jnp.divide(*value_and_slope(difference, x)), x
+            )
+
+        return jax.vmap(solve)(start, branches)
+
+    @jax.custom_jvp
+    def follow(flat: Real, start: Real, branches: Real, real: Real) -> Real:
+        return start
+
+    @follow.defjvp
+    def _(primals: tuple[Real, ...], tangents: tuple[Real, ...]) -> tuple[Real, Real]:
+        # Forward mode keeps one branch's NaN out of the others' derivatives.
+        velocities = jnp.where(primals[3][:, None], jax.jacfwd(newton)(*primals[:3]), 0)
+        return follow(*primals), velocities @ tangents[0]
+
+    frozen = stop_gradient(prior)
+    velocities, solved = jax.jacfwd(lambda *given: (newton(*given),) * 2, has_aux=True)(
+        stop_gradient(flat), start, found.branches
+    )
+    near = by_precision(start, 1e-10, 1e-5) * (jnp.abs(start) + 1e-3)
+    offsets = near * constant([[-1], [1], [-100], [100]], start)
+    heights = frozen.height(prior.domain.free(start + offsets))
+    # A difference that jumps across 0 does so at another's zero, which is the one to follow.
+    real = used & (jnp.abs(solved - start) < near) & (heights[:2] > -jnp.inf).any(axis=0)
+    velocities = jnp.where(real[:, None], velocities, 0)
+    together = real & real[:, None] & (jnp.abs(start - start[:, None]) < near)
+    parting = ~jnp.isclose(velocities, velocities[:, None], 1e-4, 1e-9).all(axis=-1)
+    two_sided = (heights > -jnp.inf).all(axis=0)
+    pole = two_sided & (heights[:2] - heights[2:] > 0.01).all(axis=0) & velocities.any(axis=-1)
+    overflow = used[-1] & (len(used) > _FEW)
+    lost = probe.incomplete | overflow | (together & parting).any() | pole.any()
+    breaks = jnp.where(real, follow(flat, start, found.branches, real), jnp.inf)
+    return breaks, _zero_with_slope(prior.params, jnp.where(lost, jnp.nan, 0.0))
+
+
+def _zero_with_slope(parameters: object, slope: Real) -> Real:
+    """0, with this derivative in each of the parameters."""
+    leaves = [each for each in jax.tree.leaves(parameters) if isinstance(each, jax.core.Tracer)]
+    return sum(_zero(jnp.sum(leaf) * 1.0, slope) for leaf in leaves)
+
+
+@jax.custom_jvp
+def _zero(value: Real, slope: Real) -> Real:
+    return jnp.zeros_like(value)
+
+
+_zero.defjvps(lambda change, _, value, slope: change * jnp.asarray(slope, value.dtype), None)
