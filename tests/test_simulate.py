@@ -130,8 +130,9 @@ def test_a_users_generator():
 
 def test_data_sets_with_no_statistic_are_counted_and_reported():
     design = {"truth": 1, "n": 3, "generator": bj.Lifetimes(censor_time=0.5), "draws": 20_000}
+    rule = bj.BayesFactorRule(1, method="schwarz")  # which needs a failure
     with pytest.warns(RuntimeWarning, match="of 20,000 data sets had no statistic"):
-        result = bj.simulate(bj.ExponentialMean, bj.BRCRule(1), **design, seed=0)
+        result = bj.simulate(bj.ExponentialMean, rule, **design, seed=0)
     assert stats.binomtest(int(result.undefined), 20_000, np.exp(-1.5)).pvalue > 1e-5
     assert "had no statistic" in str(result)
 
