@@ -62,6 +62,8 @@ def two_proportions(rng, size):
         [size, size if rng.random() < 0.5 else round(log_uniform(rng, 1, size + 1))]
     )
     (s1, n1), (s2, n2) = (binomial(rng, n, 0)[0].values() for n in sizes)
+    if (s1, s2) in ((0, n2), (n1, 0)):  # Under a Cauchy prior, such data have no Bayes factor.
+        s1, n1 = s1 + 1, n1 + 2
     centre = math.log((s1 + 0.5) / (n1 - s1 + 0.5) * (n2 - s2 + 0.5) / (s2 + 0.5))
     error = math.sqrt(sum(1 / (count + 0.5) for count in (s1, n1 - s1, s2, n2 - s2)))
     fields = {"successes1": s1, "trials1": n1, "successes2": s2, "trials2": n2}
@@ -201,7 +203,7 @@ _INFORMED = {
 
 CHECKS = [
     *map(criterion, _WITH_LOSS),
-    *map(p_value, _WITH_LOSS),
+    *map(p_value, DATA),
     *(usual_factor(name, form) for name in _USUAL for form in ("two-sided", "greater")),
     *(informed_factor(name, *p.split(":")) for name in _INFORMED for p in _INFORMED[name].split()),
     *(check for name in _WITH_LOSS for check in _estimates(name)),

@@ -95,7 +95,8 @@ def _requirements(name: str, question: Question, data: Model) -> Iterable[Requir
     if name == "bayes_factor":
         return () if question.method == "prior" else data.training_requirements()
     falls_back = name == "estimate" and data.has("classical_bound")
-    return data.reference_requirements() if data.has("loss") and not falls_back else ()
+    applies = data.has("loss") or name == "p_value"
+    return data.reference_requirements() if applies and not falls_back else ()
 
 
 def _improper_rows(given: Input, needs: Iterable[Requirement], count: int) -> dict[int, str]:

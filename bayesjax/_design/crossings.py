@@ -183,7 +183,9 @@ class Chance(Task):
 def _shortfall(cut: Real, given: tuple[_Survey, Real, Real]) -> Real:
     survey, truth, alpha = given
     curve = survey.curve
-    return log(alpha / _chance(curve.study, survey.critical(cut), truth, curve.rule.against_null))
+    chance = _chance(curve.study, survey.critical(cut), truth, curve.rule.against_null)
+    # The search needs a finite value where the rule never fires.
+    return -log(at_least(chance / alpha, 1e-12))
 
 
 class Calibration(_OnRule):

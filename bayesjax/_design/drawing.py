@@ -12,7 +12,7 @@ from .._numerics.records import Real
 from .._numerics.threads import thread_pool
 from .jobs import block_key, seed_words
 from .padding import with_one_shape
-from .plans import cells, concrete
+from .plans import cells, concrete, joined
 from .setups import Setup
 from .sources import draw_truth
 from .spreading import Run
@@ -52,7 +52,7 @@ def draw(
         )
     sources = with_one_shape([(cell.source(), cell.truth) for cell in grid], total)
     drawn = [_cell(source, truth, run) for source, truth in sources]
-    data = jax.tree.map(lambda *parts: _gathered(parts, shape), *drawn)
+    data = joined(lambda *parts: _gathered(parts, shape), *drawn)
     if run.devices is None and run.dtype == np.float64:
         return data
     with Precision(run.dtype).scope():
@@ -77,9 +77,7 @@ def _cell(source: Any, truth: Any, run: Run) -> Model:
         return np.concatenate(parts)[: run.draws] if parts[0].ndim else parts[0][()]
 
     first = block(0)
-    return jax.tree.map(
-        join, first, *thread_pool().map(block, range(1, -(-run.draws // source.size)))
-    )
+    return joined(join, first, *thread_pool().map(block, range(1, -(-run.draws // source.size))))
 
 
 def _gathered(parts: tuple[Real, ...], shape: tuple[int, ...]) -> Real:

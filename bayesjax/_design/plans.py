@@ -1,9 +1,10 @@
 """From a verb's arguments to a study, a truth and the cells of their grid."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
+import jax
 import numpy as np
 
 from .._hypotheses import point_requirements
@@ -12,7 +13,7 @@ from .._models.studies import Study
 from .._numerics.batches import Batch, select_rows
 from .._numerics.checks import Requirement, enforce
 from .._numerics.precision import as_real, is_traced, to_host
-from .._numerics.records import Real
+from .._numerics.records import Real, Whole
 from .truths import DesignPrior, is_prior
 
 T = TypeVar("T")
@@ -75,6 +76,18 @@ def concrete(tree: T, what: str) -> T:
     if is_traced(tree):
         raise ValueError(f"{what} must be concrete, not traced by jit, vmap or grad")
     return to_host(tree)
+
+
+def joined(join: Callable[..., Real], *parts: T, is_leaf: Callable[..., bool] | None = None) -> T:
+    """Join data sets field by field. They share any tables, such as a nuisance prior's."""
+
+    def visit(*leaves: Real) -> Real:
+        return leaves[0] if isinstance(leaves[0], Whole) else join(*leaves)
+
+    def stops(node: object) -> bool:
+        return isinstance(node, Whole) or (is_leaf is not None and is_leaf(node))
+
+    return jax.tree.map(visit, *parts, is_leaf=stops)
 
 
 def cells(tree: T) -> tuple[tuple[int, ...], Iterator[T]]:

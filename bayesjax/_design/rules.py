@@ -16,7 +16,7 @@ from .._models.protocol import Model
 from .._numerics.checks import FINITE, FRACTION, POSITIVE, Bounds, all_hold, enforce
 from .._numerics.functions import PureFunction
 from .._numerics.precision import apply, is_traced, is_zero, to_host
-from .._numerics.records import Real, Record, static
+from .._numerics.records import Real, Record, Whole, static
 from .._numerics.tasks import evaluate
 from ..priors._conversion import as_prior
 
@@ -226,14 +226,15 @@ class FunctionRule(Rule):
     _threshold = ("threshold", FINITE)
 
     def score(self, data: Model) -> Real:
-        leaves, tree = jax.tree.flatten(data)
+        leaves, tree = jax.tree.flatten(data, lambda node: isinstance(node, Whole))
+        shared = {at for at, leaf in enumerate(leaves) if isinstance(leaf, Whole)}
 
         def one(*fields: Real) -> Real:
             row = jax.tree.unflatten(tree, fields)
             value = jnp.asarray(self.function(row), fields[0].dtype)
             return jnp.where(all_hold(row.requirements()), value, jnp.nan)
 
-        return jnp.vectorize(one)(*leaves)
+        return jnp.vectorize(one, excluded=shared)(*leaves)
 
     def tie_margin(self, cut: Real) -> Real:
         # The function's scale is unknown, and it may tell a billion from a billion and one.

@@ -12,7 +12,7 @@ from .._models.protocol import Model
 from .._numerics.precision import as_real
 from .._numerics.records import Real, Whole, static
 from .boundaries import MOST_LOOKS, as_looks, boundaries
-from .plans import concrete, study_type
+from .plans import concrete, joined, study_type
 from .rules import Rule, as_rule
 from .scores import scores
 
@@ -119,4 +119,4 @@ def _as_batch(summaries: list[Model]) -> Model:
     # A static flag, such as `fixed_time`, must become a leaf if it differs between looks.
     differ = len(set(map(jax.tree.structure, summaries))) > 1
     is_leaf = np.isscalar if differ else None
-    return jax.tree.map(lambda *fields: np.array(fields), *summaries, is_leaf=is_leaf)
+    return joined(lambda *fields: np.array(fields), *summaries, is_leaf=is_leaf)

@@ -5,19 +5,24 @@ from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
+import numpy as np
+from jax.tree_util import Partial
 
 from .._numerics.adaptive import adaptive_log_integral
 from .._numerics.domains import REALS, Anchor, Domain
-from .._numerics.elementary import at_least, at_most, clamp
-from .._numerics.quadrature import log_integral
+from .._numerics.elementary import at_least, at_most, clamp, log
+from .._numerics.precision import constant
+from .._numerics.quadrature import log_integral, log_sum
 from .._numerics.records import Real, Record, static
-from ..priors import Prior
+from ..priors import Mixture, Prior
 from ..priors._conversion import as_prior
 from ..priors._discrete import Atoms
+from ..priors._mixture import terms
+from ..priors._unverified import Unverified
 
 # An integral that is cut off must have fallen to this log share of its mass there.
 _NEGLIGIBLE_AT_CUT = -18.0
-_SEARCH_POINTS = 17
+_SEARCH_STEPS = np.linspace(-1, 1, 17)
 _ZOOMS = 8
 
 
@@ -42,8 +47,8 @@ def as_nuisance_prior(prior: object) -> Prior | None:
             f" but is {prior!r:.60}"
         )
     converted = as_prior(prior)
-    if isinstance(converted, Atoms):
-        raise ValueError("nuisance_prior must be continuous, but is discrete")
+    if any(isinstance(each, Atoms) for _, each in terms(converted)):
+        raise ValueError("nuisance_prior must be continuous, but has mass on single values")
     return converted
 
 
@@ -80,21 +85,16 @@ def integrate_out(
     >>> float(found[0] - found[1])
     -1.0
     """
-    prior = jax.tree.map(lambda leaf: jnp.asarray(leaf, free.dtype), prior)
-    shared, of_prior, low, high = _landmarks(prior, domain, free)
+    components = _components(prior, free)
 
     def at(value: Real) -> Real:
-        joint = _Joint(log_likelihood, domain, prior, data, value)
-        peaks = locations(*jax.lax.stop_gradient((data, value)))
-        anchors = of_prior + [shared.convert_anchor(Anchor(*peak), domain) for peak in peaks]
-        if prior.verified:
-            return log_integral(joint, anchors, low, high).log_value
-        least, greatest = prior.computable_range(shared, low)
-        found, converged = adaptive_log_integral(
-            joint, anchors, at_least(low, least), at_most(high, greatest)
-        )
-        leaks = jnp.stack([low <= least, high >= greatest]) & (found.log_leak > _NEGLIGIBLE_AT_CUT)
-        return jnp.where(converged & ~leaks.any(), found.log_value, jnp.nan)
+        peaks = [Anchor(*peak) for peak in locations(*jax.lax.stop_gradient((data, value)))]
+        likelihood = Partial(log_likelihood, data, value)
+        logs = [
+            log_weight + _Joint(component, likelihood, domain).log_integral(peaks, value)
+            for log_weight, component in components
+        ]
+        return log_sum(jnp.stack(logs))
 
     return jnp.vectorize(at)(free)
 
@@ -106,49 +106,79 @@ def nuisance_mode(
 
     `log_profile` is its profile log likelihood, which peaks at `location`.
     """
-    prior = jax.tree.map(lambda leaf: jnp.asarray(leaf, location.centre.dtype), prior)
-    shared, of_prior, low, high = _landmarks(prior, domain, location.centre)
-    anchors = [*of_prior, shared.convert_anchor(location, domain)]
-    centres, scales = (jnp.stack(parts) for parts in zip(*anchors, strict=True))
-    centres = clamp(centres, low, high)
-    steps = jnp.linspace(-1, 1, _SEARCH_POINTS, dtype=low.dtype)
-
-    def zoom(_: int, state: tuple[Real, Real]) -> tuple[Real, Real]:
-        best, reach = state
-        grid = clamp(best[:, None] + reach[:, None] * steps, low, high)
-        index = jnp.argmax(height(grid), axis=1)
-        return grid[jnp.arange(len(best)), index], reach * 2 / (_SEARCH_POINTS - 1)
-
-    def height(nuisance: Real) -> Real:
-        found = prior.log_density_on(shared, nuisance)
-        found += log_profile(domain.convert(nuisance, shared))
-        return jnp.where(found < jnp.inf, found, -jnp.inf)
-
-    # One search from each peak, wide enough to reach the likelihood's.
-    start = centres, jnp.abs(centres - centres[-1]) + 4 * scales
-    modes, _ = jax.lax.fori_loop(0, _ZOOMS, zoom, jax.lax.stop_gradient(start))
-    return jax.lax.stop_gradient(domain.convert(modes[jnp.argmax(height(modes))], shared))
+    modes, scores = [], []
+    for log_weight, component in _components(jax.lax.stop_gradient(prior), location.centre):
+        places, log_masses = _Joint(component, log_profile, domain).peaks(location)
+        modes.append(places)
+        scores.append(log_weight + log_masses)
+    return jax.lax.stop_gradient(jnp.concatenate(modes)[jnp.argmax(jnp.concatenate(scores))])
 
 
-def _landmarks(prior: Prior, domain: Domain, like: Real) -> tuple[Domain, list[Anchor], Real, Real]:
-    """The domain that suits both the prior and the parameter, and the prior's peaks and ends."""
-    shared = domain.within(prior.domain)
-    anchors = [shared.convert_anchor(anchor, prior.domain) for anchor in prior.anchors()]
-    low, high = (shared.free(jnp.asarray(end, like.dtype), math.inf) for end in prior.support())
-    return shared, anchors, low, high
+def _components(prior: Prior, like: Real) -> list[tuple[Real, Prior]]:
+    """The prior itself, or a mixture's components, each with the log of its weight."""
+    prior = jax.tree.map(lambda leaf: jnp.asarray(leaf, like.dtype), prior)
+    if not isinstance(prior, Mixture):
+        return [(0.0, prior)]
+
+    def log_total(component: Prior) -> Real:
+        alone = _Joint(component, Partial(jnp.zeros_like), REALS)
+        return 0.0 if component.verified else alone.log_integral([], like)
+
+    return [(log(share) - log_total(each), each) for share, each in terms(prior)]
 
 
 class _Joint(Record):
     """Prior times likelihood, on the nuisance parameter's free scale that suits both."""
 
-    log_likelihood: Callable[..., Real] = static()
-    domain: Domain = static()
     prior: Prior
-    data: object
-    free: Real
+    log_likelihood: Callable[[Real], Real]
+    nuisance_domain: Domain = static()
 
-    def __call__(self, nuisance: Real) -> Real:
-        shared = self.domain.within(self.prior.domain)
-        own = self.domain.convert(nuisance, shared)
-        log_prior = self.prior.log_density_on(shared, nuisance)
-        return log_prior + self.log_likelihood(self.data, self.free, own)
+    @property
+    def domain(self) -> Domain:
+        return self.nuisance_domain.within(self.prior.domain)
+
+    def __call__(self, free: Real) -> Real:
+        own = self.nuisance_domain.convert(free, self.domain)
+        return self.prior.log_density_on(self.domain, free) + self.log_likelihood(own)
+
+    def _anchors(self, peaks: list[Anchor]) -> list[Anchor]:
+        anchors = [self.domain.convert_anchor(a, self.prior.domain) for a in self.prior.anchors()]
+        return anchors + [self.domain.convert_anchor(a, self.nuisance_domain) for a in peaks]
+
+    def _ends(self, like: Real) -> list[Real]:
+        ends = (jnp.asarray(end, like.dtype) for end in self.prior.support())
+        return [self.domain.free(end, math.inf) for end in ends]
+
+    def log_integral(self, peaks: list[Anchor], like: Real) -> Real:
+        anchors, (low, high) = self._anchors(peaks), self._ends(like)
+        if not isinstance(self.prior, Unverified):
+            return log_integral(self, anchors, low, high).log_value
+        least, greatest = self.prior.computable_range(self.domain, low)
+        features, zero = self.prior.features(self.domain)
+        found, converged = adaptive_log_integral(
+            self, anchors, features, at_least(low, least), at_most(high, greatest)
+        )
+        leaks = jnp.stack([low <= least, high >= greatest]) & (found.log_leak > _NEGLIGIBLE_AT_CUT)
+        return jnp.where(converged & ~leaks.any(), found.log_value + zero, jnp.nan)
+
+    def peaks(self, location: Anchor) -> tuple[Real, Real]:
+        """The peak that a search finds from each anchor, and the rough log mass under it."""
+        low, high = self._ends(location.centre)
+        centres, scales = map(jnp.stack, zip(*self._anchors([location]), strict=True))
+        centres, steps = clamp(centres, low, high), constant(_SEARCH_STEPS, low)
+
+        def height(free: Real) -> Real:
+            return jnp.nan_to_num(self(free), nan=-jnp.inf)
+
+        def zoom(_: int, state: tuple[Real, Real]) -> tuple[Real, Real]:
+            best, reach = state
+            grid = clamp(best[:, None] + reach[:, None] * steps, low, high)
+            best = grid[jnp.arange(len(best)), jnp.argmax(height(grid), axis=1)]
+            return best, reach * (steps[1] - steps[0])
+
+        # Each search starts wide enough to reach the likelihood's own peak.
+        start = centres, jnp.abs(centres - centres[-1]) + 4 * scales
+        modes, _ = jax.lax.fori_loop(0, _ZOOMS, zoom, start)
+        log_masses = height(modes) + log(scales.min())
+        return self.nuisance_domain.convert(modes, self.domain), log_masses

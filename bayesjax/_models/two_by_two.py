@@ -160,12 +160,14 @@ def _extended(cells: Cells, psi: Real, beyond: Real, log_value: Real) -> Real:
     """
     s1, f1, s2, f2 = cells
     first, second = jnp.where(psi > 0, f1, s1), jnp.where(psi > 0, s2, f2)
-    gap = at_most(magnitude(first - second), 0.5)
-    trials = jnp.where(first < second, s1 + f1, s2 + f2)
-    # Between the groups' own peaks the integrand is an exponential in β. Its height at β = 0:
-    share = exp(at_most(cells.log_likelihood(psi, 0.0) - log_value, 0.0))
+    slope = clamp(second - first, -0.5, 0.5)
+    gap, trials = magnitude(slope), jnp.where(slope > 0, s1 + f1, s2 + f2)
+    # Between the groups' own peaks the integrand is an exponential in β. Its height there fixes
+    # the constant of the formula.
+    middle = log((s1 + f1 + 1) / (s2 + f2 + 1)) / 2
+    share = exp(at_most(cells.log_likelihood(psi, jnp.sign(psi) * middle) - log_value, 10.0))
     log_weight = gammaln(trials + gap) - gammaln(trials) + gammaln(1 - gap)
-    weight = share * exp(log_weight - gap * magnitude(psi) / 2)
+    weight = share * exp(log_weight - slope * middle - gap * magnitude(psi) / 2)
     length = jnp.where(gap > 0, -expm1(-gap * beyond) / jnp.where(gap > 0, gap, 1.0), beyond)
     added = jnp.where(gap < 0.5, weight * length, 0.0)
     return log_value - jnp.minimum(first, second) * beyond + log1p(added)

@@ -3,6 +3,7 @@
 An integral inside a likelihood has its large terms in 40 digits and the rest on a fine grid.
 """
 
+import bisect
 import math
 
 import numpy as np
@@ -134,34 +135,72 @@ def _poisson_ratio_upper_tail(null, count1, exposure1, count2, exposure2):
     return log_integral(curve.log, 0, chance, curve.landmarks) - log(mp.beta(count1, count2 + 1))
 
 
-def two_proportions(successes1, trials1, successes2, trials2):
+_PANEL_NODES, _PANEL_WEIGHTS = np.polynomial.legendre.leggauss(10)
+_DOUBLINGS = 2.0 ** np.arange(-1, 60, 0.5)
+
+
+def two_proportions(successes1, trials1, successes2, trials2, precision=0):
+    """The mean log odds has a normal prior about 0 of this precision, so 0 is the flat one."""
     groups = [(successes1, trials1 - successes1, 1), (successes2, trials2 - successes2, -1)]
-    counts = [tuple(map(float, group)) for group in groups]
+    counts, precision = [tuple(map(float, group)) for group in groups], float(precision)
 
     def log_likelihood(difference):
+        if not precision and successes1 + successes2 in (0, trials1 + trials2):
+            return mp.zero
         half = min(max(difference / 2, -1e12), 1e12)
-        h, limit = float(half), float(trials1 + trials2) + 1
+        h = float(half)
 
         def slope(b):
-            return sum(s * expit(-b - w * h) - f * expit(b + w * h) for s, f, w in counts) - b
+            terms = (s * expit(-b - w * h) - f * expit(b + w * h) for s, f, w in counts)
+            return sum(terms) - precision * b
 
-        mode = brentq(slope, -limit, limit, xtol=1e-9, maxiter=500)
+        mode = brentq(slope, -abs(h) - 200, abs(h) + 200, xtol=1e-9, maxiter=500)
         curvature = 1 + sum(
             (s + f) * expit(mode + w * h) * expit(-mode - w * h) for s, f, w in counts
         )
-        x = np.linspace(-16, 16, 321) / math.sqrt(curvature)
-        peak, rest = -(mp.mpf(mode) ** 2) / 2, -x * (mode + x / 2)
+        # Panels widen with the distance from the mode, and are short where either group bends.
+        outward = np.concatenate([-_DOUBLINGS, [0], _DOUBLINGS])
+        bends = np.concatenate([np.arange(-30.0, 31), outward[abs(outward) > 30]])
+        edges = [outward / math.sqrt(curvature), bends - mode - h, bends - mode + h]
+        edges = np.unique(np.concatenate(edges))
+        widths = np.diff(edges)[:, None] / 2
+        x = edges[:-1, None] + widths * (1 + _PANEL_NODES)
+        peak, rest = -precision * mp.mpf(mode) ** 2 / 2, -precision * x * (mode + x / 2)
         for s, f, sign in groups:
             logit = mode + sign * half
             rare, way = (s, 1) if logit < 0 else (f, -1)
             peak -= rare * abs(logit) + (s + f) * mp.log1p(mp.exp(-abs(logit)))
-            growth = np.log1p(expit(-abs(float(logit))) * np.expm1(way * x))
-            rest += float(rare) * way * x - float(s + f) * growth
-        return peak + rest.max() + math.log(np.exp(rest - rest.max()).sum() * (x[1] - x[0]))
+            size = abs(float(logit))
+            near = np.log1p(expit(-size) * np.expm1(np.minimum(way * x, 1)))
+            far = np.logaddexp(0, way * x - size) - np.logaddexp(0, -size)
+            rest += float(rare) * way * x - float(s + f) * np.where(way * x < 1, near, far)
+        total = (np.exp(rest - rest.max()) * widths * _PANEL_WEIGHTS).sum()
+        return peak + rest.max() + math.log(total)
 
     centre = sum(sign * log((s + 0.5) / (f + 0.5)) for s, f, sign in groups)
     width = mp.sqrt(sum(1 / (s + 0.5) + 1 / (f + 0.5) for s, f, _ in groups))
     return Exact(Curve(log_likelihood, *_LINE, [(centre, width)]), _LINE, None, None)
+
+
+def _two_proportions_upper_tail(null, successes1, trials1, successes2, trials2):
+    """The noncentral hypergeometric law, summed over the counts that matter."""
+    total = successes1 + successes2
+    low, high = int(max(total - trials2, 0)), int(min(trials1, total))
+
+    def log_ratio(k):
+        """Of the chances of k + 1 and of k."""
+        n1, n2, both = float(trials1), float(trials2), float(total)
+        return float(null) + np.log((n1 - k) / (k + 1) * (both - k) / (n2 - both + k + 1))
+
+    def log_sum(first):
+        top = first + bisect.bisect(range(first, high), False, key=lambda k: log_ratio(k) < 0)
+        reach = 40 + 5 * math.isqrt(high - low)
+        above = np.cumsum(log_ratio(np.arange(top, min(top + reach, high))))
+        below = np.cumsum(-log_ratio(np.arange(top - 1, max(top - reach, first) - 1, -1)))
+        weight = log(mp.binomial(trials1, top) * mp.binomial(trials2, total - top)) + top * null
+        return weight + math.log1p(np.exp(above).sum() + np.exp(below).sum())
+
+    return log_sum(int(successes1)) - log_sum(low)
 
 
 MODELS = {
@@ -183,6 +222,7 @@ _UPPER_TAILS = {
     "TwoSampleT": _two_sample_upper_tail,
     "Correlation": _correlation_upper_tail,
     "PoissonRatio": _poisson_ratio_upper_tail,
+    "TwoProportions": _two_proportions_upper_tail,
 }
 
 
