@@ -4,12 +4,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from numpy import inf
 from numpy.testing import assert_allclose
 from numpyro import distributions
 from scipy import integrate, optimize, stats
 
 import bayesjax as bj
+from bayesjax import plot
 from bayesjax._inference.posteriors import posterior
 from bayesjax.priors import Beta, Density, Discrete, Gamma, Mixture, Normal, Uniform
 
@@ -155,3 +157,10 @@ def test_power_and_simulation_under_a_rough_design_prior(truth, expected):
     assert bj.power(bj.NormalMean, **design) == pytest.approx(expected, abs=1e-8)
     rate = bj.simulate(bj.NormalMean, **design, draws=400_000, seed=1).rate
     assert abs(rate - expected) < 4 * (0.25 / 400_000) ** 0.5
+
+
+def test_a_plot_gives_the_chance_of_an_atom():
+    prior = Mixture([Discrete([0], [1]), Normal(0, 1)], [1, 1])
+    ax = plot.prior_and_posterior(_DATA, 0, prior, ax=Figure().subplots())
+    chance = _marginal(0, 0) / (_marginal(0, 0) + _marginal(0, 1))
+    assert f"posterior chance {chance:.3g} at 0" in ax.get_legend_handles_labels()[1]

@@ -84,6 +84,14 @@ def test_jitted_functions_over_other_arrays_are_other_functions():
     assert over(values) != over(np.where(values == 1000, 0, values))
 
 
+def test_a_cached_function_does_not_see_a_later_change_to_what_it_captured():
+    captured = [2.0]
+    cached = PureFunction.traced_on(lambda x: x * captured[0], 0.5)
+    captured[0] = 3.0
+    assert PureFunction.traced_on(lambda x: x * 2.0, 0.5) == cached
+    assert cached(1.0) == 2
+
+
 def test_a_density_said_to_be_normalised_must_be():
     prior = Density(lambda x, rate: -rate * x, low=0, params=(2,), normalised=True)
     with pytest.raises(ValueError, match=r"must be 1, since the prior is normalised, but is 0\.5"):

@@ -81,7 +81,7 @@ class _UserGenerator(Generator):
             return self.function(jax.random.key(seed), truth, *sizes)
 
         traced = PureFunction.traced_on(with_sizes, np.uint32(0), np.float64(1))
-        return _UserGenerator(PureFunction(self.function, traced.fingerprint))
+        return _UserGenerator(PureFunction(self.function, f"of a key: {traced.fingerprint}"))
 
     def __call__(self, key: jax.Array, truth: Real, *sizes: int) -> Any:
         return self.function(key, truth, *sizes)

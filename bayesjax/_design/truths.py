@@ -64,7 +64,8 @@ class DesignPrior(Record):
         parts = self._parts(0.0)
         masses = np.concatenate([part.masses.sum(1) for part in parts])
         if len(parts) == 1:
-            return TruthSampler.of(*parts[0].ends.T, masses, parts[0].domain)
+            low, high = parts[0].ends.T
+            return TruthSampler.of(low, high, masses, parts[0].domain)
         # The components' free scales differ, so their cells are taken as ranges of values.
         with HOST.scope():
             ends = np.concatenate([part.domain.value(jnp.array(part.ends)) for part in parts])

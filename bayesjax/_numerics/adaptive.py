@@ -25,7 +25,6 @@ from .records import Real
 
 _NODES = 21
 _HALVED_AT_ONCE = 16
-_MOST_ROUNDS = 192
 _HEADROOM = 60.0  # how far the log integrand may rise above the highest value first seen
 
 
@@ -145,14 +144,16 @@ def _sums(log_f: LogFunction, cells: _Cells, panels: _Panels) -> tuple[Real, Rea
 def _refined(log_f: LogFunction, cells: _Cells) -> tuple[_Panels, Real, Real]:
     """The panels with their integrals and errors. Places that are not needed hold zeros."""
     panels = _whole(cells)
+    # An integrand with more features has more cells, and needs more halving.
+    most_rounds = len(panels.cell) * 3 // 4
     table = jax.tree.map(
-        lambda column: jnp.pad(column, (0, _HALVED_AT_ONCE * _MOST_ROUNDS)),
+        lambda column: jnp.pad(column, (0, _HALVED_AT_ONCE * most_rounds)),
         (panels, *_sums(log_f, cells, panels)),
     )
 
     def unfinished(state: Any) -> Real:
         (_, sums, errors), rounds = state
-        return (errors.sum() > _tolerance(cells.peak) * sums.sum()) & (rounds < _MOST_ROUNDS)
+        return (errors.sum() > _tolerance(cells.peak) * sums.sum()) & (rounds < most_rounds)
 
     def halve(state: Any) -> Any:
         table, rounds = state

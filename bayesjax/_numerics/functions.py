@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,6 +11,16 @@ import numpy as np
 from jax.extend.core import ClosedJaxpr, Jaxpr, Literal
 
 from .precision import HOST
+
+
+@dataclasses.dataclass
+class _Latest:
+    function: Callable[..., Any]
+
+
+# A cached kernel keeps the first function that it met, and traces it again for each new shape.
+# What that one captures may have changed by then, so equal functions all call the newest.
+_LATEST: weakref.WeakValueDictionary[str, _Latest] = weakref.WeakValueDictionary()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,7 +32,13 @@ class PureFunction:
     """
 
     function: Callable[..., Any] = dataclasses.field(compare=False)
-    fingerprint: str = dataclasses.field(default="", repr=False)
+    fingerprint: str = dataclasses.field(repr=False)
+    latest: _Latest = dataclasses.field(init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        latest = _LATEST.setdefault(self.fingerprint, _Latest(self.function))
+        latest.function = self.function
+        object.__setattr__(self, "latest", latest)
 
     @classmethod
     def traced_on(cls, function: Callable[..., Any], *examples: Any) -> "PureFunction":
@@ -39,7 +56,7 @@ class PureFunction:
         return cls(function, digest.hexdigest())
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
-        return self.function(*arguments, **named)
+        return self.latest.function(*arguments, **named)
 
 
 def inner_programs(parameters: dict[str, Any]) -> list[ClosedJaxpr]:

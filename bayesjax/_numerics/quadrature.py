@@ -82,7 +82,7 @@ class Windows(NamedTuple):
         total = at_least(jnp.where(self.empty, 1.0, total), jnp.finfo(total.dtype).tiny)
         log_value = self.peak + log(total)
         leak = stop_gradient(self.at_far_end[np.array([0, -1])] - log_value)
-        return Integral(jnp.where(self.empty, -jnp.inf, log_value), leak)
+        return Integral(*(jnp.where(self.empty, -jnp.inf, each) for each in (log_value, leak)))
 
 
 def log_integral(log_f: LogFunction, anchors: Sequence[Anchor], low: Real, high: Real) -> Integral:

@@ -26,11 +26,9 @@ _SWITCHES: dict[str, Callable[..., list[Real]]] = {
 }
 # Operations that switch at places which no such difference gives.
 _UNTRACEABLE = frozenset(
-    ["argmax", "argmin", "atan2", "bitcast_convert_type", "cummax", "cummin", "le_to", "lt_to", "reduce_max", "reduce_min", "sort", "top_k"]
-)
-_CALLS = frozenset(
-    ["checkpoint", "closed_call", "custom_jvp_call", "custom_vjp_call", "jit", "remat", "remat2"]
-)
+    ["argmax", "argmin", "cummax", "cummin", "reduce_max", "reduce_min", "sort", "top_k"]
+) | {"atan2", "bitcast_convert_type", "le_to", "lt_to"}
+_CALLS = {"checkpoint", "closed_call", "custom_jvp_call", "custom_vjp_call", "jit", "remat2"}
 _LARGEST_SUM = 256
 
 

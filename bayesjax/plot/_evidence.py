@@ -12,6 +12,7 @@ from .._inference.criterion import Criterion, brc
 from .._inference.estimates import compatible
 from .._models.exponential_ratio import ExponentialRatio
 from .._models.protocol import Model
+from ..priors._mixture import atoms_of
 from ._axes import GROUPS, GUIDE, Axes, legend, literal, mark_level, plain_log_scale, prepared
 from ._grids import (
     around,
@@ -108,6 +109,7 @@ def prior_and_posterior(
     heights = after.density(values) * stretch
     ax.plot(values, heights, "C0", label="posterior")
     ax.fill_between(values, heights, color="C0", alpha=0.1, linewidth=0)
+    _mark_atoms(ax, after, values)
     if null is not None:
         _mark_null(ax, null, values)
     _parameter_axis(ax, data, groups, values)
@@ -115,6 +117,14 @@ def prior_and_posterior(
     ax.set(ylabel=f"density{scale}", ylim=(0, 1.35 * heights.max()))
     legend(ax, loc="upper right")
     return ax
+
+
+def _mark_atoms(ax: Axes, posterior: posteriors.Posterior, values: np.ndarray) -> None:
+    """A mixture's single values have no density, so each is a line labelled with its chance."""
+    for atom in atoms_of(posterior.prior):
+        if values[0] <= atom <= values[-1]:
+            below, upto = posterior.cdf([np.nextafter(atom - 1e-300, -np.inf), atom])
+            ax.axvline(atom, color="C0", label=f"posterior chance {upto - below:.3g} at {atom:.4g}")
 
 
 def prior_sensitivity(

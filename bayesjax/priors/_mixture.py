@@ -95,3 +95,9 @@ def is_discrete(prior: Prior | None) -> bool:
     if isinstance(prior, Mixture):
         return all(map(is_discrete, prior.components))
     return isinstance(prior, Atoms | Discrete)
+
+
+def atoms_of(prior: Prior) -> list[Real]:
+    """The distinct values that have mass of their own, in a concrete prior."""
+    tables = [each.table.value for _, each in terms(prior) if isinstance(each, Atoms)]
+    return sorted({value for table in tables for value in table.values})

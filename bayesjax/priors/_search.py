@@ -19,8 +19,8 @@ from .._numerics.quadrature import LogFunction
 from .._numerics.records import Real
 
 MOST_LANDMARKS = 256
-_MOST_ZEROS = 256
-_ANCHORS = 4
+MOST_ZEROS = 256
+_ANCHORS = 3
 _CHUNKS, _CHUNK = 64, 8192  # the fine grid, evaluated a chunk at a time
 _BLOCK = 16  # neighbouring points that share one landmark
 _ZERO_GRID = 4096
@@ -110,7 +110,7 @@ def find_zeros(function: Callable[[Real], Real], grid: Grid) -> Zeros:
         values = jax.vmap(function)(points).T
         before, after = values[:, :-1], values[:, 1:]
         changes = ((before <= 0) & (after > 0)) | ((before > 0) & (after <= 0))
-        entries, cells = jnp.nonzero(changes, size=_MOST_ZEROS, fill_value=0)
+        entries, cells = jnp.nonzero(changes, size=MOST_ZEROS, fill_value=0)
         start = before[entries, cells] > 0
 
         def halve(_: int, ends: tuple[Real, Real]) -> tuple[Real, Real]:
@@ -120,10 +120,10 @@ def find_zeros(function: Callable[[Real], Real], grid: Grid) -> Zeros:
             return jnp.where(same, middle, ends[0]), jnp.where(same, ends[1], middle)
 
         zeros = jax.lax.fori_loop(0, 100, halve, (points[cells], points[cells + 1]))[1]
-        used = jnp.arange(_MOST_ZEROS) < changes.sum()
+        used = jnp.arange(MOST_ZEROS) < changes.sum()
         return Zeros(jnp.where(used, zeros, jnp.inf), entries.astype(coarse.dtype))
 
-    nothing = jnp.full(_MOST_ZEROS, jnp.inf, coarse.dtype)
+    nothing = jnp.full(MOST_ZEROS, jnp.inf, coarse.dtype)
     return jax.lax.fori_loop(0, 2, search, Zeros(nothing, jnp.zeros_like(nothing)))
 
 

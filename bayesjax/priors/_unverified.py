@@ -8,22 +8,24 @@ from typing import Any, NamedTuple, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.flatten_util import ravel_pytree
 from jax.lax import stop_gradient
+from jax.tree_util import Partial
 
 from .._numerics.adaptive import Features, adaptive_log_integral
 from .._numerics.batches import Batch, map_rows
 from .._numerics.checks import Requirement
 from .._numerics.domains import POSITIVES, PROBABILITIES, Anchor, Domain, smallest_domain
-from .._numerics.elementary import clamp, value_and_slope
+from .._numerics.elementary import clamp
 from .._numerics.memory import remembered
-from .._numerics.precision import HOST, Precision, by_precision, constant, is_traced, to_host
+from .._numerics.precision import HOST, Precision, by_precision, is_traced, to_host
 from .._numerics.records import Real, Whole, static
 from .._numerics.switches import switches
 from . import _search
 from ._base import Prior
+from ._breaks import moving_breaks
+from ._search import Zeros
 
-_FEW = 16  # so many landmarks and breaks serve most priors, whose integrals are then quicker
+_FEW = 8  # so many landmarks and breaks serve most priors, whose integrals are then quicker
 
 
 class Survey(NamedTuple):
@@ -109,12 +111,21 @@ class Unverified(Prior):
         That 0 has a NaN derivative if a step or kink moves in a way that cannot be followed.
         """
         found = self.survey()
-        breaks, zero = _moving_breaks(self, found) if self.params else (found.breaks, 0.0)
+        frozen = stop_gradient(self)
+        breaks, zero = moving_breaks(
+            self.function,
+            self.params,
+            Partial(Unverified._height_at_value, frozen),
+            Zeros(*stop_gradient((found.breaks, found.branches))),
+        )
         return Features(*(domain.free(each, math.inf) for each in (found.landmarks, breaks))), zero
 
     def __str__(self) -> str:
         function = getattr(self.function, "function", self.function)
         return f"Density({getattr(function, '__name__', 'a function')})"
+
+    def _height_at_value(self, value: Real) -> Real:
+        return self.height(self.domain.free(value))
 
     def free_ends(self) -> list[Real]:
         limits = self.computable_range(self.domain, self.low)
@@ -158,7 +169,7 @@ def _survey(prior: Unverified) -> Survey:
 
     total = jnp.ones_like(grid.first)
     if prior.normalised:
-        log_f = jax.tree_util.Partial(Unverified.log_free_density, prior)
+        log_f = Partial(Unverified.log_free_density, prior)
         anchors = [Anchor(*pair) for pair in zip(centres, scales, strict=True)]
         found, _ = adaptive_log_integral(log_f, anchors, Features(landmarks, breaks), *ends)
         total = jnp.exp(found.log_value)
@@ -195,69 +206,3 @@ def _concrete_surveys(prior: Unverified) -> Survey:
         names = ("landmarks", "breaks", "branches")
         return found._replace(**{name: getattr(found, name)[:, :_FEW] for name in names})
     return found
-
-
-def _moving_breaks(prior: Unverified, found: Survey) -> tuple[Real, Real]:
-    """The breaks as functions of the parameters, and the 0 of `Unverified.features`."""
-    flat, unravel = ravel_pytree(prior.params)
-    used = jnp.isfinite(found.breaks)
-    start = jnp.where(used, found.breaks, 0.5)
-    probe = switches(prior.function, start[0], stop_gradient(prior.params))
-    if len(probe.branches) == 1 or not flat.size:
-        return found.breaks, _zero_with_slope(prior.params, jnp.nan if probe.incomplete else 0.0)
-
-    def newton(flat: Real, start: Real, branches: Real) -> Real:
-        """Two steps of Newton's method have the first three derivatives of the zero itself."""
-
-        def solve(x: Real, branch: Real) -> Real:
-            def difference(x: Real) -> Real:
-                return switches(prior.function, x, unravel(flat)).branches[branch.astype(int)]
-
-            return jax.lax.fori_loop(
-                0, 2, lambda _, x: x - jnp.divide(*value_and_slope(difference, x)), x
-            )
-
-        return jax.vmap(solve)(start, branches)
-
-    @jax.custom_jvp
-    def follow(flat: Real, start: Real, branches: Real, real: Real) -> Real:
-        return start
-
-    @follow.defjvp
-    def _(primals: tuple[Real, ...], tangents: tuple[Real, ...]) -> tuple[Real, Real]:
-        # Forward mode keeps one branch's NaN out of the others' derivatives.
-        velocities = jnp.where(primals[3][:, None], jax.jacfwd(newton)(*primals[:3]), 0)
-        return follow(*primals), velocities @ tangents[0]
-
-    frozen = stop_gradient(prior)
-    velocities, solved = jax.jacfwd(lambda *given: (newton(*given),) * 2, has_aux=True)(
-        stop_gradient(flat), start, found.branches
-    )
-    near = by_precision(start, 1e-10, 1e-5) * (jnp.abs(start) + 1e-3)
-    offsets = near * constant([[-1], [1], [-100], [100]], start)
-    heights = frozen.height(prior.domain.free(start + offsets))
-    # A difference that jumps across 0 does so at another's zero, which is the one to follow.
-    real = used & (jnp.abs(solved - start) < near) & (heights[:2] > -jnp.inf).any(axis=0)
-    velocities = jnp.where(real[:, None], velocities, 0)
-    together = real & real[:, None] & (jnp.abs(start - start[:, None]) < near)
-    parting = ~jnp.isclose(velocities, velocities[:, None], 1e-4, 1e-9).all(axis=-1)
-    two_sided = (heights > -jnp.inf).all(axis=0)
-    pole = two_sided & (heights[:2] - heights[2:] > 0.01).all(axis=0) & velocities.any(axis=-1)
-    overflow = used[-1] & (len(used) > _FEW)
-    lost = probe.incomplete | overflow | (together & parting).any() | pole.any()
-    breaks = jnp.where(real, follow(flat, start, found.branches, real), jnp.inf)
-    return breaks, _zero_with_slope(prior.params, jnp.where(lost, jnp.nan, 0.0))
-
-
-def _zero_with_slope(parameters: object, slope: Real) -> Real:
-    """0, with this derivative in each of the parameters."""
-    leaves = [each for each in jax.tree.leaves(parameters) if isinstance(each, jax.core.Tracer)]
-    return sum(_zero(jnp.sum(leaf) * 1.0, slope) for leaf in leaves)
-
-
-@jax.custom_jvp
-def _zero(value: Real, slope: Real) -> Real:
-    return jnp.zeros_like(value)
-
-
-_zero.defjvps(lambda change, _, value, slope: change * jnp.asarray(slope, value.dtype), None)
