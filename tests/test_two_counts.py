@@ -115,8 +115,8 @@ def log_likelihoods(data, differences):
 @pytest.mark.parametrize("prior", [None, JASP])
 def test_the_proportions_likelihood_is_right_with_any_cells(prior):
     groups = [(0, 1), (1, 1), (0, 40), (3, 10), (0, 1e7), (1e7, 1e7), (2, 1e5), (4e6, 1e7)]
-    groups += [(1, 2), (7, 10), (0.01, 3), (2.8, 3)]
-    differences = np.array([0, -3000, -45, -9, 0.3, 4, 25, 90])
+    groups += [(1, 2), (7, 10), (0.01, 3), (2.8, 3), (0.85, 2), (0.95, 2)]
+    differences = np.array([0, -3000, -45, -9, 0.3, 4, 25, 31, 90])
     fields = np.array([(*a, *b) for a, b in itertools.combinations_with_replacement(groups, 2)])
     oracles = [
         common_tests.two_proportions(*map(mp.mpf, row), precision=prior is JASP).likelihood.log

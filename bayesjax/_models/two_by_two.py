@@ -6,7 +6,6 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 from jax.lax import stop_gradient
-from jax.scipy.special import gammaln
 
 from .._numerics.domains import Anchor
 from .._numerics.elementary import (
@@ -25,11 +24,18 @@ from .._numerics.elementary import (
 )
 from .._numerics.loops import with_reverse_mode
 from .._numerics.records import Real
-from .._numerics.special import beta_location, binomial_kernel, log_gamma_log_density
+from .._numerics.special import (
+    beta_location,
+    binomial_kernel,
+    log_gamma_log_density,
+    log_gamma_peak,
+)
 from .._numerics.tails import Tails, log_complement
 
 # When |ψ| exceeds log(trials1·trials2) by this much, the likelihood has its limiting form to 1e-9.
-_LIMITING_GAP = 44.0
+_LIMITING_GAP = 26.0
+# Of two exponentials whose rates differ by this much, the faster has faded by then.
+_ABOUT_EQUAL = 0.9
 # The share of the integral over β by which each of its tails may be in doubt.
 _TOLERANCE = 5e-11
 _MOST_STEPS = 400
@@ -97,7 +103,9 @@ def flat_log_likelihood(cells: Cells, psi: Real) -> Real:
     cells = Cells(*(jnp.asarray(cell, psi.dtype) for cell in cells))
     # With no successes or no failures the integral diverges, at the same rate for every ψ.
     alike = (cells.s1 + cells.s2 == 0) | (cells.f1 + cells.f2 == 0)
-    cells = Cells(*(jnp.where(alike, 1.0, cell) for cell in cells))
+    # Such a row is worked as a large balanced table, which is the quickest.
+    cells = Cells(*(jnp.where(alike, 100.0, cell) for cell in cells))
+    psi = jnp.where(alike, 0.0, psi)
     limit = stop_gradient(cells.limiting_psi())
     near = clamp(psi, -limit, limit)
     found = _extended(cells, near, magnitude(psi - near), _log_integral(*cells, near))
@@ -160,17 +168,22 @@ def _extended(cells: Cells, psi: Real, beyond: Real, log_value: Real) -> Real:
     """
     s1, f1, s2, f2 = cells
     first, second = jnp.where(psi > 0, f1, s1), jnp.where(psi > 0, s2, f2)
-    slope = clamp(second - first, -0.5, 0.5)
-    gap, trials = magnitude(slope), jnp.where(slope > 0, s1 + f1, s2 + f2)
-    # Between the groups' own peaks the integrand is an exponential in β. Its height there fixes
+    gap = at_most(magnitude(first - second), _ABOUT_EQUAL)
+    # Between the groups' own peaks the integrand is an exponential in β. Its height at β = 0 fixes
     # the constant of the formula.
-    middle = log((s1 + f1 + 1) / (s2 + f2 + 1)) / 2
-    share = exp(at_most(cells.log_likelihood(psi, jnp.sign(psi) * middle) - log_value, 10.0))
-    log_weight = gammaln(trials + gap) - gammaln(trials) + gammaln(1 - gap)
-    weight = share * exp(log_weight - slope * middle - gap * magnitude(psi) / 2)
+    height = cells.log_likelihood(psi, 0.0) + sum(cells) * softplus(-magnitude(psi) / 2)
+    trials = jnp.where(first < second, s1 + f1, s2 + f2)
+    log_weight = _log_gamma_ratio(trials, gap) + _log_gamma_ratio(jnp.ones_like(gap), -gap)
+    weight = exp(at_most(height - log_value + log_weight - gap * magnitude(psi) / 2, 0.0))
     length = jnp.where(gap > 0, -expm1(-gap * beyond) / jnp.where(gap > 0, gap, 1.0), beyond)
-    added = jnp.where(gap < 0.5, weight * length, 0.0)
+    added = jnp.where(gap < _ABOUT_EQUAL, weight * length, 0.0)
     return log_value - jnp.minimum(first, second) * beyond + log1p(added)
+
+
+def _log_gamma_ratio(x: Real, step: Real) -> Real:
+    """log Γ(x + step) − log Γ(x), with no cancellation at large x."""
+    powers = x * log1p(step / x) + step * (log(x + step) - 1)
+    return powers + log_gamma_peak(x) - log_gamma_peak(x + step)
 
 
 @jax.jit
