@@ -164,3 +164,8 @@ def test_a_plot_gives_the_chance_of_an_atom():
     ax = plot.prior_and_posterior(_DATA, 0, prior, ax=Figure().subplots())
     chance = _marginal(0, 0) / (_marginal(0, 0) + _marginal(0, 1))
     assert f"posterior chance {chance:.3g} at 0" in ax.get_legend_handles_labels()[1]
+
+
+def test_an_improper_design_prior_is_refused():
+    with pytest.raises(ValueError, match="truth is an improper prior"):
+        bj.power(bj.NormalMean, bj.PValueRule(0), truth=Density(jnp.zeros_like, 0), n=30, sigma=1)

@@ -117,8 +117,10 @@ def _cells(prior: Prior, domain: Domain, width: float) -> _Cells | None:
     if len(edges) < 2 or (cells := _refined(integrand, edges, width)) is None:
         return None
     bounded = np.isin(edges[[0, -1]], evaluate(_Support(integrand, np.float64(0))))
-    outermost = [cells.ends[:, 1] <= edges[1], cells.ends[:, 0] >= edges[-2]]
-    if any(cells.masses[at].sum() > 1e-7 for at in np.array(outermost)[~bounded]):
+    # The mass that would lie beyond each end, if the density went on as far again.
+    lengths = np.diff(cells.ends[[0, -1]])[:, 0]
+    beyond = cells.masses[[0, -1]].sum(1) / lengths * np.maximum(np.abs(edges[[0, -1]]), 1)
+    if (beyond[~bounded] > 1e-5).any():
         raise ValueError("truth is an improper prior, or its tail is too heavy to integrate")
     kept = cells.masses.sum(1) > 1e-16
     return cells._replace(
