@@ -200,6 +200,21 @@ def test_the_nuisance_prior_reaches_samples_and_studies():
     assert str(drawn.nuisance_prior) == "Normal(0, 1)"
 
 
+def test_a_heavy_tailed_prior_where_the_likelihood_levels_off():
+    # With 1 of 1 against 1 of 2, the likelihood is e^ψ·(e^ψ − 1 − ψ)/(e^ψ − 1)², and ½ at 0.
+    def exact(scale):
+        def joint(psi):
+            likelihood = mp.exp(psi) * (mp.expm1(psi) - psi) / mp.expm1(psi) ** 2
+            return 2 * likelihood / (mp.pi * scale * (1 + (psi / scale) ** 2))
+
+        beyond = 2 * mp.atan(scale / mp.mpf(200)) / mp.pi
+        return float(mp.log(mp.quad(joint, [-200, -20, -3, 1, 5, 20, 200]) + beyond))
+
+    for scale in (1, 30, 3000, 1e6):
+        found = bj.bayes_factor(proportions(1, 1, 1, 2), 0, prior=bj.priors.Cauchy(0, scale))
+        assert_allclose(found.log_bf10, exact(scale), atol=1e-9)
+
+
 def test_a_bayes_factor_that_diverges_is_refused():
     # With all successes against all failures the likelihood grows like ψ, and Cauchy has no mean.
     with pytest.raises(ValueError, match="tail is too heavy"):

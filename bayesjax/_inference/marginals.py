@@ -117,6 +117,10 @@ class Integrand(Record):
             logs = jax.lax.map(rule, (low, high))
             return Masses(logs, unconverged=self._too_narrow(anchors[0]))
         if not isinstance(self.prior, Unverified):
+            if self.data is not None and self.data.levels_off and self.prior.has_poles:
+                # A heavy tail then counts in full, and its bend may be far beyond the data's cliff.
+                centre, scale = anchors[0]
+                anchors += [Anchor(centre + way * scale, scale) for way in (-2, 2)]
             logs, log_leaks = jax.vmap(lambda a, b: log_integral(self, anchors, a, b))(low, high)
             # A likelihood that grows without end can outweigh a heavy tail.
             diverges = jnp.isinf(jnp.stack([low, high], axis=1)) & (log_leaks > -20.0)

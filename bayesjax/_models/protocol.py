@@ -102,6 +102,8 @@ class Model(Checked):
     study: ClassVar[Any] = None
     #: Rough nanoseconds for one value of the log likelihood.
     likelihood_cost: ClassVar[float] = 5
+    #: Whether the likelihood can stay high all the way out along the real line.
+    levels_off: ClassVar[bool] = False
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -75,6 +75,7 @@ class TwoProportions(Model):
     parameter = Parameter("ψ", "log odds of {0} − log odds of {1}", REALS, no_effect=0)
     study = TwoProportionsStudy
     likelihood_cost = 300
+    levels_off = True
 
     def __post_init__(self) -> None:
         self.__dict__["nuisance_prior"] = as_nuisance_prior(self.nuisance_prior)
