@@ -2,6 +2,8 @@
 
 import lazy_loader
 
+from . import _forks  # noqa: F401 (it watches for a fork from now on)
+
 __version__ = "0.2.0"
 
 # The public names are listed in __init__.pyi, and load on first use.

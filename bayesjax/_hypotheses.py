@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ._numerics.checks import EXTENDED, Checked, Requirement, quantity
-from ._numerics.domains import Domain
-from ._numerics.precision import apply, as_real, is_traced, to_host
-from ._numerics.records import Real, Record, static
+from ._domains import Domain
+from ._engine.arguments import as_real
+from ._engine.checks import EXTENDED, Checked, Requirement, quantity
+from ._engine.precision import apply, is_traced, to_host
+from ._engine.records import Record, static
+from ._numerics.types import Real
 
 SIDES = ("greater", "less")
 
@@ -34,6 +36,8 @@ class Hypotheses(Record):
     alternative: Any
     #: Whether the alternative is known to be the whole domain.
     everywhere: bool = static(default=False)
+    #: "greater" or "less", if the alternative was given so.
+    side: str | None = static(default=None)
 
     @classmethod
     def parse(cls, null: Any, alternative: Any, domain: Domain) -> "Hypotheses":
@@ -51,7 +55,8 @@ class Hypotheses(Record):
         sides = {"less": (-math.inf, low), "greater": (high, math.inf)}
         wanted = list(sides.values()) if alternative is None else [sides[alternative]]
         # Dropping a side that is known to be empty saves integrating it.
-        return cls(null, tuple([s for s in wanted if not _outside(s, domain)] or wanted[:1]))
+        pieces = [each for each in wanted if not _outside(each, domain)] or wanted[:1]
+        return cls(null, tuple(pieces), side=alternative and str(alternative))
 
     @property
     def regions(self) -> list[tuple[Piece, ...]]:
@@ -107,12 +112,12 @@ def is_region(side: Any) -> bool:
 def as_point(name: str, value: Any, verb: str) -> Real:
     if isinstance(value, Interval):
         raise ValueError(f"{name} must be a point for {verb}; bayes_factor takes an Interval")
-    return as_real(name, value)
+    return _as_points(name, value)
 
 
 def as_hypothesis(name: str, value: Any) -> Any:
     """An `Interval`, numbers or None, as a pytree whose leaves are arrays."""
-    return value if value is None or isinstance(value, Interval) else as_real(name, value)
+    return value if value is None or isinstance(value, Interval) else _as_points(name, value)
 
 
 def as_side(name: str, value: Any) -> str | None:
@@ -138,8 +143,18 @@ def interior_requirement(name: str, value: Real, domain: Domain) -> Requirement:
     return Requirement(name, value, inside, "lie inside the parameter's range, not at an end")
 
 
+def _as_points(name: str, value: Any) -> Real:
+    if isinstance(value, tuple) and len(value) == 2:
+        low, high = value
+        raise ValueError(
+            f"{name} is a pair, which could mean two things: give Interval({low}, {high}) for the"
+            f" values between, or the list [{low}, {high}] for two points"
+        )
+    return as_real(name, value)
+
+
 def _parse(name: str, side: Any) -> Any:
-    return ((side.low, side.high),) if isinstance(side, Interval) else as_real(name, side)
+    return ((side.low, side.high),) if isinstance(side, Interval) else _as_points(name, side)
 
 
 def _overlaps(one: Piece, other: Piece) -> Real:

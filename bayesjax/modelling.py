@@ -1,10 +1,7 @@
 """The names that the author of a new model needs."""
 
-from ._models.nuisance import as_nuisance_prior, integrate_out
-from ._models.protocol import COUNT, SAMPLE_SIZE, ClassicalBound, Model, Parameter, Route
-from ._models.samples import observations
-from ._models.studies import CountStudy, ScalarStudy, Study
-from ._numerics.checks import (
+from ._domains import CORRELATIONS, COUNTING_NUMBERS, EFFECTS, POSITIVES, PROBABILITIES, REALS
+from ._engine.checks import (
     FINITE,
     FRACTION,
     NON_NEGATIVE,
@@ -14,18 +11,15 @@ from ._numerics.checks import (
     between,
     quantity,
 )
-from ._numerics.counts import BinomialLaw, PoissonLaw
-from ._numerics.domains import (
-    CORRELATIONS,
-    COUNTING_NUMBERS,
-    EFFECTS,
-    POSITIVES,
-    PROBABILITIES,
-    REALS,
-    Anchor,
-)
-from ._numerics.precision import apply
+from ._engine.methods import Method, only_if
+from ._engine.precision import apply
+from ._models.count_laws import BinomialLaw, PoissonLaw
+from ._models.nuisance import as_nuisance_prior, integrate_out
+from ._models.protocol import COUNT, SAMPLE_SIZE, ClassicalBound, Model, Parameter
+from ._models.samples import observations
+from ._models.studies import CountStudy, ScalarStudy, Study
 from ._numerics.tails import beta_tails, gamma_tails
+from ._numerics.types import Anchor
 
 __all__ = [
     "CORRELATIONS",
@@ -45,11 +39,11 @@ __all__ = [
     "Bounds",
     "ClassicalBound",
     "CountStudy",
+    "Method",
     "Model",
     "Parameter",
     "PoissonLaw",
     "Requirement",
-    "Route",
     "ScalarStudy",
     "Study",
     "apply",
@@ -59,5 +53,6 @@ __all__ = [
     "gamma_tails",
     "integrate_out",
     "observations",
+    "only_if",
     "quantity",
 ]

@@ -8,7 +8,7 @@ import griffe
 
 import bayesjax as bj
 from bayesjax._inference.results import Result
-from bayesjax._numerics.records import Record
+from bayesjax._engine.records import Record
 
 
 class Docstrings(griffe.Extension):

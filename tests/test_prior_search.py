@@ -12,7 +12,7 @@ from numpyro.distributions.transforms import AffineTransform, ExpTransform
 from scipy import stats
 
 import bayesjax as bj
-from bayesjax._numerics.functions import PureFunction
+from bayesjax._engine.functions import PureFunction
 from bayesjax.priors import Density
 
 from .oracles.integration import mp

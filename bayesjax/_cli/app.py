@@ -72,6 +72,7 @@ def _root(
 ) -> None:
     """Objective Bayesian hypothesis tests. The form is: bayesjax VERB MODEL [OPTIONS]."""
     if context.obj is not None:
-        from .traces import keep_traces
+        from .._engine.kernels import use_store
+        from .traces import KernelFiles
 
-        keep_traces(context.obj)
+        use_store(KernelFiles(context.obj))

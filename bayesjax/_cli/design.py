@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 from .._design.plans import has_two_groups
 from .._design.truths import is_prior
+from .._engine.checks import FRACTION, POSITIVE
 from .._lifetimes.generators import has_lifetimes, mean_lives
 from .._lifetimes.units import Units
 from .._models.protocol import Model
-from .._numerics.checks import FRACTION, POSITIVE
 from .commands import for_each_model, option, stated
 from .design_report import draw, print_report
 from .options import Alternative, Json, Null, Plot, PriorText, of_hypotheses, of_study

@@ -11,8 +11,8 @@ from .. import plot as pictures
 from .._design.boundaries import boundaries
 from .._design.rules import Rule
 from .._design.running import RunningEvidence, follow
+from .._engine.precision import apply
 from .._models.protocol import Model
-from .._numerics.precision import apply
 from .._tables.forms import build, form_of
 from . import assumptions
 from .commands import kebab, stated

@@ -3,11 +3,11 @@
 import dataclasses
 from typing import Any, Self
 
+from .._domains import EFFECTS
+from .._engine.checks import enforce
 from .._hypotheses import Hypotheses, Interval
-from .._inference.bayes_factors import bayes_factor, bayes_factor_tasks, prior_in_use
+from .._inference.bayes_factors import bayes_factor, plan_bayes_factor, prior_in_use
 from .._models.protocol import Model
-from .._numerics.checks import enforce
-from .._numerics.domains import EFFECTS
 from .._tables.choices import listed
 from . import assumptions
 from .inputs import Input
@@ -55,7 +55,7 @@ class Question:
 
     def check(self, data: Model) -> None:
         """Refuse options that do not go together."""
-        bayes_factor_tasks(data, *self._arguments)
+        plan_bayes_factor(data, *self._arguments)
 
     @property
     def _arguments(self) -> tuple[Any, Any, Any, Any]:

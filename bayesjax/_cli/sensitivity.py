@@ -5,11 +5,11 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from .._engine.checks import POSITIVE, all_hold
 from .._inference.odds import BayesFactor, show_ratio
 from .._inference.sensitivities import bayes_factor_sensitivity, sensitivity
 from .._inference.ties import exceeds
 from .._models.protocol import Model
-from .._numerics.checks import POSITIVE, all_hold
 from ..plot._grids import around, nulls_around, value_in_use, varied, width_name
 from .censoring import require_design
 from .commands import for_each_model

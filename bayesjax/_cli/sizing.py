@@ -11,9 +11,9 @@ from .._design.plans import has_two_groups
 from .._design.power import calibrate, power
 from .._design.rules import BayesFactorRule, PValueRule, Rule
 from .._design.sample_sizes import least_size, sample_size, second_size
+from .._engine.checks import FRACTION, POSITIVE
 from .._models.protocol import Model
 from .._models.studies import CountStudy
-from .._numerics.checks import FRACTION, POSITIVE
 from ..plot._grids import ends_of
 
 

@@ -1,78 +1,57 @@
-"""Keep traced kernels between runs.
-
-JAX's own cache saves compiling, but finds a kernel only after tracing it again, which takes longer
-than all the rest of a command. Here a kernel is found by what it is asked to do.
-"""
+"""Keep compiled kernels between runs, so that a repeated command neither traces nor compiles."""
 
 import contextlib
 import functools
 import hashlib
+import io
+import os
 import pickle
+import platform
+from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Any
 
 import jax
 import jaxlib
 import numpy as np
-from jax import export
 
-from .._numerics.kernels import Kernel, wrap_kernels
 from .output import whole_file
 
-_MOST_FILES = 300
+_LARGEST_BYTES = 256 * 2**20
 _DIGEST_BYTES = 32
 
 
-def keep_traces(folder: Path) -> None:
-    """Send every block of this process through the files in `folder`, which must be private."""
-    wrap_kernels(functools.partial(StoredKernel, folder))
+class KernelFiles:
+    """A store of kernels in a folder, which must be private: what is found there is run."""
 
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
 
-class StoredKernel:
-    """Stands in for a jitted function, which is known by its layout."""
-
-    def __init__(self, folder: Path, layout: Any, kernel: Kernel) -> None:
-        self.folder, self.layout, self.kernel = folder, layout, kernel
-        self.loaded: dict[Any, Kernel] = {}
-
-    def __call__(self, *arguments: Any) -> Any:
-        arrays, tree = jax.tree.flatten(arguments)
-        shapes = tuple((array.shape, str(array.dtype)) for array in arrays)
-        key: Any = (tree, shapes, jax.enable_x64.value, jax.default_backend())
-        if key not in self.loaded:
-            self.loaded[key] = self._find(
-                key, lambda *flat: self.kernel(*jax.tree.unflatten(tree, flat)), arrays
-            )
-        return self.loaded[key](*arrays)
-
-    def _find(self, key: Any, function: Kernel, arrays: list[Any]) -> Any:
+    def fetch(self, key: Hashable, make: Callable[[], bytes]) -> bytes | None:
         try:
-            name = hashlib.sha256(pickle.dumps((self.layout, key, _source_stamp()))).hexdigest()
+            path = self.folder / hashlib.sha256(_describe(key) + _stamp()).hexdigest()
         except (pickle.PicklingError, AttributeError, TypeError):
-            return function  # It holds something with no lasting name, such as a lambda.
-        path = self.folder / name
-        stored = _read(path) or _write(path, _trace(function, arrays))
-        serialised, tree = pickle.loads(stored)
-        call = jax.jit(export.deserialize(serialised).call)
-        return lambda *flat: tree.unflatten(call(*flat))
+            return None  # It holds something with no lasting name, such as a lambda.
+        return _read(path) or _write(path, make())
 
 
-def _trace(function: Kernel, arrays: list[Any]) -> bytes:
-    trees = []
+class _KeyPickler(pickle.Pickler):
+    def persistent_id(self, part: object) -> str | None:
+        return repr(part) if isinstance(part, jax.Device | jax.sharding.Sharding) else None
 
-    def flat(*arguments: Any) -> list[Any]:
-        results, tree = jax.tree.flatten(function(*arguments))
-        trees.append(tree)
-        return results
 
-    shapes = [jax.ShapeDtypeStruct(array.shape, array.dtype) for array in arrays]
-    return pickle.dumps((export.export(jax.jit(flat))(*shapes).serialize(), trees[0]))
+def _describe(key: Hashable) -> bytes:
+    stream = io.BytesIO()
+    pickler = _KeyPickler(stream)
+    pickler.fast = True  # With no memo, equal keys give equal bytes.
+    pickler.dump(key)
+    return stream.getvalue()
 
 
 def _read(path: Path) -> bytes | None:
     """A file that is missing or damaged is made again."""
     try:
         contents = path.read_bytes()
+        path.touch()
     except OSError:
         return None
     digest, stored = contents[:_DIGEST_BYTES], contents[_DIGEST_BYTES:]
@@ -84,16 +63,20 @@ def _write(path: Path, stored: bytes) -> bytes:
         path.parent.mkdir(exist_ok=True)
         with whole_file(path) as draft:
             draft.write_bytes(hashlib.sha256(stored).digest() + stored)
-        by_age = sorted(path.parent.glob("[0-9a-f]*"), key=lambda each: each.stat().st_mtime)
-        for old in by_age[:-_MOST_FILES]:
-            old.unlink()
+        files = [(each.stat(), each) for each in path.parent.glob("[0-9a-f]*")]
+        kept = 0
+        for status, each in sorted(files, key=lambda pair: -pair[0].st_mtime):
+            if (kept := kept + status.st_size) > _LARGEST_BYTES:
+                each.unlink()
     return stored
 
 
 @functools.cache
-def _source_stamp() -> str:
-    """Any change to the package or to what it stands on makes every stored trace stale."""
-    digest = hashlib.sha256(f"{jax.__version__} {jaxlib.__version__} {np.__version__}".encode())
+def _stamp() -> bytes:
+    """A kernel is stale after any change to the package, to what it stands on or to the machine."""
+    versions = jax.__version__, jaxlib.__version__, np.__version__, os.environ.get("XLA_FLAGS")
+    features = np._core._multiarray_umath.__cpu_features__  # type: ignore[attr-defined]
+    digest = hashlib.sha256(repr((versions, platform.machine(), features)).encode())
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(path.read_bytes())
-    return digest.hexdigest()
+    return digest.digest()

@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._engine.batches import map_rows
+from .._engine.checks import FRACTION, POSITIVE, Requirement
 from .._inference.criterion import brc
 from .._inference.estimates import compatible, estimate
 from .._inference.p_values import p_value
 from .._inference.results import Result
 from .._models.protocol import Model
-from .._numerics.batches import map_rows
-from .._numerics.checks import FRACTION, POSITIVE, Requirement
-from .._numerics.records import Real
+from .._numerics.types import Real
 from .._tables.sifting import sift
+from ..priors._base import PriorError
 from .inputs import Input
 from .question import Question
 
@@ -59,11 +60,11 @@ def run_verb(name: str, given: Input, question: Question, settings: Settings) ->
         return Outcome([], dict.fromkeys(range(count), verb))
 
     def on_rows(rows: Any) -> Result:
-        return verb(map_rows(lambda field: field[rows], data))
+        return verb(map_rows(lambda field, _: field[rows], data))
 
     reasons = _improper_rows(given, _requirements(name, question, data), count)
     rows = np.setdiff1d(np.arange(count), list(reasons))
-    return Outcome(list(sift(on_rows, rows, reasons, common=("the prior", "prior"))), reasons)
+    return Outcome(list(sift(on_rows, rows, reasons, common=PriorError)), reasons)
 
 
 def _verbs(data: Model, question: Question, settings: Settings) -> dict[str, Any]:

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._numerics.checks import FINITE, NON_NEGATIVE, POSITIVE, Requirement, enforce
-from .._numerics.precision import apply
-from .._numerics.records import Real
+from .._engine.checks import FINITE, NON_NEGATIVE, POSITIVE, Requirement, enforce
+from .._engine.precision import apply
+from .._numerics.types import Real
 from .rules import BayesFactorRule, FunctionRule, Rule
 
 MOST_LOOKS = 5000

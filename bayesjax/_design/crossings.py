@@ -4,25 +4,21 @@ Evidence against the null falls and then rises as the statistic grows, or does o
 So a rule fires outside an interval of the statistic or, if it favours the null, inside one.
 """
 
-from collections.abc import Iterable
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from .._engine.methods import Answer, Failure
+from .._engine.records import Record
+from .._engine.rowwise import rowwise
 from .._hypotheses import point_requirements
 from .._models.protocol import Model
 from .._models.studies import ScalarStudy
-from .._numerics.checks import Requirement
-from .._numerics.domains import Anchor
 from .._numerics.elementary import arcsinh, at_least, log, sinh_cosh
-from .._numerics.precision import constant
-from .._numerics.records import Real, Record, static
 from .._numerics.roots import find_root
-from .._numerics.tasks import Task, evaluate
+from .._numerics.types import Anchor, Real
 from .rules import Rule
-from .scores import null_location, score_cost, statistic_reach
+from .scores import null_location, statistic_reach
 
 _GRID = 25
 _ZOOMS = 4
@@ -62,7 +58,7 @@ class _Survey(Record):
         curve = _Curve(study, rule, anchor)
         frozen = jax.lax.stop_gradient(curve)
         far = arcsinh(statistic_reach(model, anchor.scale) / anchor.scale)
-        steps = constant(np.linspace(0, 1, _GRID), far)
+        steps = jnp.asarray(np.linspace(0, 1, _GRID), float)
 
         enough = -jnp.inf if cut is None else curve.sign * jax.lax.stop_gradient(cut)
 
@@ -132,52 +128,38 @@ def _chance(study: ScalarStudy, ends: tuple[Real, Real], truth: Real, in_tails: 
     return at_least(jnp.where(below[1] < above[0], below[1] - below[0], above[0] - above[1]), 0.0)
 
 
-class _OnRule(Task):
-    model: type[Model] = static()
-    study: ScalarStudy
-    rule: Rule
-
-    def cost(self) -> float:
-        return 100 * score_cost(self.model)
-
-    def failure(self) -> str | None:
-        # The verb itself names the cause, on one data set of these sizes.
-        self.rule.score(evaluate(_Typical(self.model, self.study, self.rule)))
-        return super().failure()
+_TOO_SMALL = Failure("n is too small for the model")
 
 
-class _Typical(_OnRule):
-    def run(self) -> Any:
-        return self.study.data(
-            null_location(self.model, self.study, self.rule.centre(self.model))[0]
-        )
-
-    def failure(self) -> str | None:
-        return "n is too small for the model"
+@rowwise()
+def typical_data(model: type[Model], study: ScalarStudy, rule: Rule) -> Answer:
+    """A data set of the study's sizes that the null could well give."""
+    centre = null_location(model, study, rule.centre(model)).centre
+    return Answer(study.data(centre), {_TOO_SMALL: jnp.isnan(centre)})
 
 
-class Critical(_OnRule):
-    cut: Real
-
-    def run(self) -> Any:
-        return _Survey.of(self.model, self.study, self.rule, self.cut).critical(self.cut)
+def _explain(model: type[Model], study: ScalarStudy, rule: Rule, *_: Real) -> None:
+    """The rule's own verb names the cause of a failure."""
+    rule.score(typical_data(model, study, rule))
 
 
-class Chance(Task):
-    model: type[Model] = static()
-    study: ScalarStudy
-    critical: tuple[Real, Real]
-    truth: Real
-    in_tails: bool = static()
+@rowwise(explain=_explain)
+def critical_values(
+    model: type[Model], study: ScalarStudy, rule: Rule, cut: Real
+) -> tuple[Real, Real]:
+    return _Survey.of(model, study, rule, cut).critical(cut)
 
-    def run(self) -> Any:
-        return _chance(self.study, self.critical, self.truth, self.in_tails)
 
-    def cost(self) -> float:
-        return min(score_cost(self.model), 4000)
-
-    def requirements(self) -> Iterable[Requirement]:
-        return point_requirements("truth", self.truth, self.model.parameter.domain)
+@rowwise(
+    requirements=lambda model, study, ends, truth, in_tails: point_requirements(
+        "truth", truth, model.parameter.domain
+    )
+)
+def firing_chance(
+    model: type[Model], study: ScalarStudy, ends: tuple[Real, Real], truth: Real, in_tails: bool
+) -> Real:
+    """The chance that the statistic lies outside the critical values, or else between them."""
+    return _chance(study, ends, truth, in_tails)
 
 
 def _shortfall(cut: Real, given: tuple[_Survey, Real, Real]) -> Real:
@@ -188,20 +170,15 @@ def _shortfall(cut: Real, given: tuple[_Survey, Real, Real]) -> Real:
     return -log(at_least(chance / alpha, 1e-12))
 
 
-class Calibration(_OnRule):
+@rowwise(explain=_explain)
+def calibrated_cut(
+    model: type[Model], study: ScalarStudy, rule: Rule, truth: Real, alpha: Real
+) -> Real:
     """The cut at which a rule fires with chance `alpha`."""
-
-    truth: Real
-    alpha: Real
-
-    def run(self) -> Any:
-        survey = _Survey.of(self.model, self.study, self.rule)
-        sign, far = survey.curve.sign, jnp.full_like(survey.least, jnp.inf)
-        start = survey.heights[jnp.argmin(jnp.abs(survey.grid))]
-        start = jnp.where(jnp.isinf(start), 0.0, start)
-        guess = Anchor(sign * (start + (1 - log(self.alpha)) / 2), jnp.full_like(far, 0.25))
-        cut = find_root(_shortfall, (survey, self.truth, self.alpha), guess, -far, far)
-        return survey.past_ties(cut)
-
-    def cost(self) -> float:
-        return 3 * super().cost()
+    survey = _Survey.of(model, study, rule)
+    sign, far = survey.curve.sign, jnp.full_like(survey.least, jnp.inf)
+    start = survey.heights[jnp.argmin(jnp.abs(survey.grid))]
+    start = jnp.where(jnp.isinf(start), 0.0, start)
+    guess = Anchor(sign * (start + (1 - log(alpha)) / 2), jnp.full_like(far, 0.25))
+    cut = find_root(_shortfall, (survey, truth, alpha), guess, -far, far)
+    return survey.past_ties(cut)

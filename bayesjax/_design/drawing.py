@@ -6,10 +6,11 @@ from typing import Any
 import jax
 import numpy as np
 
+from .._engine.kernels import call
+from .._engine.precision import default_device, float64_scope
+from .._engine.threads import thread_pool
 from .._models.protocol import Model
-from .._numerics.precision import Precision
-from .._numerics.records import Real
-from .._numerics.threads import thread_pool
+from .._numerics.types import Real
 from .jobs import block_key, seed_words
 from .padding import with_one_shape
 from .plans import cells, concrete, joined
@@ -50,27 +51,29 @@ def draw(
         raise ValueError(
             f"draws must make 1 to {_MOST_HELD:,} data sets in all; simulate holds none"
         )
-    sources = with_one_shape([(cell.source(), cell.truth) for cell in grid], total)
+    sources = with_one_shape([(cell.source(run.dtype), cell.truth) for cell in grid], total)
     drawn = [_cell(source, truth, run) for source, truth in sources]
     data = joined(lambda *parts: _gathered(parts, shape), *drawn)
     if run.devices is None and run.dtype == np.float64:
         return data
-    with Precision(run.dtype).scope():
+    with float64_scope():
         return jax.device_put(data, run.devices and run.devices[0])
 
 
-@jax.jit
 def _block(source: Any, truth: Any, seed: Real, index: Real) -> Model:
     key = block_key(seed, index)
     return source(key, draw_truth(truth, key, source.size))[1]
 
 
 def _cell(source: Any, truth: Any, run: Run) -> Model:
-    source, truth = jax.tree.map(lambda leaf: np.array(leaf, run.dtype), (source, truth))
+    source, truth = jax.tree.map(lambda leaf: np.asarray(leaf, float), (source, truth))
+    sharding = jax.sharding.SingleDeviceSharding(
+        run.devices[0] if run.devices else default_device()
+    )
 
     def block(index: int) -> Model:
-        with Precision(run.dtype).scope(), jax.default_device(run.devices and run.devices[0]):
-            found = _block(source, truth, seed_words(run.seed), np.uint32(index))
+        with float64_scope():
+            found = call(_block, sharding, source, truth, seed_words(run.seed), np.uint32(index))
         return jax.tree.map(lambda leaf: np.asarray(leaf, run.dtype), found)
 
     def join(*parts: np.ndarray) -> Real:

@@ -6,8 +6,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .._numerics.checks import between
-from .._numerics.records import Real, Record
+from .._engine.checks import between
+from .._engine.records import Record
+from .._numerics.types import Real
 
 # Bins are even within each doubling of 1 + 16·|score|: 2.4e-4 wide near 0, and 0.4% far out.
 _STRETCH, _BITS, _OCTAVES = 16, 8, 32

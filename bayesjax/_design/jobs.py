@@ -2,22 +2,22 @@
 
 import functools
 import math
-import os
 from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.sharding import Mesh, PartitionSpec
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from .._numerics.precision import Precision
-from .._numerics.records import Real, Record
+from .._engine.kernels import call
+from .._engine.methods import Configured
+from .._engine.precision import float64_scope
+from .._engine.records import Record
+from .._forks import refuse_if_forked
+from .._numerics.types import Real
 
 # An accelerator takes this many blocks at a time.
 _ACCELERATOR_WIDTH = 128
-_forks: list[None] = []
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: _forks.append(None))
 
 
 class Job(Record):
@@ -52,7 +52,6 @@ class Chunk(NamedTuple):
     seed: int
     start: int
     stop: int
-    dtype: np.dtype
 
 
 def block_key(seed: Real, index: Real) -> jax.Array:
@@ -67,23 +66,21 @@ def seed_words(seed: int) -> np.ndarray:
 
 def run_chunk(chunk: Chunk, devices: tuple[Any, ...] | None = None) -> dict[str, np.ndarray]:
     """A chunk's counts, in 64 bits. It is the same on any thread, device or machine."""
-    if _forks:
-        raise RuntimeError(
-            "JAX can deadlock in a forked process: give the executor"
-            ' mp_context=multiprocessing.get_context("spawn")'
-        )
+    refuse_if_forked()
     devices = devices or tuple(jax.local_devices())
     size = chunk.job.size
     blocks = -((chunk.start - chunk.stop) // size)
     offsets = np.linspace(0, blocks, len(devices) + 1).astype(np.int64)
     draws = np.diff(np.minimum(offsets * size, chunk.stop - chunk.start)).astype(np.int32)
     firsts = (chunk.start // size + offsets[:-1]).astype(np.uint32)
-    precision = Precision(chunk.dtype)
+    several = NamedSharding(_mesh(devices), PartitionSpec())
+    everywhere = several if len(devices) > 1 else jax.sharding.SingleDeviceSharding(devices[0])
 
     def counts(job: Job) -> dict[str, Any]:
-        with precision.scope(), jax.default_device(devices[0]):
-            job = jax.tree.map(lambda leaf: np.array(leaf, chunk.dtype), job)
-            tally = _kernel(devices)(job, seed_words(chunk.seed), firsts, draws)
+        job = jax.tree.map(lambda leaf: np.asarray(leaf, float), job)
+        kernel = Configured(_count_on, devices)
+        with float64_scope():
+            tally = call(kernel, everywhere, job, seed_words(chunk.seed), firsts, draws)
         return {name: np.sum(np.asarray(parts), 0, np.int64) for name, parts in tally.items()}
 
     found, plain = counts(chunk.job), chunk.job.plain()
@@ -91,14 +88,17 @@ def run_chunk(chunk: Chunk, devices: tuple[Any, ...] | None = None) -> dict[str,
     return counts(plain) if cached and found["undefined"].any() else found
 
 
-@functools.cache
-def _kernel(devices: tuple[Any, ...]) -> Any:
+def _mesh(devices: tuple[jax.Device, ...]) -> Mesh:
+    return Mesh(np.array(devices), ("blocks",))
+
+
+def _count_on(devices: tuple[jax.Device, ...], *arguments: Any) -> dict[str, Real]:
     run = functools.partial(_count, 1 if devices[0].platform == "cpu" else _ACCELERATOR_WIDTH)
-    if len(devices) > 1:
-        shared, split = PartitionSpec(), PartitionSpec("blocks")
-        mesh, specs = Mesh(np.array(devices), ("blocks",)), (shared, shared, split, split)
-        run = jax.shard_map(run, mesh=mesh, in_specs=specs, out_specs=split, check_vma=False)
-    return jax.jit(run)
+    if len(devices) == 1:
+        return run(*arguments)
+    shared, split = PartitionSpec(), PartitionSpec("blocks")
+    specs = {"in_specs": (shared, shared, split, split), "out_specs": split}
+    return jax.shard_map(run, mesh=_mesh(devices), check_vma=False, **specs)(*arguments)
 
 
 def _count(width: int, job: Job, seed: Real, first: Real, draws: Real) -> dict[str, Real]:
@@ -135,7 +135,7 @@ def count_true(columns: list[Real]) -> Real:
 
     Sums are slow, so each one serves several arrays, in 16-bit lanes of a word.
     """
-    word = jax.dtypes.canonicalize_dtype(np.uint64)
+    word = np.dtype(np.uint64)
     shifts = np.arange(0, 8 * word.itemsize, 16, dtype=word)
     counts = []
     for start in range(0, len(columns), len(shifts)):

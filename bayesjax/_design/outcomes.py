@@ -6,45 +6,36 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
+from .._engine.precision import float64_scope
+from .._engine.records import Record, static
+from .._engine.rowwise import rowwise
 from .._models.protocol import Model
 from .._models.studies import CountStudy
-from .._numerics.precision import HOST
-from .._numerics.records import Real, static
-from .._numerics.tasks import Task, evaluate
+from .._numerics.types import Real
 from .rules import Rule
 from .scores import scores
 
 MOST_OUTCOMES = 2**21
 
 
-class _Ranges(Task):
+@rowwise()
+def _likely_ranges(study: CountStudy, truth: Real) -> list[tuple[Real, Real]]:
+    return [law.likely_range() for law in study.laws(truth)]
+
+
+class _Count(Record):
+    """One of a study's counts."""
+
     study: CountStudy
-    truth: Real
-
-    def run(self) -> Any:
-        return [
-            [end + 0 * self.truth for end in law.likely_range()]
-            for law in self.study.laws(self.truth)
-        ]
-
-    def cost(self) -> float:
-        return 100
+    index: int = static()
 
 
-class _Chance(Task):
-    study: CountStudy
-    truth: Real
-    count: Real
-    which: int = static()
-
-    def run(self) -> Any:
-        law = self.study.laws(self.truth)[self.which]
-        low, high = law.limits()
-        possible = (self.count >= low) & (self.count <= high)
-        return jnp.where(possible, jnp.exp(law.log_chance(jnp.clip(self.count, low, high))), 0.0)
-
-    def cost(self) -> float:
-        return 100
+@rowwise()
+def _chance(count: _Count, truth: Real, value: Real) -> Real:
+    law = count.study.laws(truth)[count.index]
+    low, high = law.limits()
+    possible = (value >= low) & (value <= high)
+    return jnp.where(possible, jnp.exp(law.log_chance(jnp.clip(value, low, high))), 0.0)
 
 
 class Outcomes(NamedTuple):
@@ -55,13 +46,13 @@ class Outcomes(NamedTuple):
 
     @classmethod
     def of(cls, study: CountStudy, truths: np.ndarray) -> "Outcomes":
-        ends = evaluate(_Ranges(study, truths))
+        ends = _likely_ranges(study, truths)
         return cls(study, [range(int(low.min()), int(high.max()) + 1) for low, high in ends])
 
     @classmethod
     def whole(cls, study: CountStudy) -> "Outcomes":
         """All the outcomes that are possible at any truth, where that is a finite number."""
-        with HOST.scope():
+        with float64_scope():
             ends = [law.limits() for law in study.laws(np.float64(np.nan))]
         if not np.isfinite(ends).all():
             raise ValueError("truth must be concrete for this model, whose counts have no bound")
@@ -84,7 +75,7 @@ class Outcomes(NamedTuple):
     def chances(self, truths: Real) -> list[Real]:
         """For each count, a row of chances for each truth."""
         return [
-            evaluate(_Chance(self.study, truths[:, None], values, which))
+            _chance(_Count(self.study, which), truths[:, None], values)
             for which, values in enumerate(self.values())
         ]
 

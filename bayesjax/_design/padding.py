@@ -7,7 +7,6 @@ import jax
 import numpy as np
 
 from .._numerics.random import zero_padded
-from .._numerics.records import Whole
 from .._numerics.series import Series
 
 # Below this many draws, the longest series cost far less time than one compilation.
@@ -40,7 +39,7 @@ def stacked(trees: list[Any], draws: int) -> Any:
 def _lengthened(node: Any) -> Any:
     if not isinstance(node, Series):
         return node
-    return Series(Whole(zero_padded(node.coefficients.value, _USUAL_TERMS)))
+    return Series(zero_padded(node.coefficients, _USUAL_TERMS))
 
 
 def _alike(leaves: tuple[Any, ...]) -> list[Any]:

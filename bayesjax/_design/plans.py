@@ -7,13 +7,15 @@ from typing import Any, TypeVar
 import jax
 import numpy as np
 
+from .._engine.arguments import as_real
+from .._engine.batches import batch_shape, select_rows
+from .._engine.checks import Requirement, enforce
+from .._engine.precision import is_traced, to_host
+from .._engine.records import Shared
 from .._hypotheses import point_requirements
 from .._models.protocol import Model
 from .._models.studies import Study
-from .._numerics.batches import Batch, select_rows
-from .._numerics.checks import Requirement, enforce
-from .._numerics.precision import as_real, is_traced, to_host
-from .._numerics.records import Real, Whole
+from .._numerics.types import Real
 from .truths import DesignPrior, is_prior
 
 T = TypeVar("T")
@@ -82,15 +84,15 @@ def joined(join: Callable[..., Real], *parts: T, is_leaf: Callable[..., bool] | 
     """Join data sets field by field. They share any tables, such as a nuisance prior's."""
 
     def visit(*leaves: Real) -> Real:
-        return leaves[0] if isinstance(leaves[0], Whole) else join(*leaves)
+        return leaves[0] if isinstance(leaves[0], Shared) else join(*leaves)
 
     def stops(node: object) -> bool:
-        return isinstance(node, Whole) or (is_leaf is not None and is_leaf(node))
+        return isinstance(node, Shared) or (is_leaf is not None and is_leaf(node))
 
     return jax.tree.map(visit, *parts, is_leaf=stops)
 
 
 def cells(tree: T) -> tuple[tuple[int, ...], Iterator[T]]:
     """The shape that a pytree's leaves broadcast to, and the pytree at each place in it."""
-    shape = Batch.of(tree).shape
+    shape = batch_shape(tree)
     return shape, (select_rows(tree, shape, index) for index in np.ndindex(shape))

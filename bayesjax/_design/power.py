@@ -7,15 +7,14 @@ from typing import Any
 import jax
 import numpy as np
 
+from .._engine.batches import map_rows
+from .._engine.checks import FRACTION
+from .._engine.precision import apply, float64_scope, is_traced, to_host
 from .._hypotheses import Interval
 from .._models.protocol import Model
 from .._models.studies import CountStudy, ScalarStudy, Study
-from .._numerics.batches import map_rows
-from .._numerics.checks import FRACTION
-from .._numerics.precision import HOST, apply, is_traced, to_host
-from .._numerics.records import Real
-from .._numerics.tasks import evaluate
-from .crossings import Calibration, Chance, Critical
+from .._numerics.types import Real
+from .crossings import calibrated_cut, critical_values, firing_chance
 from .outcomes import MOST_OUTCOMES, Outcomes
 from .plans import as_truth, cells, concrete, plan
 from .rules import Rule, as_rule
@@ -43,12 +42,12 @@ def power(
         return _summed(study, bare, truth, rule.firing_cuts)
     if cuts.ndim:
         study, bare, truth = with_last_axis((study, bare, truth))
-    critical = evaluate(Critical(model, study, bare, cuts))
+    critical = critical_values(model, study, bare, cuts)
     if not isinstance(truth, DesignPrior):
-        return evaluate(Chance(model, study, critical, truth, rule.against_null))
+        return firing_chance(model, study, critical, truth, rule.against_null)
     values, weights = truth.nodes(_resolution(study))
     study, critical = with_last_axis((study, critical))
-    chances = evaluate(Chance(model, study, critical, values, rule.against_null))
+    chances = firing_chance(model, study, critical, values, rule.against_null)
     return apply(lambda _, c, w: c @ w, chances, weights)
 
 
@@ -84,7 +83,7 @@ def calibrate(
         shape, grid = cells(concrete((study, bare, truth, alpha), "for counts, the arguments"))
         cuts = np.reshape([_lenient_cut(*cell) for cell in grid], shape)[()]
     else:
-        cuts = evaluate(Calibration(model, study, bare, truth, alpha))
+        cuts = calibrated_cut(model, study, bare, truth, alpha)
     return apply(rule.threshold_at, cuts)
 
 
@@ -100,14 +99,14 @@ def _exact_study(model: type[Model], verb: str, n: Any, n2: Any, settings: dict[
 
 
 def with_last_axis(tree: Any) -> Any:
-    return map_rows(lambda leaf: apply(lambda _, x: x[..., None], leaf), tree)
+    return map_rows(lambda leaf, _: apply(lambda _, x: x[..., None], leaf), tree)
 
 
 def _resolution(study: Study) -> float:
     """About how narrow the features of a power curve are, on the free scale."""
     if is_traced(study):
         return 0.0
-    with HOST.scope():
+    with float64_scope():
         study = to_host(study)
         if isinstance(study, ScalarStudy):
             return float(np.min(study.location(np.zeros(()))[1]))

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from .._engine.checks import FRACTION
+from .._engine.records import static
 from .._inference.results import Result
-from .._numerics.checks import FRACTION
-from .._numerics.records import Real, static
+from .._numerics.types import Real
 from .histograms import Histogram
 
 

@@ -4,20 +4,20 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Self, cast
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
+from .._engine.checks import FINITE, FRACTION, POSITIVE, Bounds, enforce
+from .._engine.functions import PureFunction
+from .._engine.precision import apply, is_traced, is_zero, to_host
+from .._engine.records import Record, static
+from .._engine.rowwise import rowwise
 from .._hypotheses import Hypotheses, as_hypothesis, as_point, as_side, point_requirements
 from .._inference.bayes_factors import METHODS, bayes_factor
 from .._inference.criterion import brc
-from .._inference.p_values import LogPValue
+from .._inference.p_values import log_p_value
 from .._inference.ties import tie_margin
 from .._models.protocol import Model
-from .._numerics.checks import FINITE, FRACTION, POSITIVE, Bounds, all_hold, enforce
-from .._numerics.functions import PureFunction
-from .._numerics.precision import apply, is_traced, is_zero, to_host
-from .._numerics.records import Real, Record, Whole, static
-from .._numerics.tasks import evaluate
+from .._numerics.types import Real
 from ..priors._conversion import as_prior
 
 
@@ -136,7 +136,7 @@ class PValueRule(_PointRule):
         as_side("alternative", self.alternative)
 
     def score(self, data: Model) -> Real:
-        return -evaluate(LogPValue.of(data, self.null, self.alternative))
+        return -log_p_value(data, self.null, self.alternative)
 
     def cut(self, xp: Any, threshold: Real) -> Real:
         return -xp.log(threshold)
@@ -206,7 +206,7 @@ class BayesFactorRule(Rule):
 
 
 class _AtZero(BayesFactorRule):
-    """Its null and its prior's centre are 0, which a kernel must know to take the faster routes."""
+    """Its null and its prior's centre are 0, which a kernel must know to take the quicker methods."""
 
     def score(self, data: Model) -> Real:
         prior = self.prior and self.prior.replace(loc=0.0)
@@ -226,15 +226,7 @@ class FunctionRule(Rule):
     _threshold = ("threshold", FINITE)
 
     def score(self, data: Model) -> Real:
-        leaves, tree = jax.tree.flatten(data, lambda node: isinstance(node, Whole))
-        shared = {at for at, leaf in enumerate(leaves) if isinstance(leaf, Whole)}
-
-        def one(*fields: Real) -> Real:
-            row = jax.tree.unflatten(tree, fields)
-            value = jnp.asarray(self.function(row), fields[0].dtype)
-            return jnp.where(all_hold(row.requirements()), value, jnp.nan)
-
-        return jnp.vectorize(one, excluded=shared)(*leaves)
+        return _function_of.answers(self.function, data).values
 
     def tie_margin(self, cut: Real) -> Real:
         # The function's scale is unknown, and it may tell a billion from a billion and one.
@@ -246,13 +238,18 @@ class FunctionRule(Rule):
 
     def centre(self, model: type[Model]) -> Real:
         raise ValueError(
-            "a function as a rule has no exact route for a continuous statistic: use simulate"
+            "a function as a rule has no exact power for a continuous statistic: use simulate"
         )
 
     def for_model(self, model: type[Model]) -> Self:
         example = model.unchecked(**dict.fromkeys(model.quantities(), np.float64(1)))
         function = PureFunction.traced_on(self.function, example)
         return super().for_model(model).replace(function=function)
+
+
+@rowwise()
+def _function_of(function: Callable[[Model], Real], data: Model) -> Real:
+    return function(data)
 
 
 def as_rule(rule: Any) -> Rule:

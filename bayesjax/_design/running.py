@@ -7,10 +7,11 @@ from typing import Any
 import jax
 import numpy as np
 
+from .._engine.arguments import as_real
+from .._engine.records import Shared, static
 from .._inference.results import Result
 from .._models.protocol import Model
-from .._numerics.precision import as_real
-from .._numerics.records import Real, Whole, static
+from .._numerics.types import Real
 from .boundaries import MOST_LOOKS, as_looks, boundaries
 from .plans import concrete, joined, study_type
 from .rules import Rule, as_rule
@@ -97,7 +98,7 @@ def follow(
 ) -> RunningEvidence:
     """`summary(n)` is the data after n observations. It raises if they cannot be analysed yet."""
     smallest, bounds, bare = model.study.smallest, boundaries(rule, lower), rule.for_model(model)
-    if any(map(np.ndim, jax.tree.leaves(bare, lambda node: isinstance(node, Whole)))):
+    if any(map(np.ndim, jax.tree.leaves(bare, lambda node: isinstance(node, Shared)))):
         raise ValueError("rule must have one null and one prior, not a batch")
     if looks is None:
         count = min(max(_MOST_ROWS_READ // longest, 100), MOST_LOOKS)

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from .._engine.arguments import as_real
+from .._engine.checks import FRACTION, POSITIVE
+from .._engine.records import static
 from .._inference.results import Result
 from .._models.protocol import LARGEST_COUNT, Model
 from .._models.studies import CountStudy
-from .._numerics.checks import FRACTION, POSITIVE
-from .._numerics.precision import as_real
-from .._numerics.records import Real, static
+from .._numerics.types import Real
 from .plans import as_settings, cells, concrete, has_two_groups, study_type
 from .power import power as exact_power
 from .power import with_last_axis

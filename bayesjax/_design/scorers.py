@@ -1,78 +1,79 @@
-"""The quickest way to score a study's simulated data sets, prepared on the host for one cell."""
-
-from typing import Any, ClassVar
+"""Score a study's simulated data sets, from a table that is fitted on the host for one cell."""
 
 import jax.numpy as jnp
 import numpy as np
 
+from .._engine.memory import remembered
+from .._engine.on_host import Host
+from .._engine.precision import default_device, float64_scope
+from .._engine.records import Record, static
+from .._engine.rowwise import rowwise
 from .._inference.ties import TIE_TOLERANCE
-from .._models.protocol import Model, Route
+from .._models.protocol import Model
 from .._models.studies import CountStudy, ScalarStudy, Study, Totals
-from .._numerics.domains import Anchor
-from .._numerics.memory import remembered
+from .._numerics.piecewise import Grid, PiecewisePolynomial
 from .._numerics.random import bucketed, look_up
-from .._numerics.records import Real, Record, Whole, static
-from .._numerics.series import Table
-from .._numerics.tasks import Task, evaluate
+from .._numerics.types import Anchor, Real
+from .crossings import typical_data
 from .outcomes import Outcomes
-from .rules import BRCRule, FunctionRule, Rule
-from .scores import null_location, score_cost, scores, statistic_reach
+from .rules import FunctionRule, Rule
+from .scores import null_location, statistic_reach
 
 # A tie must still be one when its score comes from a table.
 _TOLERANCE = TIE_TOLERANCE / 2
 _MOST_LISTED = 2**20
+# Pieces a sixteenth as wide as their distance from the centre, out to 2³² spreads on each side.
+_PIECES = 1024
+_GRID = Grid(np.float64(1), np.int64(-(_PIECES // 2) << 48), np.int64(48))
 
 
-class Scorer(Record):
-    """Runs the rule's verb on every data set."""
+class _ByStatistic(Record):
+    """The score as a function of the statistic, in spreads from its centre under the null."""
 
-    rule: Rule
-    #: Whether a NaN may mean only that the plain scorer has to take over.
-    partial: ClassVar[bool] = False
-
-    def __call__(self, totals: Totals | None, data: Model) -> Real:
-        return self.rule.score(data)
-
-    def cost(self, model: type[Model]) -> float:
-        return score_cost(model) if type(self) is Scorer else 10
-
-    def plain(self) -> "Scorer":
-        return Scorer(self.rule) if self.partial else self
-
-
-class _ByRoute(Scorer):
-    route: Route
-    partial = True
-
-    def __call__(self, totals: Totals | None, data: Model) -> Real:
-        return self.route(data, self.rule.centre(type(data)))
-
-
-class _ByTable(Scorer):
     study: ScalarStudy
-    table: Table
-    partial = True
+    anchor: Anchor
+    coefficients: Real
 
-    def __call__(self, totals: Totals | None, data: Model) -> Real:
-        return self.table(self.study.statistic(data))
+    def __call__(self, totals: Totals, data: Model) -> Real:
+        distance = (self.study.statistic(data) - self.anchor.centre) * (1 / self.anchor.scale)
+        return PiecewisePolynomial(_GRID, self.coefficients)(distance)
 
 
-class _ByList(Scorer):
+class _ByOutcome(Record):
+    """The score of every likely outcome of a study of counts."""
+
     firsts: list[Real]
     lengths: list[Real]
-    scores: Whole
+    scores: Real
 
-    def __call__(self, totals: Any, data: Model) -> Real:
+    def __call__(self, totals: Totals, data: Model) -> Real:
         index: Real = 0.0
         for count, first, length in zip(totals, self.firsts, self.lengths, strict=True):
             index = index * length + jnp.clip(count - first, 0, length - 1)
-        return look_up(self.scores.value, index)
+        return look_up(self.scores, index)
+
+
+class Scorer(Record):
+    """Runs the rule's verb on every data set, unless it has a table."""
+
+    rule: Rule
+    table: _ByStatistic | _ByOutcome | None = None
+
+    def __call__(self, totals: Totals, data: Model) -> Real:
+        return self.rule.score(data) if self.table is None else self.table(totals, data)
+
+    def cost(self, model: type[Model]) -> float:
+        return 2000 if self.table is None else 10
+
+    def plain(self) -> "Scorer":
+        """Without a table that can miss a draw."""
+        return Scorer(self.rule) if isinstance(self.table, _ByStatistic) else self
 
 
 def prepare_scorer(
-    model: type[Model], study: Study, rule: Rule, truths: np.ndarray, draws: int, own_route: bool
+    model: type[Model], study: Study, rule: Rule, truths: np.ndarray, draws: int
 ) -> Scorer:
-    """`truths` span the true values. `own_route` allows a kernel that suits this cell alone."""
+    """`truths` span the true values."""
     if isinstance(rule, FunctionRule):
         return Scorer(rule)
     if isinstance(study, CountStudy):
@@ -81,53 +82,51 @@ def prepare_scorer(
             return Scorer(rule)
         firsts = [np.float64(each.start) for each in outcomes.ranges]
         lengths = [np.float64(len(each)) for each in outcomes.ranges]
-        return _ByList(rule, firsts, lengths, Whole(bucketed(outcomes.scores(rule).ravel())))
+        return Scorer(rule, _ByOutcome(firsts, lengths, bucketed(outcomes.scores(rule).ravel())))
     if not isinstance(study, ScalarStudy):
         return Scorer(rule)
-    _, typical, anchor, most = evaluate(_Locate(model, study, rule.centre(model)))
-    if own_route and isinstance(rule, BRCRule) and not model.has("support"):
-        route = typical.criterion_route(many=True)
-        if route is not None and route.cost() < 10:
-            return _ByRoute(rule, route)
-    _, _, at_truths, _ = evaluate(_Locate(model, study, truths))
+    anchor, most = _locate(model, study, rule.centre(model))
+    at_truths, _ = _locate(model, study, truths)
     reach = np.max(np.abs(at_truths.centre - anchor.centre) + 64 * at_truths.scale)
-
     # Rounded up, so that nearby truths share a table.
     reach = min(2 ** np.ceil(np.log2(reach)), most)
-    return _ByTable(rule, study, _table(_ScoreAt(model, study, None, rule), typical, anchor, reach))
+    coefficients = _fit(_Named(model), study, rule, anchor, reach)
+    return Scorer(rule, _ByStatistic(study, anchor, coefficients))
+
+
+class _Named(Record):
+    model: type[Model] = static()
 
 
 @remembered
-def _table(task: "_ScoreAt", typical: Model, anchor: Anchor, reach: float) -> Table:
-    def function(statistics: np.ndarray) -> np.ndarray:
-        found = evaluate(task.replace(value=statistics))
-        if np.isnan(found).all():
-            scores(task.rule, typical)  # raises with the cause
-        return found
-
-    return Table.fit(function, *anchor, reach, _TOLERANCE)
-
-
-class _Locate(Task):
-    model: type[Model] = static()
-    study: ScalarStudy
-    value: Real
-
-    def run(self) -> Any:
-        anchor = null_location(self.model, self.study, self.value)
-        typical = self.study.data(anchor.centre)
-        return anchor.scale, typical, anchor, statistic_reach(self.model, anchor.scale)
+def _fit(named: _Named, study: ScalarStudy, rule: Rule, anchor: Anchor, reach: float) -> np.ndarray:
+    host = Host(default_device())
+    with float64_scope():
+        distances = host.call(_points, _GRID) * anchor.scale
+    within = np.abs(distances) < 1.25 * reach
+    found = _score_at.answers(study, rule, anchor.centre + distances[within])
+    if found.status.all():
+        rule.score(typical_data(named.model, study, rule))  # raises with the cause
+    values = np.full(len(distances), np.nan)
+    values[within] = found.values
+    with float64_scope():
+        return host.call(_coefficients, values)
 
 
-class _ScoreAt(_Locate):
-    rule: Rule
+def _points(grid: Grid) -> Real:
+    return grid.points(_PIECES)
 
-    def run(self) -> Any:
-        return self.rule.score(self.study.data(self.value))
 
-    def cost(self) -> float:
-        # One block size for tables of every length.
-        return max(score_cost(self.model), 4000)
+def _coefficients(values: Real) -> Real:
+    return PiecewisePolynomial.fit(_GRID, values, _TOLERANCE, floor=1).coefficients
 
-    def failure(self) -> None:
-        return None
+
+@rowwise()
+def _locate(model: type[Model], study: ScalarStudy, value: Real) -> tuple[Anchor, Real]:
+    anchor = null_location(model, study, value)
+    return anchor, statistic_reach(model, anchor.scale)
+
+
+@rowwise()
+def _score_at(study: ScalarStudy, rule: Rule, statistic: Real) -> Real:
+    return rule.score(study.data(statistic))

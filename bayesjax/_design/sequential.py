@@ -9,10 +9,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from .._engine.checks import POSITIVE
+from .._engine.records import static
 from .._inference.results import Result
 from .._models.protocol import Model
-from .._numerics.checks import POSITIVE
-from .._numerics.records import Real, static
+from .._numerics.types import Real
 from .boundaries import as_looks, boundaries
 from .jobs import Job, count_true
 from .padding import stacked
@@ -120,7 +121,7 @@ def sequential(
         concrete((first_look, rule.for_model(model)), "the arguments of sequential")
     )
     sizes = {"n": looks} if second is None else {"n": looks, "n2": second.astype(float)}
-    jobs = [_Monitoring.of(cell, judge, sizes, bounds, run.draws) for cell, judge in grid]
+    jobs = [_Monitoring.of(cell, judge, sizes, bounds, run) for cell, judge in grid]
     return run.count(list(jobs), functools.partial(_result, shape, looks))
 
 
@@ -147,7 +148,7 @@ class _Monitoring(Job):
 
     @classmethod
     def of(
-        cls, cell: Setup, rule: Rule, sizes: dict[str, Real], bounds: tuple[Real, Real], draws: int
+        cls, cell: Setup, rule: Rule, sizes: dict[str, Real], bounds: tuple[Real, Real], run: Run
     ) -> Self:
         def at(values: dict[str, Real]) -> list[Any]:
             return list(cells(cell.study.replace(**values))[1])
@@ -155,13 +156,15 @@ class _Monitoring(Job):
         type(cell.study)(**{**cell.study.__dict__, **sizes})  # refuses a bad size by name
         studies = at(sizes)
         steps = at({name: np.diff(each, prepend=0) for name, each in sizes.items()})
-        sources = [Source.of(step, cell.truth) for step in steps]
+        sources = [Source.of(step, cell.truth, run.dtype) for step in steps]
         if len({type(source) for source in sources}) > 1:
-            sources = [Source(step, step.tables()) for step in steps]
-        scorers = [prepare_scorer(cell.model, s, rule, cell.span(), draws, False) for s in studies]
-        if len({type(scorer) for scorer in scorers}) > 1:
+            sources = [Source(step, step.tables(), run.dtype) for step in steps]
+        scorers = [prepare_scorer(cell.model, s, rule, cell.span(), run.draws) for s in studies]
+        if len({type(scorer.table) for scorer in scorers}) > 1:
             scorers = [Scorer(rule)] * len(studies)
-        stages = stacked(list(zip(sources, studies, scorers, strict=True)), draws * len(studies))
+        stages = stacked(
+            list(zip(sources, studies, scorers, strict=True)), run.draws * len(studies)
+        )
         return cls(cell.model, cell.truth, bounds, np.float64(len(studies)), *stages)
 
     @property

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from .._engine.arguments import as_real
+from .._engine.records import Record, Shared, static
 from .._models.protocol import Model
-from .._numerics.precision import as_real
-from .._numerics.records import Record, Whole, static
 from .plans import as_truth, has_two_groups, plan, study_type, whole_number
 from .sources import RawSource, Source
 from .truths import DesignPrior
@@ -20,7 +20,7 @@ class Setup(Record):
     model: type[Model] = static()
     study: Any  # with a generator, only the sizes
     true_value: Any
-    extremes: Whole | None  # of a design prior
+    extremes: Shared | None  # of a design prior
     generator: Any = static()
 
     @classmethod
@@ -51,19 +51,19 @@ class Setup(Record):
             return cls(model, study, truth, None, generator)
         values, _ = truth.nodes(1.0)
         span = np.quantile(values, np.linspace(0, 1, 9))
-        return cls(model, study, Whole(truth.sampler()), Whole(span), generator)
+        return cls(model, study, Shared(truth.sampler()), Shared(span), generator)
 
     @property
     def truth(self) -> Any:
         """A number or a `TruthSampler`."""
-        return self.true_value.value if isinstance(self.true_value, Whole) else self.true_value
+        return self.true_value.value if isinstance(self.true_value, Shared) else self.true_value
 
     def span(self) -> np.ndarray:
         """True values that reach across all that may be drawn."""
         return self.truth[None] if self.extremes is None else self.extremes.value
 
-    def source(self) -> Source | RawSource:
+    def source(self, dtype: np.dtype) -> Source | RawSource:
         if self.generator is None:
-            return Source.of(self.study, self.truth)
+            return Source.of(self.study, self.truth, dtype)
         sizes = tuple(whole_number(k, n, 1, MOST_RAW_OBSERVATIONS) for k, n in self.study.items())
-        return RawSource.of(self.model, sizes, self.generator)
+        return RawSource.of(self.model, sizes, self.generator, dtype)

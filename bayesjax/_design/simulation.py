@@ -10,8 +10,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from .._engine.records import Shared, static
 from .._models.protocol import Model
-from .._numerics.records import Real, Whole, static
+from .._numerics.types import Real
 from .histograms import Histogram, binned
 from .jobs import Job, count_true
 from .padding import with_one_shape
@@ -77,14 +78,14 @@ def simulate(
     setup = Setup.of(model, "simulate", truth, n, n2, generator, settings)
     bare = [each.for_model(model) for each in rules]
     shape, grid = cells(concrete((setup, bare), "the arguments of simulate"))
-    cuts = [Whole(np.atleast_1d(each.firing_cuts)) for each in rules]
+    cuts = [Shared(np.atleast_1d(each.firing_cuts)) for each in rules]
     huge = run.draws >= _OWN_KERNEL_DRAWS
     jobs: list[Job] = [
         _Firing(
             model,
-            cell.source(),
+            cell.source(run.dtype),
             cell.truth,
-            _scorers(cell, judges, run, alone=huge or not shape),
+            _scorers(cell, judges, run),
             cuts,
             listed,
             histogram,
@@ -103,10 +104,10 @@ def simulate(
     return result
 
 
-def _scorers(cell: Setup, rules: list[Rule], run: Run, alone: bool) -> list[Scorer]:
+def _scorers(cell: Setup, rules: list[Rule], run: Run) -> list[Scorer]:
     if cell.generator is not None:
         return [Scorer(rule) for rule in rules]
-    return [prepare_scorer(cell.model, cell.study, r, cell.span(), run.draws, alone) for r in rules]
+    return [prepare_scorer(cell.model, cell.study, r, cell.span(), run.draws) for r in rules]
 
 
 class _Firing(Job):
@@ -114,7 +115,7 @@ class _Firing(Job):
     source: Source | RawSource
     truth: Any
     scorers: list[Scorer]
-    cuts: list[Whole]
+    cuts: list[Shared]
     compare: bool = static()
     histogram: bool = static()
 

@@ -7,11 +7,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from .._engine.functions import PureFunction
+from .._engine.records import Record, static
 from .._models.protocol import Model
 from .._models.studies import CountStudy, Study, Totals
-from .._numerics.functions import PureFunction
 from .._numerics.random import AliasTable
-from .._numerics.records import Real, Record, static
+from .._numerics.types import Real
 from .outcomes import Outcomes
 from .truths import TruthSampler
 
@@ -24,16 +25,18 @@ class Source(Record):
 
     study: Study
     tables: Any
+    #: The type of the random numbers. All that follows the totals is in float64.
+    dtype: np.dtype = static()
 
     @staticmethod
-    def of(study: Study, truth: Real | TruthSampler) -> "Source":
+    def of(study: Study, truth: Real | TruthSampler, dtype: np.dtype) -> "Source":
         if isinstance(study, CountStudy) and not isinstance(truth, TruthSampler):
             outcomes = Outcomes.of(study, truth[None])
             if max(map(len, outcomes.ranges)) <= _LARGEST_ALIAS_TABLE:
                 tables = [AliasTable.of(each[0]) for each in outcomes.chances(truth[None])]
                 firsts = [np.float64(each.start) for each in outcomes.ranges]
-                return _CountSource(study, list(zip(firsts, tables, strict=True)))
-        return Source(study, study.tables())
+                return _CountSource(study, list(zip(firsts, tables, strict=True)), dtype)
+        return Source(study, study.tables(), dtype)
 
     @property
     def size(self) -> int:
@@ -46,6 +49,10 @@ class Source(Record):
         return 1000 if rejects else 30 if callable(truth) else 10
 
     def totals(self, key: jax.Array, truth: Real) -> Totals:
+        source, truth = jax.tree.map(lambda leaf: jnp.asarray(leaf, self.dtype), (self, truth))
+        return tuple(total.astype(float) for total in source._draw(key, truth))
+
+    def _draw(self, key: jax.Array, truth: Real) -> Totals:
         return self.study.totals(self.tables, key, truth, self.size)
 
     def __call__(self, key: jax.Array, truth: Real) -> tuple[Totals, Model]:
@@ -54,7 +61,7 @@ class Source(Record):
 
 
 class _CountSource(Source):
-    def totals(self, key: jax.Array, truth: Real) -> Totals:
+    def _draw(self, key: jax.Array, truth: Real) -> Totals:
         return tuple(
             first + table.sample(jax.random.fold_in(key, index), self.size)
             for index, (first, table) in enumerate(self.tables)
@@ -93,13 +100,16 @@ class RawSource(Record):
     model: type[Model] = static()
     sizes: tuple[int, ...] = static()
     generator: Generator
+    dtype: np.dtype = static()
 
     @classmethod
-    def of(cls, model: type[Model], sizes: tuple[int, ...], generator: Any) -> "RawSource":
+    def of(
+        cls, model: type[Model], sizes: tuple[int, ...], generator: Any, dtype: np.dtype
+    ) -> "RawSource":
         if not callable(generator):
             raise ValueError(f"generator must be a function, but is {generator!r:.60}")
         generator = generator if isinstance(generator, Generator) else _UserGenerator(generator)
-        return cls(model, sizes, generator.prepared(model, sizes))
+        return cls(model, sizes, generator.prepared(model, sizes), dtype)
 
     @property
     def size(self) -> int:
@@ -110,10 +120,11 @@ class RawSource(Record):
 
     def __call__(self, key: jax.Array, truth: Real) -> tuple[None, Model]:
         keys = jax.random.split(key, self.size)
-        one = jax.vmap(
-            lambda k, t: self.generator(k, t, *self.sizes), (0, 0 if truth.ndim else None)
+        generator, truth = jax.tree.map(
+            lambda x: jnp.asarray(x, self.dtype), (self.generator, truth)
         )
-        raw = jax.tree.map(lambda leaf: jnp.asarray(leaf, truth.dtype), one(keys, truth))
+        one = jax.vmap(lambda k, t: generator(k, t, *self.sizes), (0, 0 if truth.ndim else None))
+        raw = jax.tree.map(lambda leaf: jnp.asarray(leaf, float), one(keys, truth))
         if isinstance(raw, Model):
             return None, raw
         summarise = self.model.from_samples  # type: ignore[attr-defined]

@@ -11,7 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from .._numerics.threads import cores, thread_pool
+from .._engine.threads import cores, thread_pool
 from .jobs import Chunk, Job, run_chunk
 from .plans import whole_number
 
@@ -113,7 +113,7 @@ class Run:
         while start < self.draws:
             stop = min(start + (length if start or self.executor else size), self.draws)
             for cell, job in enumerate(jobs):
-                yield cell, Chunk(job, self.seed, start, stop, self.dtype)
+                yield cell, Chunk(job, self.seed, start, stop)
             start = stop
 
 

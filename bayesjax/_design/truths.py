@@ -7,16 +7,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from .._domains import REALS, Domain
+from .._engine.batches import batch_shape
+from .._engine.checks import enforce
+from .._engine.precision import float64_scope, is_traced, to_host
+from .._engine.records import Record, Shared, static
+from .._engine.rowwise import rowwise
 from .._inference.marginals import Integrand
 from .._inference.posteriors import free_range
-from .._numerics.batches import Batch
-from .._numerics.checks import enforce
-from .._numerics.domains import REALS, Domain
 from .._numerics.gauss import legendre_rule
-from .._numerics.precision import HOST, is_traced, to_host
 from .._numerics.random import AliasTable, bucketed, look_up, uniforms
-from .._numerics.records import Real, Record, Whole, static
-from .._numerics.tasks import Task, evaluate
+from .._numerics.types import Real
 from ..priors import Prior
 from ..priors._conversion import as_prior
 from ..priors._discrete import Atoms
@@ -37,20 +38,20 @@ def is_prior(truth: Any) -> bool:
 class DesignPrior(Record):
     """A prior restricted to a model's domain. It is no axis of a grid."""
 
-    prior: Whole
+    prior: Shared
     domain: Domain = static()
 
     @classmethod
     def of(cls, prior: Any, domain: Domain) -> "DesignPrior":
         prior = as_prior(prior)
-        if is_traced(prior) or Batch.of(prior).shape:
+        if is_traced(prior) or batch_shape(prior):
             raise ValueError("truth must be one prior with concrete parameters, if it is a prior")
         if domain.whole_numbers and not is_discrete(prior):
             raise ValueError(
                 "truth must be a Discrete prior, since the parameter is a whole number"
             )
         enforce(prior.requirements())
-        return cls(Whole(prior), domain)
+        return cls(Shared(prior), domain)
 
     def nodes(self, width: float) -> tuple[np.ndarray, np.ndarray]:
         """Values and weights that average a function whose features have this free width."""
@@ -67,7 +68,7 @@ class DesignPrior(Record):
             low, high = parts[0].ends.T
             return TruthSampler.of(low, high, masses, parts[0].domain)
         # The components' free scales differ, so their cells are taken as ranges of values.
-        with HOST.scope():
+        with float64_scope():
             ends = np.concatenate([part.domain.value(jnp.array(part.ends)) for part in parts])
         return TruthSampler.of(ends[:, 0], ends[:, 1], masses, Domain())
 
@@ -116,7 +117,7 @@ def _cells(prior: Prior, domain: Domain, width: float) -> _Cells | None:
     edges = _first_edges(integrand, width)
     if len(edges) < 2 or (cells := _refined(integrand, edges, width)) is None:
         return None
-    bounded = np.isin(edges[[0, -1]], evaluate(_Support(integrand, np.float64(0))))
+    bounded = np.isin(edges[[0, -1]], _support(integrand, np.float64(0)))
     # The mass that would lie beyond each end, if the density went on as far again.
     lengths = np.diff(cells.ends[[0, -1]])[:, 0]
     beyond = cells.masses[[0, -1]].sum(1) / lengths * np.maximum(np.abs(edges[[0, -1]]), 1)
@@ -129,13 +130,13 @@ def _cells(prior: Prior, domain: Domain, width: float) -> _Cells | None:
 
 
 def _first_edges(integrand: Integrand, width: float) -> np.ndarray:
-    low, high, *anchors = evaluate(_Outline(integrand, np.float64(0)))
+    low, high, *anchors = _outline(integrand, np.float64(0))
     if not low < high:
         return np.zeros(0)
     grids = [[low, high]]
     if isinstance(integrand.prior, Unverified):
         found = integrand.prior.survey()
-        with HOST.scope():
+        with float64_scope():
             places = jnp.append(found.landmarks, found.breaks)
             grids.append(to_host(integrand.domain.free(places, math.inf)))
     for centre, scale in anchors:
@@ -155,7 +156,7 @@ def _refined(integrand: Integrand, edges: np.ndarray, width: float) -> _Cells | 
     for _ in range(_MOST_ROUNDS):
         widths = np.diff(edges)
         points = edges[:-1, None] + widths[:, None] * np.append(nodes, _LOBATTO_NODES)
-        logs, values = evaluate(_Heights(integrand, points))
+        logs, values = _heights(integrand, points)
         logs = np.where(logs < np.inf, logs, -np.inf)
         if (peak := logs.max()) == -np.inf:
             return None
@@ -178,43 +179,34 @@ def _refined(integrand: Integrand, edges: np.ndarray, width: float) -> _Cells | 
     raise ValueError("truth is a prior whose density is too rough or too narrow to integrate")
 
 
-class _Heights(Task):
-    integrand: Integrand
-    free: Real
-
-    def run(self) -> Any:
-        return self.integrand(self.free), self.integrand.domain.value(self.free)
-
-    def cost(self) -> float:
-        return 100
-
-    def failure(self) -> None:
-        return None
+@rowwise()
+def _heights(integrand: Integrand, free: Real) -> tuple[Real, Real]:
+    height = integrand(free)
+    return jnp.where(jnp.isnan(height), -jnp.inf, height), integrand.domain.value(free)
 
 
-class _Support(_Heights):
-    def run(self) -> Any:
-        return free_range(self.integrand, self.free)
+@rowwise()
+def _support(integrand: Integrand, like: Real) -> tuple[Real, Real]:
+    return free_range(integrand, like)
 
 
-class _Outline(_Heights):
-    def run(self) -> Any:
-        integrand = self.integrand
-        limits = integrand.prior.computable_range(integrand.domain, self.free)
-        ends = jnp.clip(jnp.stack(free_range(integrand, self.free)), *limits)
-        return *ends, *integrand.anchors()
+@rowwise()
+def _outline(integrand: Integrand, like: Real) -> tuple:
+    limits = integrand.prior.computable_range(integrand.domain, like)
+    ends = jnp.clip(jnp.stack(free_range(integrand, like)), *limits)
+    return *ends, *integrand.anchors()
 
 
 class TruthSampler(Record):
     """Picks a cell of the free scale by its mass, then a point in it."""
 
     cells: AliasTable
-    ends: Whole
+    ends: Shared
     domain: Domain = static()
 
     @classmethod
     def of(cls, low: Real, high: Real, masses: Real, domain: Domain) -> "TruthSampler":
-        return cls(AliasTable.of(masses), Whole(bucketed(np.column_stack([low, high]))), domain)
+        return cls(AliasTable.of(masses), Shared(bucketed(np.column_stack([low, high]))), domain)
 
     def __call__(self, key: jax.Array, size: int) -> Real:
         first, second = jax.random.split(key)

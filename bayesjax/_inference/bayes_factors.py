@@ -4,41 +4,49 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 
+from .._domains import REALS, Domain
+from .._engine.arguments import by_label
+from .._engine.checks import POSITIVE, broadcast_shape
+from .._engine.errors import RowError
+from .._engine.methods import Answer, Configured, Failure, Method, RowFunction, as_answer
+from .._engine.precision import apply
+from .._engine.problems import Tabulation
+from .._engine.rowwise import Rowwise, rowwise
 from .._hypotheses import Hypotheses, is_region
-from .._models.protocol import Model, Route, as_model
-from .._numerics.checks import POSITIVE, Requirement, broadcast_shape
-from .._numerics.domains import REALS, Domain
-from .._numerics.precision import apply
-from .._numerics.records import static
-from .._numerics.tasks import Task, evaluate, is_long
+from .._models.protocol import Model, as_model, with_reduced_data
+from ..priors._base import Prior, PriorError
 from ..priors._conversion import as_prior
-from ..priors._discrete import Atoms
 from .marginals import (
-    Integrating,
-    Weighed,
     check_prior_suits,
-    integral_nodes,
+    likelihood_position,
+    quick_rule_methods,
     weigh,
 )
 from .odds import BayesFactor, PriorOdds
-from .without_prior import task_without_prior
+from .without_prior import without_prior
 
 METHODS = ("prior", "fractional", "schwarz")
 
-_UNCONVERGED = (
+_IMPROPER = Failure("the prior is improper, or its tail is too heavy to integrate", PriorError)
+_NO_MASS = [
+    Failure(f"the prior has no mass on the {x}", PriorError) for x in ("null", "alternative")
+]
+_UNCONVERGED = Failure(
     "the prior's density could not be integrated: two node counts disagree. It must be a number"
-    " everywhere between low and high, with few steps; loc and scale can say where its mass is"
+    " everywhere between low and high, with few steps; loc and scale can say where its mass is",
+    PriorError,
 )
-_TOO_NARROW = (
+_TOO_NARROW = Failure(
     "the prior is too narrow, or has next to no mass on a hypothesis, to be integrated in"
-    " floating point; a point hypothesis says the same"
+    " floating point; a point hypothesis says the same",
+    PriorError,
 )
-_TOO_COARSE = "float32 is too coarse for this prior and these data: pass NumPy or float64 arrays"
+_IMPOSSIBLE = Failure("the data are impossible under both hypotheses", RowError)
 
 
+@by_label
 def bayes_factor(
     data: Model,
     null: Any,
@@ -64,13 +72,15 @@ def bayes_factor(
     """
     if prior_odds01 is not None:
         prior_odds01 = POSITIVE.accept("prior_odds01", prior_odds01)
-    log_bf10, *from_prior = evaluate(*bayes_factor_tasks(data, null, alternative, prior, method))
+    compute, inputs = plan_bayes_factor(data, null, alternative, prior, method)
+    log_bf10, *from_prior = compute(*inputs)
     if prior_odds01 is not None:
         broadcast_shape(data=log_bf10, prior_odds01=prior_odds01)
         return BayesFactor(log_bf10, apply(lambda xp, odds: xp.log(odds), prior_odds01))
     return BayesFactor(log_bf10, from_prior[0] if from_prior else np.float64(0))
 
 
+@by_label
 def prior_odds(prior: Any, null: Any, alternative: Any = None) -> PriorOdds:
     """The ratio of a prior's mass on the null to its mass on the alternative.
 
@@ -80,7 +90,7 @@ def prior_odds(prior: Any, null: Any, alternative: Any = None) -> PriorOdds:
     """
     prior = as_prior(prior)
     hypotheses = Hypotheses.parse(null, alternative, prior.domain)
-    return PriorOdds(evaluate(_Weighing(None, prior, hypotheses, REALS))[0])
+    return PriorOdds(_log_ratios(None, prior, hypotheses)[0])
 
 
 def prior_in_use(data: Model, null: Any, prior: Any = None) -> Any:
@@ -92,96 +102,70 @@ def prior_in_use(data: Model, null: Any, prior: Any = None) -> Any:
     return data.default_prior(Hypotheses.parse(null, None, domain).centre(domain))
 
 
-def bayes_factor_tasks(
+def plan_bayes_factor(
     data: Model, null: Any, alternative: Any, prior: Any, method: str
-) -> list[Task]:
-    """The task on its fastest route, then on those that take any rows it leaves."""
+) -> tuple[Rowwise, tuple]:
+    """The computation of log BF10, and its inputs. Options that do not go together are refused."""
     domain = as_model(data).parameter.domain
     if method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(METHODS)}, but is {method!r}")
     if method != "prior":
-        return [task_without_prior(data, null, alternative, prior, method)]
+        return without_prior(data, null, alternative, prior, method)
     hypotheses = Hypotheses.parse(null, alternative, domain)
     if not hypotheses.regions:
-        return [_Weighing(data, None, hypotheses, domain)]
+        return _log_ratios, (data, None, hypotheses)
     # A default prior is made from the inputs, and must keep their precision.
     prior = prior_in_use(data, null) if prior is None else as_prior(prior)
     check_prior_suits(data, prior)
-    # The general route comes last even after a closed form: it can say why a row has no answer.
-    general = _Weighing(data, prior, hypotheses, domain)
-    against_sides = not is_region(hypotheses.null) and isinstance(alternative, str | None)
-    if against_sides and (route := data.bayes_factor_route(prior, hypotheses.null, alternative)):
-        task = _ByRoute(data, hypotheses, route)
-        shortcut = is_long(task) and route.shortcut()
-        return [task.replace(route=shortcut), task, general] if shortcut else [task, general]
-    return general.attempts(prior)
+    return _log_ratios, (data, prior, hypotheses)
 
 
-class _Weighing(Integrating):
+def _domain(data: Model | None) -> Domain:
+    return REALS if data is None else data.parameter.domain
+
+
+def _methods(data: Model | None, prior: Prior | None, hypotheses: Hypotheses) -> Iterable[Method]:
+    """The model's own formulas if it has any, and else the quick rule."""
+    if data is None or prior is None:
+        return ()
+    formulas: Iterable[Method] = ()
+    if not is_region(hypotheses.null) and (hypotheses.everywhere or hypotheses.side):
+        formulas = data.bayes_factor_methods(prior, hypotheses.null, hypotheses.side)
+    own = [each._replace(function=Configured(_by_formula, each.function)) for each in formulas]
+    return own or quick_rule_methods(_by_quadrature, prior)
+
+
+def _by_formula(formula: RowFunction, data: Model, prior: Prior, hypotheses: Hypotheses) -> Answer:
+    log_bf10, failures = as_answer(formula(data, hypotheses.null, prior, hypotheses.side))
+    return Answer((log_bf10,), failures)
+
+
+def _by_quadrature(
+    quick: int, data: Model | None, prior: Prior | None, hypotheses: Hypotheses
+) -> Answer:
+    marginals, masses, improper, unconverged = weigh(data, prior, hypotheses, _domain(data), quick)
+    ratios = [] if data is None else [marginals[1] - marginals[0]]
+    if data is None or len(hypotheses.regions) == 2:
+        ratios.append(masses[0] - masses[1])
+    failures = {
+        _IMPROPER: improper,
+        **{failure: mass == -math.inf for failure, mass in zip(_NO_MASS, masses, strict=True)},
+        _TOO_NARROW if prior is None or prior.verified else _UNCONVERGED: unconverged,
+        _IMPOSSIBLE: (marginals[0] == -math.inf) & (marginals[1] == -math.inf),
+    }
+    return Answer(tuple(ratios), failures)
+
+
+@rowwise(
+    requirements=lambda data, prior, hypotheses: hypotheses.requirements(_domain(data)),
+    methods=_methods,
+    table=Tabulation(
+        1e-9,
+        floor=1,
+        reductions=(with_reduced_data,),
+        resolution=lambda data, prior, hypotheses: likelihood_position(data, prior),
+    ),
+)
+def _log_ratios(data: Model | None, prior: Prior | None, hypotheses: Hypotheses) -> Answer:
     """log BF10 if there are data, then the log prior odds if the prior sets them."""
-
-    data: Model | None
-    prior: Any
-    hypotheses: Hypotheses
-    domain: Domain = static()
-
-    def weighed(self) -> Weighed:
-        return weigh(self.data, self.prior, self.hypotheses, self.domain, self.quick)
-
-    def run(self) -> Any:
-        weighed = self.weighed()
-        ratios = [] if self.data is None else [weighed.marginals[1] - weighed.marginals[0]]
-        if self.data is None or len(self.hypotheses.regions) == 2:
-            ratios.append(weighed.masses[0] - weighed.masses[1])
-        return tuple(jnp.where(weighed.flawed(), jnp.nan, ratio) for ratio in ratios)
-
-    def cost(self) -> float:
-        each = 3 + (0 if self.data is None else self.data.likelihood_cost)
-        if isinstance(self.prior, Atoms):
-            return each * np.size(self.prior.table.value.values)
-        if self.prior is None:
-            return each
-        return each * integral_nodes(self.prior, self.quick) * max(len(self.hypotheses.pieces), 1)
-
-    def requirements(self) -> Iterable[Requirement]:
-        return self.hypotheses.requirements(self.domain)
-
-    def failure(self) -> str | None:
-        _, improper, unconverged, *logs = evaluate(_Diagnosis(**self.__dict__))
-        if improper:
-            return "the prior is improper, or its tail is too heavy to integrate"
-        for name, log_mass in zip(("null", "alternative"), logs[:2], strict=True):
-            if log_mass == -math.inf:
-                return f"the prior has no mass on the {name}"
-        if unconverged:
-            return _TOO_NARROW if self.prior.verified else _UNCONVERGED
-        if logs[2] == logs[3] == -math.inf:
-            return "the data are impossible under both hypotheses"
-        # The diagnosis ran in float64.
-        return super().failure() if math.isnan(logs[3] - logs[2]) else _TOO_COARSE
-
-
-class _Diagnosis(_Weighing):
-    def run(self) -> Any:
-        marginals, masses, improper, unconverged = self.weighed()
-        flags = [jnp.asarray(flag, masses[0].dtype) for flag in (False, improper, unconverged)]
-        return *flags, *masses, *marginals
-
-
-class _ByRoute(Task):
-    data: Model
-    hypotheses: Hypotheses
-    route: Route
-
-    def run(self) -> Any:
-        return (self.route(self.data, self.hypotheses.null),)
-
-    def cost(self) -> float:
-        return self.route.cost()
-
-    @property
-    def partial(self) -> bool:
-        return self.route.partial
-
-    def requirements(self) -> Iterable[Requirement]:
-        return self.hypotheses.requirements(self.data.parameter.domain)
+    return _by_quadrature(0, data, prior, hypotheses)

@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from .._engine.checks import all_hold
+from .._engine.records import Record, static
 from .._hypotheses import as_hypothesis
 from .._models.protocol import Model
-from .._numerics.checks import all_hold
-from .._numerics.records import Real, Record, static
+from .._numerics.types import Real
 from ..priors._conversion import as_prior
 from ..priors._parameters import with_parameters
-from .bayes_factors import bayes_factor, bayes_factor_tasks, prior_in_use
+from .bayes_factors import bayes_factor, plan_bayes_factor, prior_in_use
 
 
 class Comparison(Record):
@@ -24,7 +25,7 @@ class Comparison(Record):
         cls, data: Model, null: Any, alternative: Any, prior: Any, method: str, *, fix_prior: bool
     ) -> "Comparison":
         """With `fix_prior`, a default prior is made now, and does not follow the null."""
-        bayes_factor_tasks(data, null, alternative, prior, method)  # refuses bad options by name
+        plan_bayes_factor(data, null, alternative, prior, method)  # refuses bad options by name
         if fix_prior and method == "prior":
             prior = prior_in_use(data, null, prior)
         side, other = (alternative, None) if isinstance(alternative, str) else (None, alternative)
@@ -42,8 +43,5 @@ class Comparison(Record):
 
     def allowed(self) -> Real:
         """Whether the prior's parameters and the hypotheses are in range."""
-        task = bayes_factor_tasks(*self.arguments())[0]
-        return all_hold((*self.prior.requirements(), *task.requirements()))
-
-    def cost(self) -> float:
-        return 500 * (self.data.likelihood_cost + 3)
+        compute, inputs = plan_bayes_factor(*self.arguments())
+        return all_hold(compute.all_requirements(inputs))

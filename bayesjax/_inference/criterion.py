@@ -1,32 +1,23 @@
 """The Bayesian reference criterion (Bernardo, 1999; Bernardo and Rueda, 2002)."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 
+from .._engine.arguments import by_label
+from .._engine.checks import POSITIVE, Requirement, broadcast_shape
+from .._engine.precision import apply
+from .._engine.problems import Tabulation
+from .._engine.rowwise import rowwise
 from .._hypotheses import as_point, point_requirements
-from .._models.protocol import Model, Route, as_model
-from .._numerics.batches import NUMBERS, row_count
-from .._numerics.checks import POSITIVE, Requirement, broadcast_shape
-from .._numerics.domains import REALS
-from .._numerics.elementary import value_and_slope
-from .._numerics.memory import remembered
-from .._numerics.precision import apply, is_traced
-from .._numerics.records import Real, static
-from .._numerics.series import Table
-from .._numerics.tasks import Task, evaluate
-from .reference import PANEL_NODES, Window
+from .._jax_internals import Tracer
+from .._models.protocol import Model, as_model, with_reduced_data
+from .._numerics.types import Real
+from .reference import Window
 from .results import Result, grade
 from .ties import exceeds
-
-# Enough rows to repay fitting a series or a table.
-MANY_ROWS = 16384
-# No two floating-point numbers are further apart than this on a curved free scale.
-_TABLE_REACH = 2200.0
-_TABLE_COST = 16
 
 
 class Criterion(Result):
@@ -58,6 +49,7 @@ class Criterion(Result):
         )
 
 
+@by_label
 def brc(data: Model, null: Any, threshold: Any = 5) -> Criterion:
     """Test a point null by the Bayesian reference criterion.
 
@@ -70,128 +62,33 @@ def brc(data: Model, null: Any, threshold: Any = 5) -> Criterion:
     """
     null = as_point("null", null, "brc")
     threshold = POSITIVE.accept("threshold", threshold)
-    statistic = evaluate(*criterion_tasks(ExpectedLoss, data, null, "brc"))
+    as_model(data).require("loss", "brc")
+    statistic = _expected_loss(data, null)
     if threshold.ndim:
         broadcast_shape(data=statistic, threshold=threshold)
-    if isinstance(threshold, jax.core.Tracer):
+    if isinstance(threshold, Tracer):
         statistic = statistic * jnp.where(POSITIVE.contains(threshold), 1, np.nan)
     if not (data.has("support") or data.has("rules_out")):
         return Criterion(statistic, threshold, np.False_)
     return Criterion(statistic, threshold, apply(lambda _, d, n: d.rules_out(n), data, null))
 
 
-class GeneralRoute(Route):
-    """Gauss–Legendre panels on a sinh scale, which meet at the loss's kinks."""
-
-    likelihood_cost: float = static()
-
-    def __call__(self, data: Model, null: Real) -> Real:
-        return Window.of(data).expected_loss(data.parameter.domain.free(null))
-
-    def with_slope(self, data: Model, null: Real) -> tuple[Real, Real]:
-        free, stretch = value_and_slope(data.parameter.domain.free, null)
-        probe = Window.of(data).probe(free)
-        return probe.loss, probe.slope * stretch
-
-    def cost(self) -> float:
-        return 4 * PANEL_NODES * (self.likelihood_cost + 3)
+def criterion_requirements(data: Model, null: Real, *_: object) -> Iterable[Requirement]:
+    """Those of any test of a point null under the reference prior."""
+    yield from point_requirements("null", null, data.parameter.domain)
+    yield from data.reference_requirements()
 
 
-class TabulatedRoute(Route):
-    """For a batch that is one posterior in many places, or one data set and many nulls."""
-
-    table: Table
-
-    def __call__(self, data: Model, null: Real) -> Real:
-        return self.table(data.parameter.domain.free(null) - data.shift())
-
-    def cost(self) -> float:
-        return _TABLE_COST
+def _with_null_shifted(data: Model, null: Real) -> tuple[Model, Real]:
+    """d depends on how far the null is from the posterior, and not on where both are."""
+    domain = data.parameter.domain
+    return data.standard(), domain.value(domain.free(null) - data.shift())
 
 
-class _PartlyTabulatedRoute(TabulatedRoute):
-    partial = True
-
-
-class ExpectedLoss(Task):
-    data: Model
-    null: Real
-    route: Route
-
-    def run(self) -> Any:
-        return self.route(self.data, self.null)
-
-    def on_host(self) -> Any:
-        return self.route.on_host(self.data, self.null)
-
-    def cost(self) -> float:
-        return self.route.cost()
-
-    @property
-    def partial(self) -> bool:
-        return self.route.partial
-
-    def requirements(self) -> Iterable[Requirement]:
-        yield from point_requirements("null", self.null, self.data.parameter.domain)
-        yield from self.data.reference_requirements()
-
-
-def criterion_tasks(kind: type[ExpectedLoss], data: Model, null: Real, verb: str) -> list[Task]:
-    """The task on its fastest route, then on any that are needed for the rows it leaves."""
-    as_model(data).require("loss", verb)
-    single = NUMBERS.issuperset(map(type, (null, *jax.tree.leaves(data))))
-    tasks: dict[type, Task] = {}
-    for route in _routes(data, many=not single and row_count((data, null)) >= MANY_ROWS):
-        if route is not None:
-            tasks.setdefault(type(route), kind(data, null, route))
-            if not route.partial:
-                break
-    return list(tasks.values())
-
-
-def _routes(data: Model, many: bool) -> Iterator[Route | None]:
-    """The fastest first."""
-    if many:
-        own = data.criterion_route(True)
-        if own is None or own.cost() > _TABLE_COST:
-            yield _tabulated(data.standard())
-        yield own
-    yield data.criterion_route(False)
-    yield GeneralRoute(data.likelihood_cost)
-
-
-def _tabulated(standard: Model) -> Route | None:
-    if is_traced(standard) or any(map(np.ndim, jax.tree.leaves(standard))):
-        return None
-    return _fit_table(jax.tree.map(np.float64, standard))
-
-
-class _OnFreeScale(Task):
-    data: Model
-    null: Real
-
-    def run(self) -> Any:
-        window = Window.of(self.data)
-        return window.expected_loss(self.null), *window.anchor
-
-    def cost(self) -> float:
-        return GeneralRoute(self.data.likelihood_cost).cost()
-
-    def failure(self) -> None:
-        return None
-
-
-@remembered
-def _fit_table(data: Model) -> Route | None:
-    if not all(
-        np.all(each.holds) for each in (*data.requirements(), *data.reference_requirements())
-    ):
-        return None
-    # As many nulls as a table has, so that both calls share one compiled block.
-    _, centre, scale = (part[0] for part in evaluate(_OnFreeScale(data, np.zeros(4096))))
-    table = Table.fit(
-        lambda nulls: evaluate(_OnFreeScale(data, nulls))[0], centre, scale, _TABLE_REACH, 3e-11
-    )
-    whole = data.parameter.domain != REALS and table.covers(_TABLE_REACH)
-    edges_allowed = any(data.parameter.domain.bounds.closed)
-    return TabulatedRoute(table) if whole and not edges_allowed else _PartlyTabulatedRoute(table)
+@rowwise(
+    requirements=criterion_requirements,
+    methods=lambda data, null: data.criterion_methods(),
+    table=Tabulation(3e-11, reductions=(with_reduced_data, _with_null_shifted)),
+)
+def _expected_loss(data: Model, null: Real) -> Real:
+    return Window.of(data).expected_loss(data.parameter.domain.free(null))

@@ -1,22 +1,27 @@
 """Estimates, credible regions, and the range of nulls that the data do not reject."""
 
 import math
-from collections.abc import Iterable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from .._engine.arguments import as_real, by_label
+from .._engine.checks import FRACTION
+from .._engine.methods import Answer
+from .._engine.precision import apply
+from .._engine.problems import Tabulation
+from .._engine.records import static
+from .._engine.rowwise import rowwise
 from .._hypotheses import as_side
-from .._models.protocol import Model, Parameter, as_model
-from .._numerics.checks import FRACTION, Requirement
-from .._numerics.precision import apply, as_real
-from .._numerics.records import Real, static
-from .._numerics.tasks import evaluate
+from .._models.protocol import Model, Parameter, as_model, with_reduced_data
+from .._numerics.types import Real
+from ..priors._base import Prior
 from .bayes_factors import prior_in_use
-from .posteriors import PosteriorTask, posterior
-from .regions import CompatibleEnds, IntrinsicRegion, solve
+from .marginals import likelihood_position, quick_rule_methods
+from .posteriors import Posterior, posterior, unless_improper
+from .regions import compatible_ends, intrinsic_region
 from .results import Result
 
 
@@ -86,6 +91,7 @@ class Compatible(Result):
         return f"Not rejected at d > {self.threshold:g}: {_range_in_words(self.lower, self.upper)}."
 
 
+@by_label
 def estimate(
     data: Model, level: Any = 0.95, prior: Any = None, side: str | None = None
 ) -> Estimate:
@@ -108,16 +114,16 @@ def estimate(
             f"estimate needs a prior, since {type(data).__name__} has no intrinsic loss"
         )
     belief = posterior(data, prior_in_use(data, parameter.no_effect, prior))
-    value, lower, upper = evaluate(*_EqualTails(belief, level, side).attempts(belief.prior))
+    value, lower, upper = _equal_tails(belief.data, belief.prior, level, side)
     return Estimate(value, lower, upper, level, np.False_, parameter)
 
 
 def _intrinsic_estimate(data: Model, level: Real, side: str | None) -> Estimate:
     if not data.has("classical_bound"):
-        value, lower, upper = solve(IntrinsicRegion(data.standard(), level, side), data)
+        value, lower, upper = intrinsic_region(data, level, side)
         return Estimate(value, lower, upper, level, np.False_, data.parameter)
     bound = apply(lambda xp, data, level: data.classical_bound(xp.log1p(-level)), data, level)
-    ends = solve(IntrinsicRegion(bound.stand_in.standard(), level, side), bound.stand_in)
+    ends = intrinsic_region(bound.stand_in, level, side)
     limits = data.parameter.domain.bounds
 
     def choose(xp: Any, ends: Any, applies: Real, lower: Real, upper: Real) -> Any:
@@ -131,6 +137,7 @@ def _intrinsic_estimate(data: Model, level: Real, side: str | None) -> Estimate:
     return Estimate(value, lower, upper, level, classical, data.parameter)
 
 
+@by_label
 def compatible(data: Model, threshold: Any = 5) -> Compatible:
     """The range of nulls with d ≤ `threshold`. It may be empty, or end at the edge of the domain.
 
@@ -140,22 +147,27 @@ def compatible(data: Model, threshold: Any = 5) -> Compatible:
     """
     as_model(data).require("loss", "compatible")
     threshold = as_real("threshold", threshold)
-    lower, upper = solve(CompatibleEnds(data.standard(), threshold), data)
+    lower, upper = compatible_ends(data, threshold)
     return Compatible(lower, upper, threshold)
 
 
-class _EqualTails(PosteriorTask):
-    side: str | None = static()
+def _equal_tails_on(quick: int, data: Model, prior: Prior, level: Real, side: str | None) -> Answer:
+    shares = {None: (0.5, 0.5), "greater": (1, 0), "less": (0, 1)}[side]
+    below, above = ((1 - level) * share for share in shares)
+    chances = jnp.stack([jnp.full_like(below, 0.5), below, 1 - above])
+    found = jax.lax.map(lambda p: Posterior(data, prior).one_quantile(p, quick), chances)
+    return unless_improper(tuple(found))
 
-    def run(self) -> Any:
-        shares = {None: (0.5, 0.5), "greater": (1, 0), "less": (0, 1)}[self.side]
-        below, above = ((1 - self.argument) * share for share in shares)
-        chances = jnp.stack([jnp.full_like(below, 0.5), below, 1 - above])
-        found = jax.lax.map(lambda p: self.posterior.one_quantile(p, self.quick), chances)
-        return tuple(jnp.where(jnp.isnan(found).any(), jnp.nan, found))
 
-    def cost(self) -> float:
-        return 24 * super().cost()
-
-    def requirements(self) -> Iterable[Requirement]:
-        yield FRACTION.requirement("level", self.argument)
+@rowwise(
+    requirements=lambda data, prior, level, side: [FRACTION.requirement("level", level)],
+    methods=lambda data, prior, level, side: quick_rule_methods(_equal_tails_on, prior),
+    table=Tabulation(
+        1e-9,
+        reductions=(with_reduced_data,),
+        resolution=lambda data, prior, level, side: likelihood_position(data, prior),
+    ),
+)
+def _equal_tails(data: Model, prior: Prior, level: Real, side: str | None) -> Answer:
+    """The posterior median, and the ends of the region."""
+    return _equal_tails_on(0, data, prior, level, side)

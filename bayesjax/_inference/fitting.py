@@ -9,15 +9,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from .._engine.arguments import by_label
+from .._engine.batches import batch_shape
+from .._engine.checks import between
+from .._engine.precision import Precision, apply, float64_scope, is_traced, to_host
+from .._engine.records import Shared
+from .._engine.rowwise import rowwise
 from .._hypotheses import Hypotheses, Interval
 from .._models.protocol import Model
-from .._numerics.batches import row_count
-from .._numerics.checks import between
 from .._numerics.descent import Descent, minimise
 from .._numerics.elementary import value_and_slope
-from .._numerics.precision import HOST, Precision, apply, is_traced, to_host
-from .._numerics.records import Real, static
-from .._numerics.tasks import Task, evaluate
+from .._numerics.types import Real
 from ..priors import Prior
 from ..priors._parameters import bounds_of, check_parameter_names, parameters_of, with_parameters
 from .bayes_factors import prior_in_use
@@ -51,6 +53,7 @@ class FittedPrior(Result):
         return repr(self) if is_traced(self) else self.report()
 
 
+@by_label
 def fit_prior(
     data: Model,
     null: Any,
@@ -85,20 +88,23 @@ def fit_prior(
     for name, value in (*((name, known[name]) for name in names), ("null_share", null_share)):
         if np.ndim(value):
             raise ValueError(f"{name} must be one number for fit_prior, since the tests share it")
-    if row_count(comparison) < 2:
+    if math.prod(batch_shape(comparison)) < 2:
         raise ValueError("data must hold a batch of two or more tests for fit_prior")
 
     precision = Precision.of(jax.tree.leaves((comparison, null_share)))
-    mixture = _Mixture(comparison, names, null_share, precision)
-    with precision.scope():
-        point, converged = mixture.solve()
-        place = mixture.place(point)
-        (log_null, log_other), _ = mixture.marginals(place)
-        prob0 = apply(_responsibilities, place.share, log_null, log_other)[1]
-        log_bf10 = log_other - log_null
+    if precision.traced:
+        values, share, converged = _traced_fit(Shared(comparison), null_share, names)
+    else:
+        with float64_scope():
+            values, share, converged = _Mixture(*to_host((comparison, null_share)), names).fit()
+    (log_null, log_other), _ = _Mixture(comparison, null_share, names).marginals(values)
+    prob0 = apply(_responsibilities, share, log_null, log_other)[1]
+    log_bf10 = apply(lambda _, null, other: other - null, log_null, log_other)
+    if precision.like is not None:
+        values, share, converged = jax.tree.map(precision.place, (values, share, converged))
     family = prior if isinstance(prior, Prior) or not names else comparison.prior
-    fitted = with_parameters(family, place.values)
-    return FittedPrior(fitted, place.share, log_bf10, prob0, converged)
+    fitted = with_parameters(family, values)
+    return FittedPrior(fitted, share, log_bf10, prob0, converged == 1)
 
 
 def _responsibilities(xp: Any, share: Real, log_null: Real, log_other: Real) -> tuple[Real, Real]:
@@ -109,7 +115,7 @@ def _responsibilities(xp: Any, share: Real, log_null: Real, log_other: Real) -> 
 
 
 class _Place(NamedTuple):
-    """What a point of the search stands for, with the slopes along its own axes."""
+    """The prior's parameters and the null share at one iterate, with their slopes in it."""
 
     values: dict[str, Real]
     slopes: dict[str, Real]
@@ -136,16 +142,13 @@ def _moved(prior: Any, name: str, offset: Real) -> Real:
     return values[name] + jnp.sinh(offset) * jnp.mean(unit)
 
 
-class _Marginals(Task):
+@rowwise()
+def _marginals(comparison: Comparison, values: dict[str, Real], by_bayes_factor: bool) -> tuple:
     """The two sides' log marginal likelihoods, less any constant, with their gradients."""
 
-    comparison: Comparison
-    values: dict[str, Real]
-    by_bayes_factor: bool = static()
-
-    def logs(self, values: dict[str, Real]) -> tuple[Real, Real]:
-        moved = self.comparison.with_parameters(values)
-        if self.by_bayes_factor:
+    def logs(values: dict[str, Real]) -> tuple[Real, Real]:
+        moved = comparison.with_parameters(values)
+        if by_bayes_factor:
             log_bf10 = moved.log_bf10()
             return jnp.zeros_like(log_bf10), log_bf10
         domain = moved.data.parameter.domain
@@ -154,18 +157,17 @@ class _Marginals(Task):
         flaw = jnp.where(weighed.flawed() | ~moved.allowed(), jnp.nan, 0.0)
         return weighed.marginals[0] + flaw, weighed.marginals[1] + flaw
 
-    def run(self) -> Any:
-        if not self.values:
-            return self.logs({}), ({}, {})
-        gradients, logs = jax.jacfwd(lambda v: (self.logs(v),) * 2, has_aux=True)(self.values)
-        pairs = list(zip(logs, gradients, strict=True))
-        return logs, tuple({k: jnp.where(x > -jnp.inf, g[k], 0.0) for k in g} for x, g in pairs)
+    if not values:
+        return logs({}), ({}, {})
+    gradients, found = jax.jacfwd(lambda v: (logs(v),) * 2, has_aux=True)(values)
+    pairs = zip(found, gradients, strict=True)
+    return found, tuple({k: jnp.where(x > -jnp.inf, g[k], 0.0) for k in g} for x, g in pairs)
 
-    def cost(self) -> float:
-        return self.comparison.cost() * (1 + len(self.values))
 
-    def failure(self) -> None:
-        return None
+@rowwise()
+def _traced_fit(tests: Shared[Comparison], share: Real, names: tuple[str, ...]) -> tuple:
+    """The whole fit as one row, so that the search too is in float64."""
+    return _Mixture(tests.value, share, names).fit()
 
 
 class _Mixture:
@@ -174,34 +176,34 @@ class _Mixture:
     The share is sin² of an angle. Unlike a logit, that has no plateau near 0 or 1 to stall on.
     """
 
-    def __init__(
-        self, comparison: Comparison, names: tuple[str, ...], share: Real, precision: Precision
-    ) -> None:
-        self.comparison, self.names, self.known_share = comparison, names, share
-        self.precision = precision
+    def __init__(self, comparison: Comparison, share: Real, names: tuple[str, ...]) -> None:
+        self.comparison, self.known_share, self.names = comparison, share, names
+        self.traced = is_traced((comparison, share))
         data, null = comparison.data, comparison.null
-        # The Bayes factor has the faster routes, and serves if the null's side is a constant.
+        # The Bayes factor has the quicker methods, and serves if the null's side is a constant.
         self.by_bayes_factor = not isinstance(null, Interval) and not (
             data.has("support") or data.has("rules_out")
-            if precision.traced
+            if self.traced
             else np.any(to_host(data).rules_out(to_host(null)))
         )
 
-    def place(self, point: Real) -> _Place:
-        prior, point, known = jax.tree.map(
-            self.precision.cast, (self.comparison.prior, point, self.known_share)
-        )
-        place = _place(prior, self.names, point)
-        place = place if known is None else place._replace(share=known)
-        return to_host(place) if self.precision is HOST else place
+    def fit(self) -> tuple[dict[str, Real], Real, Real]:
+        """The prior's parameters, the share of true nulls, and whether the search converged."""
+        point, converged = self.solve()
+        place = self.place(point)
+        return place.values, place.share, converged
 
-    def marginals(self, place: _Place) -> Any:
-        return evaluate(_Marginals(self.comparison, place.values, self.by_bayes_factor))
+    def place(self, point: Real) -> _Place:
+        place = _place(self.comparison.prior, self.names, point)
+        place = place if self.known_share is None else place._replace(share=self.known_share)
+        return to_host(place)
+
+    def marginals(self, values: dict[str, Real]) -> tuple:
+        return _marginals.answers(self.comparison, values, self.by_bayes_factor).values
 
     def __call__(self, point: Real) -> tuple[Real, Real]:
         place = self.place(point)
-        value, gradient = apply(self._mean, place, *self.marginals(place))
-        return self.precision.cast(value), self.precision.cast(gradient)
+        return apply(self._mean, place, *self.marginals(place.values))
 
     def _mean(self, xp: Any, place: _Place, logs: Any, gradients: Any) -> Any:
         total, prob0 = _responsibilities(xp, place.share, *logs)
@@ -214,8 +216,8 @@ class _Mixture:
 
     def solve(self) -> tuple[Real, Real]:
         """The best point, and whether the search converged."""
-        start = jnp.zeros(len(self.names) + 1, self.precision.dtype)
-        if self.precision.traced:
+        start = jnp.zeros(len(self.names) + 1)
+        if self.traced:
             point, converged = jax.lax.custom_root(
                 lambda point: self(point)[1], start, self._search, self._tangent, has_aux=True
             )
@@ -224,8 +226,7 @@ class _Mixture:
         if found.value == np.inf:
             self.comparison.log_bf10()  # raises with the cause, if it is the inputs' fault
             raise ValueError("the data are impossible under the prior that the fit starts from")
-        converged = found.converged if self.precision is HOST else jnp.asarray(found.converged)
-        return found.point, converged
+        return found.point, found.converged
 
     def _search(self, _: Any, start: Real) -> tuple[Real, Real]:
         found: Descent = minimise(self, start, longest=2.0)

@@ -3,14 +3,15 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .._hypotheses import point_requirements
+from .._engine.arguments import as_real, by_label
+from .._engine.checks import Requirement
+from .._engine.rowwise import rowwise
+from .._hypotheses import as_point, point_requirements
 from .._models.protocol import Model, as_model
-from .._numerics.checks import Requirement
-from .._numerics.precision import as_real
-from .._numerics.records import Real
-from .._numerics.tasks import Task, evaluate
+from .._numerics.types import Real
 
 
+@by_label
 def intrinsic_loss(data: Model, value: Any, null: Any) -> Real:
     """The information lost by acting on `null` when the parameter is `value`.
 
@@ -18,21 +19,15 @@ def intrinsic_loss(data: Model, value: Any, null: Any) -> Real:
     nearest one with the null. Only the sizes of `data` enter it.
     """
     as_model(data).require("loss", "intrinsic_loss")
-    return evaluate(_Loss(data, as_real("value", value), as_real("null", null)))
+    return _loss(data, as_real("value", value), as_point("null", null, "intrinsic_loss"))
 
 
-class _Loss(Task):
-    data: Model
-    value: Real
-    null: Real
+def _requirements(data: Model, value: Real, null: Real) -> Iterable[Requirement]:
+    yield from point_requirements("value", value, data.parameter.domain)
+    yield from point_requirements("null", null, data.parameter.domain)
 
-    def run(self) -> Any:
-        domain = self.data.parameter.domain
-        return self.data.loss(domain.free(self.value), domain.free(self.null))
 
-    def cost(self) -> float:
-        return 20
-
-    def requirements(self) -> Iterable[Requirement]:
-        for name in ("value", "null"):
-            yield from point_requirements(name, getattr(self, name), self.data.parameter.domain)
+@rowwise(requirements=_requirements)
+def _loss(data: Model, value: Real, null: Real) -> Real:
+    domain = data.parameter.domain
+    return data.loss(domain.free(value), domain.free(null))

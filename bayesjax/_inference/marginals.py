@@ -2,22 +2,22 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
+from .._domains import REALS, Domain
+from .._engine.methods import Configured, Method, RowFunction
+from .._engine.records import Record, static
 from .._hypotheses import Hypotheses, is_region
 from .._models.protocol import Model
 from .._numerics.adaptive import adaptive_log_integral
-from .._numerics.domains import REALS, Anchor, Domain
 from .._numerics.elementary import at_least, at_most, log
 from .._numerics.peaks import QUICK_NODES, quick_log_integral
-from .._numerics.precision import by_precision
 from .._numerics.quadrature import log_integral, log_sum
-from .._numerics.records import Real, Record, static
-from .._numerics.tasks import Task, is_long
+from .._numerics.types import Anchor, Real
 from ..priors import Mixture, Prior
 from ..priors._discrete import Atoms
 from ..priors._mixture import is_discrete
@@ -38,25 +38,24 @@ def log_likelihood_at(data: Model, value: Real) -> Real:
     return jnp.where(data.rules_out(value), -jnp.inf, data.log_likelihood(free))
 
 
-class Integrating(Task):
-    """A task whose integrals may be tried by the quick rule first."""
-
-    quick: int = static(default=0, kw_only=True)
-
-    @property
-    def partial(self) -> bool:
-        return self.quick > 0
-
-    def attempts(self, prior: Prior | None) -> list[Task]:
-        """The arguments for `evaluate`, under a prior or (None) the reference prior."""
-        smooth = prior is None or (prior.verified and not isinstance(prior, Atoms | Mixture))
-        sizes = QUICK_NODES if smooth and is_long(self) else ()
-        return [*(self.replace(quick=size) for size in sizes), self]
+def quick_rule_methods(function: RowFunction, prior: Prior | None) -> Iterable[Method]:
+    """`function(nodes, *inputs)` on each size of the quick rule, if that suits the prior."""
+    if is_unimodal(prior):
+        for nodes, least_rows in zip(QUICK_NODES, (128, 16384), strict=True):
+            yield Method(Configured(function, nodes), partial=True, least_rows=least_rows)
 
 
-def integral_nodes(prior: Prior | None, quick: int) -> int:
-    """About how many times one integral evaluates its integrand."""
-    return quick + 16 if quick else 500 if prior is None or prior.verified else 8000
+def is_unimodal(prior: Prior | None) -> bool:
+    """Whether a prior is known to be smooth, with one peak. None is the reference prior."""
+    return prior is None or (prior.verified and not isinstance(prior, Atoms | Mixture))
+
+
+def likelihood_position(data: Model | None, prior: Prior | None) -> Real:
+    """A table's resolution: a spike in a prior makes a bump as narrow as the likelihood."""
+    if data is None or is_unimodal(prior):
+        return 0.0
+    centre, scale = data.location()
+    return centre / scale
 
 
 class Integrand(Record):
@@ -65,7 +64,7 @@ class Integrand(Record):
     prior: Prior
     data: Model | None
     parameter_domain: Domain = static()
-    #: The nodes of the quick rule, which gives NaN where it may be wrong; 0 for the general one.
+    #: The nodes of the quick rule, which may not converge; 0 for the general one.
     quick: int = static(default=0)
 
     @property
@@ -114,8 +113,8 @@ class Integrand(Record):
             rule = functools.partial(
                 quick_log_integral, self, anchors, size=self.quick, clearance=clearance
             )
-            logs = jax.lax.map(rule, (low, high))
-            return Masses(logs, unconverged=self._too_narrow(anchors[0]))
+            logs, trusted = jax.lax.map(rule, (low, high))
+            return Masses(logs, unconverged=~trusted.all() | self._too_narrow(anchors[0]))
         if not isinstance(self.prior, Unverified):
             if self.data is not None and self.data.levels_off and self.prior.has_poles:
                 # A heavy tail then counts in full, and its bend may be far beyond the data's cliff.
@@ -130,7 +129,7 @@ class Integrand(Record):
         features, zero = self.prior.features(self.domain)
         rule = functools.partial(adaptive_log_integral, self, anchors, features)
         found, converged = jax.vmap(rule)(at_least(low, least), at_most(high, greatest))
-        leaks = cut_off & (found.log_leak > by_precision(low, -18.0, -7.0))
+        leaks = cut_off & (found.log_leak > -18.0)
         return Masses(found.log_value + zero, leaks.any(), ~converged.all())
 
     def _clearance(self, anchor: Anchor) -> Real:
@@ -144,7 +143,7 @@ class Integrand(Record):
         if not self.prior.anchors():
             return False
         size = jnp.abs(anchor.centre) + (type(self.domain) is not type(self.prior.domain))
-        return anchor.scale < size * by_precision(size, 2e-9, 1e-4)
+        return anchor.scale < size * 2e-9
 
 
 class Weighed(NamedTuple):
@@ -181,7 +180,7 @@ def weigh(
     if data is not None and hypotheses.pieces:
         # The prior's log mass cancels between the two integrals, and takes its digits along.
         size = at_least(jnp.abs(marginals[1] - marginals[0]), 1.0)
-        unconverged |= jnp.minimum(*masses) < -by_precision(size, 1e7, 300.0) * size
+        unconverged |= jnp.minimum(*masses) < -1e7 * size
     return Weighed(marginals, masses, found.improper, unconverged)
 
 

@@ -5,12 +5,12 @@ import math
 import jax
 import jax.numpy as jnp
 
+from .._domains import REALS, Domain
 from .._models.protocol import Model
-from .._numerics.domains import REALS, Anchor, Domain
 from .._numerics.elementary import clamp, log, sinh_cosh
 from .._numerics.quadrature import log_sum
-from .._numerics.records import Real
 from .._numerics.roots import find_root
+from .._numerics.types import Anchor, Real
 from ..priors import Mixture, Prior
 from ..priors._discrete import Atoms
 from ..priors._mixture import terms

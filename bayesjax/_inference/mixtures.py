@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from .._numerics.quadrature import log_sum
-from .._numerics.records import Real
+from .._numerics.types import Real
 from ..priors import Prior
 from ..priors._mixture import terms
 

@@ -1,6 +1,6 @@
 """The intrinsic estimate and both ends of its region at once, by Newton's method.
 
-It needs no nested search, but has no safeguard either. It gives NaN if it does not settle, as when
+It needs no nested search, but has no safeguard either. It declines a row that does not settle, as when
 the region reaches an end of the domain.
 """
 
@@ -10,9 +10,9 @@ import jax
 import jax.numpy as jnp
 from jax.scipy.special import ndtri
 
+from .._engine.methods import Answer, only_if
 from .._numerics.elementary import clamp, log
-from .._numerics.precision import by_precision
-from .._numerics.records import Real
+from .._numerics.types import Real
 from .reference import Probe, Window
 
 _MOST_STEPS = 12
@@ -26,9 +26,9 @@ class _Search(NamedTuple):
     count: Real
 
 
-def newton_region(window: Window, level: Real) -> tuple[Real, ...]:
+def newton_region(window: Window, level: Real) -> Answer:
     centre, scale = window.anchor
-    tolerance = scale * by_precision(level, 1e-6, 1e-3)
+    tolerance = scale * 1e-6
 
     def advance(state: _Search) -> _Search:
         probes = jax.lax.map(window.probe, state.points)
@@ -50,7 +50,7 @@ def newton_region(window: Window, level: Real) -> tuple[Real, ...]:
     points = jnp.stack([centre, centre - reach, centre + reach])
     start = _Search(points, jnp.full_like(points, jnp.inf), reach, reach, 0)
     found = jax.lax.while_loop(lambda s: moving(s) & (s.count < _MOST_STEPS), advance, start)
-    return tuple(jnp.where(jnp.all(jnp.abs(found.steps) <= tolerance), found.points, jnp.nan))
+    return only_if(jnp.all(jnp.abs(found.steps) <= tolerance), tuple(found.points))
 
 
 def _end_steps(lower: Probe, upper: Probe, level: Real) -> tuple[Real, Real]:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._numerics.precision import apply
-from .._numerics.records import Real
+from .._engine.precision import apply
+from .._numerics.types import Real
 from .results import Result, grade
 from .ties import exceeds
 

@@ -1,19 +1,22 @@
 """The classical exact test, for comparison."""
 
+import functools
 import math
-from collections.abc import Iterable
 from typing import Any
 
 import jax.numpy as jnp
 
-from .._hypotheses import as_point, as_side, point_requirements
-from .._models.protocol import Model, as_model
-from .._numerics.checks import Requirement
+from .._engine.arguments import by_label
+from .._engine.problems import Tabulation
+from .._engine.rowwise import rowwise
+from .._hypotheses import as_point, as_side
+from .._models.protocol import Model, as_model, with_reduced_data
 from .._numerics.elementary import at_most
-from .._numerics.records import Real, static
-from .._numerics.tasks import Task, evaluate
+from .._numerics.types import Real
+from .criterion import criterion_requirements
 
 
+@by_label
 def p_value(data: Model, null: Any, alternative: str | None = None) -> Real:
     """The exact p-value of a point null: one tail, or by default twice the smaller tail.
 
@@ -24,33 +27,42 @@ def p_value(data: Model, null: Any, alternative: str | None = None) -> Real:
     >>> float(bj.p_value(data, null=1))
     0.679
     """
-    return evaluate(_PValue.of(data, null, alternative))
+    return _p_value(*_inputs(data, null, alternative))
 
 
-class LogPValue(Task):
-    data: Model
-    null: Real
-    side: str | None = static()
-
-    @classmethod
-    def of(cls, data: Model, null: Any, alternative: str | None) -> Task:
-        as_model(data).require("log_tails", "p_value")
-        return cls(data, as_point("null", null, "p_value"), as_side("alternative", alternative))
-
-    def run(self) -> Any:
-        lower, upper = self.data.log_tails(self.data.parameter.domain.free(self.null))
-        if self.side is not None:
-            return lower if self.side == "less" else upper
-        return at_most(jnp.minimum(lower, upper) + math.log(2), 0.0)
-
-    def cost(self) -> float:
-        return 200 * self.data.likelihood_cost
-
-    def requirements(self) -> Iterable[Requirement]:
-        yield from point_requirements("null", self.null, self.data.parameter.domain)
-        yield from self.data.reference_requirements()
+def log_p_value(data: Model, null: Real, alternative: str | None) -> Real:
+    """It does not underflow, as a p-value may."""
+    return _log_p_value(*_inputs(data, null, alternative))
 
 
-class _PValue(LogPValue):
-    def run(self) -> Any:
-        return jnp.exp(super().run())
+def _inputs(data: Model, null: Real, alternative: str | None) -> tuple[Model, Real, str | None]:
+    as_model(data).require("log_tails", "p_value")
+    return data, as_point("null", null, "p_value"), as_side("alternative", alternative)
+
+
+def _tails(data: Model, null: Real, side: str | None) -> tuple[Real, ...]:
+    """The log tails that count. Each is smooth, as a table needs, and their minimum is not."""
+    lower, upper = data.log_tails(data.parameter.domain.free(null))
+    return {"less": (lower,), "greater": (upper,), None: (lower, upper)}[side]
+
+
+def _log_p(tails: tuple[Real, ...], *_: object) -> Real:
+    return at_most(functools.reduce(jnp.minimum, tails) + math.log(len(tails)), 0.0)
+
+
+# An error in a logarithm is a relative error in the chance: at most 7e-9 before that underflows.
+_TABLE = Tabulation(1e-11, floor=100, reductions=(with_reduced_data,))
+
+
+@rowwise(requirements=criterion_requirements, table=_TABLE, finish=_log_p)
+def _log_p_value(data: Model, null: Real, side: str | None) -> tuple[Real, ...]:
+    return _tails(data, null, side)
+
+
+@rowwise(
+    requirements=criterion_requirements,
+    table=_TABLE,
+    finish=lambda tails, *_: jnp.exp(_log_p(tails)),
+)
+def _p_value(data: Model, null: Real, side: str | None) -> tuple[Real, ...]:
+    return _tails(data, null, side)

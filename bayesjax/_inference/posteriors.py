@@ -6,21 +6,30 @@ from typing import Any
 
 import jax.numpy as jnp
 
+from .._domains import REALS, Domain
+from .._engine.arguments import as_real, by_label
+from .._engine.checks import EXTENDED, Requirement, between
+from .._engine.methods import Answer, Failure
+from .._engine.precision import apply
+from .._engine.records import Record, static
+from .._engine.rowwise import rowwise
 from .._models.protocol import Model, as_model
-from .._numerics.checks import EXTENDED, Requirement, between
-from .._numerics.domains import REALS, Anchor, Domain
 from .._numerics.elementary import at_least, at_most, clamp, log, sinh_cosh
-from .._numerics.precision import as_real
 from .._numerics.quadrature import log_sum
-from .._numerics.records import Real, Record, static
 from .._numerics.roots import find_root
-from .._numerics.tasks import evaluate
+from .._numerics.types import Anchor, Real
 from ..priors import Mixture, Prior
+from ..priors._base import PriorError
 from ..priors._conversion import as_prior
 from ..priors._discrete import Atoms
 from ..priors._mixture import is_discrete
 from . import mixture_posteriors
-from .marginals import Integrand, Integrating, check_prior_suits, integral_nodes, weighed_atoms
+from .marginals import (
+    Integrand,
+    check_prior_suits,
+    quick_rule_methods,
+    weighed_atoms,
+)
 
 
 class _ReferencePrior(Prior):
@@ -45,23 +54,26 @@ class Posterior(Record):
     data: Model | None
     prior: Any
 
+    @by_label
     def log_density(self, value: Any) -> Real:
         """The log density at a value of the parameter; −inf outside its support.
 
         Under a mixture with atoms it is that of the continuous part, whose mass is below 1.
         """
-        return evaluate(_LogDensity(self._continuous(), as_real("value", value)))
+        return _log_density(self._continuous(), as_real("value", value))
 
     def density(self, value: Any) -> Real:
-        return evaluate(_Density(self._continuous(), as_real("value", value)))
+        return apply(lambda xp, log_density: xp.exp(log_density), self.log_density(value))
 
+    @by_label
     def cdf(self, value: Any) -> Real:
         """The chance that the parameter is at most `value`."""
-        return evaluate(_Cdf(self, as_real("value", value)))
+        return _cdf(self, as_real("value", value))
 
+    @by_label
     def quantile(self, probability: Any) -> Real:
         """The value that the parameter is below with this probability."""
-        return evaluate(*_Quantile(self, as_real("probability", probability)).attempts(self.prior))
+        return _quantile(self, as_real("probability", probability))
 
     def _continuous(self) -> "Posterior":
         if is_discrete(self.prior):
@@ -108,12 +120,8 @@ class Posterior(Record):
     def requirements(self) -> Iterable[Requirement]:
         return () if self.data is None or self.prior else self.data.reference_requirements()
 
-    def cost(self, quick: int) -> float:
-        """Rough nanoseconds for one pair of tails."""
-        each = 3 + (0 if self.data is None else self.data.likelihood_cost)
-        return 2 * each * integral_nodes(self.prior, quick)
 
-
+@by_label
 def reference_posterior(data: Model) -> Posterior:
     """The posterior under the reference prior, with `density`, `cdf` and `quantile`.
 
@@ -126,6 +134,7 @@ def reference_posterior(data: Model) -> Posterior:
     return Posterior(data, None)
 
 
+@by_label
 def posterior(data: Model | None, prior: Any) -> Posterior:
     """The posterior under a prior. With None for the data, that prior itself."""
     prior = as_prior(prior)
@@ -176,50 +185,48 @@ def value_of(domain: Domain, free: Real) -> Real:
     return jnp.where(jnp.isinf(free), end.astype(free.dtype), value)
 
 
-class PosteriorTask(Integrating):
-    posterior: Posterior
-    argument: Real
-
-    def cost(self) -> float:
-        return self.posterior.cost(self.quick)
-
-    def requirements(self) -> Iterable[Requirement]:
-        yield EXTENDED.requirement("value", self.argument)
-        yield from self.posterior.requirements()
-
-    def failure(self) -> str | None:
-        return "the prior is improper, cannot be integrated, or has no mass where the data allow"
+_NO_POSTERIOR = Failure(
+    "the prior is improper, cannot be integrated, or has no mass where the data allow", PriorError
+)
 
 
-class _Cdf(PosteriorTask):
-    def run(self) -> Any:
-        return self.posterior.one_cdf(self.argument)
+def unless_improper(values: Real) -> Answer:
+    """Integrals of a posterior, which come out as NaN if it does not exist."""
+    return Answer(values, {_NO_POSTERIOR: jnp.isnan(jnp.asarray(values)).any()})
 
 
-class _LogDensity(PosteriorTask):
-    def run(self) -> Any:
-        data, prior = self.posterior.data, self.posterior.prior
-        if isinstance(prior, Mixture):
-            return mixture_posteriors.log_density(data, prior, self.argument)
-        integrand = self.posterior.integrand()
-        low, high = free_range(integrand, self.argument)
-        total = integrand.over(low[None], high[None])
-        height = integrand.log_density(self.argument)
-        return jnp.where(total.improper | total.unconverged, jnp.nan, height - total.logs[0])
+def _at_value(posterior: Posterior, value: Real) -> Iterable[Requirement]:
+    return EXTENDED.requirement("value", value), *posterior.requirements()
 
 
-class _Density(_LogDensity):
-    def run(self) -> Any:
-        return jnp.exp(super().run())
+@rowwise(requirements=_at_value)
+def _cdf(posterior: Posterior, value: Real) -> Answer:
+    return unless_improper(posterior.one_cdf(value))
 
 
-class _Quantile(PosteriorTask):
-    def run(self) -> Any:
-        return self.posterior.one_quantile(self.argument, self.quick)
+@rowwise(requirements=_at_value)
+def _log_density(posterior: Posterior, value: Real) -> Answer:
+    data, prior = posterior.data, posterior.prior
+    if isinstance(prior, Mixture):
+        return unless_improper(mixture_posteriors.log_density(data, prior, value))
+    integrand = posterior.integrand()
+    low, high = free_range(integrand, value)
+    total = integrand.over(low[None], high[None])
+    height = integrand.log_density(value) - total.logs[0]
+    return unless_improper(jnp.where(total.improper | total.unconverged, jnp.nan, height))
 
-    def cost(self) -> float:
-        return 8 * super().cost()
 
-    def requirements(self) -> Iterable[Requirement]:
-        yield between(0, 1).requirement("probability", self.argument)
-        yield from self.posterior.requirements()
+def _quantile_on(quick: int, posterior: Posterior, probability: Real) -> Answer:
+    return unless_improper(posterior.one_quantile(probability, quick))
+
+
+def _at_probability(posterior: Posterior, probability: Real) -> Iterable[Requirement]:
+    return between(0, 1).requirement("probability", probability), *posterior.requirements()
+
+
+@rowwise(
+    requirements=_at_probability,
+    methods=lambda posterior, probability: quick_rule_methods(_quantile_on, posterior.prior),
+)
+def _quantile(posterior: Posterior, probability: Real) -> Answer:
+    return _quantile_on(0, posterior, probability)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax.lax import stop_gradient
 
+from .._engine.records import Record
 from .._models.protocol import Model
-from .._numerics.domains import Anchor
 from .._numerics.elementary import (
     arcsinh,
     at_least,
@@ -19,9 +19,8 @@ from .._numerics.elementary import (
 )
 from .._numerics.gauss import legendre_rule, weighted_sum
 from .._numerics.peaks import reach
-from .._numerics.precision import constant
-from .._numerics.quadrature import in_order, negligible
-from .._numerics.records import Real, Record
+from .._numerics.quadrature import NEGLIGIBLE, in_order
+from .._numerics.types import Anchor, Real
 
 PANEL_NODES = 32
 # Panels meet near the peak. Not exactly there, where a kink could tie with the cut.
@@ -62,7 +61,7 @@ class Window(Record):
         frozen = stop_gradient(data)
         anchor = Anchor(*frozen.location())
         height = log_reference_posterior(frozen, anchor.centre)
-        floor = height - negligible(height) - 2
+        floor = height - NEGLIGIBLE - 2
         ends = reach(lambda x: log_reference_posterior(frozen, x), anchor, floor, 12, 7)
         window = cls(data, anchor, height, *map(arcsinh, ends))
         if not data.has("support"):
@@ -119,7 +118,7 @@ class Window(Record):
 
 def _nodes(edges: Real) -> Real:
     """One row for each panel."""
-    nodes = constant(legendre_rule(PANEL_NODES)[0], edges)
+    nodes = jnp.asarray(legendre_rule(PANEL_NODES)[0], float)
     return edges[:-1, None] + jnp.diff(edges)[:, None] * nodes
 
 

@@ -1,57 +1,51 @@
 """The least of d and its level sets, found as roots so that they can be differentiated."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.scipy.special import ndtri
 
+from .._domains import Domain
+from .._engine.checks import FRACTION, POSITIVE, Requirement
+from .._engine.methods import Answer, Method
+from .._engine.problems import Tabulation
+from .._engine.rowwise import rowwise
 from .._models.protocol import Model
-from .._numerics.checks import FRACTION, POSITIVE, Requirement
-from .._numerics.domains import Anchor, Domain
 from .._numerics.elementary import arcsinh, at_least, log
-from .._numerics.precision import by_precision
-from .._numerics.records import Real, static
 from .._numerics.roots import find_root
-from .._numerics.tasks import Task, evaluate
+from .._numerics.types import Anchor, Real
 from .newton import newton_region
 from .posteriors import value_of
 from .reference import Window, free_support
 
-
-def solve(task: "_OnStandard", data: Model) -> Any:
-    """Solve for the standard data set, which a batch often shares, and then shift the answer."""
-    return evaluate(_Shifted(data, evaluate(*task.attempts()), task.may_be_empty))
+_TABLE = Tabulation(1e-9)
 
 
-class _Shifted(Task):
-    data: Model
-    free: tuple[Real, ...]
-    may_be_empty: bool = static()
-
-    def run(self) -> Any:
-        domain, (low, high) = self.data.parameter.domain, self.data.support()
-        values = [value_of(domain, free + self.data.shift()) for free in self.free]
-        return tuple(jnp.where(v < low, low, jnp.where(v > high, high, v)) for v in values)
-
-    def cost(self) -> float:
-        return 30
-
-    def failure(self) -> str | None:
-        return None if self.may_be_empty else super().failure()
+def intrinsic_region(data: Model, level: Real, side: str | None) -> tuple[Real, Real, Real]:
+    """The intrinsic estimate, and the ends of the region of this mass."""
+    return _shifted(data, _standard_region(data.standard(), level, side), np.float64(0))
 
 
-class _OnStandard(Task):
-    data: Model
-    argument: Real
-    may_be_empty = False
+def compatible_ends(data: Model, threshold: Real) -> tuple[Real, Real]:
+    """The ends of {d ≤ threshold}, which are NaN if it is empty."""
+    *ends, empty = _standard_compatible(data.standard(), threshold)
+    return _shifted(data, tuple(ends), empty)
 
-    def attempts(self) -> list[Task]:
-        return [self]
 
-    def cost(self) -> float:
-        return 3000 * (self.data.likelihood_cost + 3)
+def _unless_empty(
+    values: tuple[Real, ...], data: Model, free: object, empty: Real
+) -> tuple[Real, ...]:
+    return tuple(jnp.where(empty > 0.5, jnp.nan, value) for value in values)
+
+
+@rowwise(finish=_unless_empty)
+def _shifted(data: Model, free: tuple[Real, ...], empty: Real) -> tuple[Real, ...]:
+    """From the free values for the standard data set, which a batch often shares, to its own."""
+    domain, (low, high) = data.parameter.domain, data.support()
+    values = [value_of(domain, each + data.shift()) for each in free]
+    return tuple(jnp.where(v < low, low, jnp.where(v > high, high, v)) for v in values)
 
 
 def _loss_at(position: Real, window: Window) -> Real:
@@ -96,45 +90,36 @@ def _imbalance(split: Real, given: tuple[Window, Real]) -> Real:
     return at_upper - at_lower
 
 
-class IntrinsicRegion(_OnStandard):
-    side: str | None = static()
-
-    def attempts(self) -> list[Task]:
-        if self.side or self.data.has("support"):
-            return [self]
-        return [_NewtonRegion(self.data, self.argument, None), self]
-
-    def run(self) -> Any:
-        window, level = Window.of(self.data), self.argument
-        if self.side is None:
-            far = jnp.full_like(level, by_precision(level, 24.0, 10.0))
-            guess = Anchor(jnp.zeros_like(level), jnp.full_like(level, 0.5))
-            split = find_root(_imbalance, (window, level), guess, -far, far)
-            lower, upper = window.free(_region(split, window, level))
-            open_below, open_above = split == -far, split == far
-        else:
-            open_below, open_above = self.side == "less", self.side == "greater"
-            sign = jnp.full_like(level, 1 if open_below else -1)
-            lower = upper = window.free(_cut(window, sign, 1 - level))
-        return (
-            window.free(_least_loss(window)),
-            jnp.where(open_below, -jnp.inf, lower),
-            jnp.where(open_above, jnp.inf, upper),
-        )
-
-    def requirements(self) -> Iterable[Requirement]:
-        yield FRACTION.requirement("level", self.argument)
-        yield from self.data.reference_requirements()
+def _region_requirements(data: Model, level: Real, side: str | None) -> Iterable[Requirement]:
+    return FRACTION.requirement("level", level), *data.reference_requirements()
 
 
-class _NewtonRegion(IntrinsicRegion):
-    partial = True
+def _region_methods(data: Model, level: Real, side: str | None) -> Iterable[Method]:
+    return [] if side or data.has("support") else [Method(_by_newton, partial=True)]
 
-    def run(self) -> Any:
-        return newton_region(Window.of(self.data), self.argument)
 
-    def cost(self) -> float:
-        return super().cost() / 2
+def _by_newton(data: Model, level: Real, side: None) -> Answer:
+    return newton_region(Window.of(data), level)
+
+
+@rowwise(requirements=_region_requirements, methods=_region_methods, table=_TABLE)
+def _standard_region(data: Model, level: Real, side: str | None) -> tuple[Real, ...]:
+    window = Window.of(data)
+    if side is None:
+        far = jnp.full_like(level, 24.0)
+        guess = Anchor(jnp.zeros_like(level), jnp.full_like(level, 0.5))
+        split = find_root(_imbalance, (window, level), guess, -far, far)
+        lower, upper = window.free(_region(split, window, level))
+        open_below, open_above = split == -far, split == far
+    else:
+        open_below, open_above = side == "less", side == "greater"
+        sign = jnp.full_like(level, 1 if open_below else -1)
+        lower = upper = window.free(_cut(window, sign, 1 - level))
+    return (
+        window.free(_least_loss(window)),
+        jnp.where(open_below, -jnp.inf, lower),
+        jnp.where(open_above, jnp.inf, upper),
+    )
 
 
 def _loss_excess(outward: Real, given: tuple[Window, Real, Real]) -> Real:
@@ -142,31 +127,27 @@ def _loss_excess(outward: Real, given: tuple[Window, Real, Real]) -> Real:
     return log(_loss_at(sign * outward, window) / threshold)
 
 
-class CompatibleEnds(_OnStandard):
-    may_be_empty = True
+def _compatible_requirements(data: Model, threshold: Real) -> Iterable[Requirement]:
+    return POSITIVE.requirement("threshold", threshold), *data.reference_requirements()
 
-    def run(self) -> Any:
-        window, threshold = Window.of(self.data), self.argument
-        best = jax.lax.stop_gradient(_least_loss(jax.lax.stop_gradient(window)))
-        # On a curved scale, values further out than this cannot be told from the domain's end.
-        flat = type(self.data.parameter.domain) is Domain
-        size = jnp.abs(window.anchor.centre)
-        curved = at_least(size + by_precision(best, 100.0, 20.0), by_precision(best, 300.0, 40.0))
-        far = size + 1e9 * window.anchor.scale if flat else curved
 
-        def end(sign: Real, limit: Real) -> Real:
-            outermost = sign * window.position(sign * jnp.minimum(sign * limit, far))
-            guess = Anchor(arcsinh(jnp.sqrt(2 * threshold)), jnp.full_like(best, 0.1))
-            root = find_root(_loss_excess, (window, sign, threshold), guess, sign * best, outermost)
-            return jnp.where(root == outermost, sign * jnp.inf, window.free(sign * root))
+@rowwise(requirements=_compatible_requirements, table=_TABLE)
+def _standard_compatible(data: Model, threshold: Real) -> tuple[Real, ...]:
+    """The two ends on the free scale, and whether the range is empty."""
+    window = Window.of(data)
+    best = jax.lax.stop_gradient(_least_loss(jax.lax.stop_gradient(window)))
+    # On a curved scale, values further out than this cannot be told from the domain's end.
+    flat = type(data.parameter.domain) is Domain
+    size = jnp.abs(window.anchor.centre)
+    curved = at_least(size + 100.0, 300.0)
+    far = size + 1e9 * window.anchor.scale if flat else curved
 
-        signs = jnp.array([-1, 1], best.dtype)
-        ends = jax.vmap(end)(signs, jnp.stack(free_support(self.data, best)))
-        return tuple(jnp.where(_loss_at(best, window) > threshold, jnp.nan, ends))
+    def end(sign: Real, limit: Real) -> Real:
+        outermost = sign * window.position(sign * jnp.minimum(sign * limit, far))
+        guess = Anchor(arcsinh(jnp.sqrt(2 * threshold)), jnp.full_like(best, 0.1))
+        root = find_root(_loss_excess, (window, sign, threshold), guess, sign * best, outermost)
+        return jnp.where(root == outermost, sign * jnp.inf, window.free(sign * root))
 
-    def requirements(self) -> Iterable[Requirement]:
-        yield POSITIVE.requirement("threshold", self.argument)
-        yield from self.data.reference_requirements()
-
-    def failure(self) -> None:
-        return None
+    signs = jnp.array([-1, 1], best.dtype)
+    ends = jax.vmap(end)(signs, jnp.stack(free_support(data, best)))
+    return *ends, _loss_at(best, window) > threshold

@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._numerics.precision import is_traced
-from .._numerics.records import Real, Record
+from .._engine.precision import is_traced
+from .._engine.records import Record
+from .._numerics.types import Real
 from .ties import exceeds
 
 

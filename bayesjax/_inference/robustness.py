@@ -9,13 +9,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from .._engine.arguments import by_label
+from .._engine.checks import Requirement
+from .._engine.methods import Answer, Failure
+from .._engine.precision import is_traced
+from .._engine.records import Record, static
+from .._engine.rowwise import rowwise
 from .._models.protocol import Model
-from .._numerics.checks import Requirement
 from .._numerics.descent import minimise
 from .._numerics.elementary import clamp, log_ratio
-from .._numerics.precision import by_precision, constant, is_traced
-from .._numerics.records import Real, static
-from .._numerics.tasks import Task, evaluate
+from .._numerics.types import Real
 from ..priors._parameters import bounds_of, check_parameter_names
 from .comparisons import Comparison
 from .odds import exp_of, show_ratio
@@ -60,6 +63,7 @@ class BayesFactorRange(Result):
         )
 
 
+@by_label
 def bayes_factor_range(
     data: Model, null: Any, alternative: Any = None, prior: Any = None, *, over: Mapping[str, Any]
 ) -> BayesFactorRange:
@@ -83,7 +87,7 @@ def bayes_factor_range(
     check_parameter_names("over", over, comparison.prior)
     box = {name: _side_of_box(name, ends, comparison.prior) for name, ends in over.items()}
     search = _Search(comparison, box, is_traced((comparison, box)))
-    least, greatest, least_at, greatest_at, converged = evaluate(search)
+    least, greatest, least_at, greatest_at, converged = _extremes(search)
     return BayesFactorRange(least, greatest, least_at, greatest_at, converged == 1)
 
 
@@ -102,7 +106,7 @@ def _between(low: Real, high: Real, share: Real) -> Real:
     return clamp(inside, low, high)
 
 
-class _Search(Task):
+class _Search(Record):
     comparison: Comparison
     box: dict[str, tuple[Real, Real]]
     differentiable: bool = static()
@@ -132,32 +136,37 @@ class _Search(Task):
         best = jnp.argmin(found.value)
         value = found.value[best]
         value = jnp.where(jnp.abs(value) == 1e30, value * jnp.inf, value)
-        close = found.value <= found.value[best] + by_precision(value, 1e-10, 1e-4)
+        close = found.value <= found.value[best] + 1e-10
         usable = (found.value < jnp.inf).all()
         converged = jnp.any(found.converged & close)
         return jnp.where(usable, sign * value, jnp.nan), found.point[best], converged
 
-    def run(self) -> Any:
-        like, count = jax.tree.leaves(self.box)[0], _STARTS[len(self.box)]
+    def extremes(self) -> Any:
+        count = _STARTS[len(self.box)]
         along = (np.arange(count) + 0.5) * math.pi / (2 * count)
-        starts = constant(list(itertools.product(along, repeat=len(self.box))), like)
+        starts = jnp.asarray(list(itertools.product(along, repeat=len(self.box))), float)
         descend = jax.vmap(jax.lax.stop_gradient(self).descend, (0, None))
-        values, angles, converged = descend(constant([1, -1], like), starts)
+        values, angles, converged = descend(jnp.asarray([1, -1], float), starts)
         if self.differentiable:
             # At an extreme, the derivative is that with the place in the box held still.
             values = jnp.where(jnp.isnan(values), values, jax.vmap(self.log_bf10)(angles))
-        places = [self.parameters(place, by_precision(like, 1e-9, 1e-5)) for place in angles]
-        return *values, *places, converged.all().astype(like.dtype)
-
-    def cost(self) -> float:
-        return 1e7
+        places = [self.parameters(place, 1e-9) for place in angles]
+        return *values, *places, converged.all()
 
     def requirements(self) -> Iterable[Requirement]:
         for name, (low, high) in self.box.items():
             yield Requirement(f"over[{name!r}]", high, high >= low, "end no lower than it starts")
 
-    def failure(self) -> str | None:
+    def explain(self) -> None:
         for corner in itertools.product(*self.box.values()):
             # This raises with the cause, if it is the inputs' fault.
             self.comparison.with_parameters(dict(zip(self.box, corner, strict=True))).log_bf10()
-        return "the Bayes factor does not exist for some of the priors in the box"
+
+
+_NOT_FOR_ALL = Failure("the Bayes factor does not exist for some of the priors in the box")
+
+
+@rowwise(requirements=_Search.requirements, explain=_Search.explain)
+def _extremes(search: _Search) -> Answer:
+    found = search.extremes()
+    return Answer(found, {_NOT_FOR_ALL: jnp.isnan(found[0]) | jnp.isnan(found[1])})

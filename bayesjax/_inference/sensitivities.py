@@ -6,15 +6,19 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from .._engine.arguments import by_label
+from .._engine.checks import Requirement
+from .._engine.methods import Answer, Configured, Method, RowFunction, as_answer
+from .._engine.problems import Tabulation
+from .._engine.rowwise import rowwise
 from .._hypotheses import Interval, as_point, interior_requirement
-from .._models.protocol import Model
-from .._numerics.checks import Requirement
+from .._models.protocol import Model, as_model, with_reduced_data
 from .._numerics.elementary import value_and_slope
-from .._numerics.records import Real, static
-from .._numerics.tasks import Task, evaluate
+from .._numerics.types import Real
 from ..priors._parameters import parameters_of
 from .comparisons import Comparison
-from .criterion import ExpectedLoss, criterion_tasks
+from .criterion import criterion_requirements
+from .reference import Window
 from .results import Result
 
 
@@ -33,6 +37,7 @@ class Sensitivity(Result):
         )
 
 
+@by_label
 def sensitivity(data: Model, null: Any) -> Sensitivity:
     """The criterion d with its first and second derivative in the null.
 
@@ -42,9 +47,11 @@ def sensitivity(data: Model, null: Any) -> Sensitivity:
     0.5952, with gradient -0.9374 and curvature 6.162.
     """
     null = as_point("null", null, "sensitivity")
-    return Sensitivity(*evaluate(*criterion_tasks(_LossDerivatives, data, null, "sensitivity")))
+    as_model(data).require("loss", "sensitivity")
+    return Sensitivity(*_loss_derivatives(data, null))
 
 
+@by_label
 def bayes_factor_sensitivity(
     data: Model,
     null: Any,
@@ -69,7 +76,7 @@ def bayes_factor_sensitivity(
     known = ["null", *parameters_of(comparison.prior)]
     if to not in known:
         raise ValueError(f"to must be one of {', '.join(known)}, but is {to!r}")
-    return Sensitivity(*evaluate(_FactorDerivatives(comparison, to)))
+    return Sensitivity(*_factor_derivatives(comparison, to))
 
 
 def _derivatives(with_slope: Callable[[Real], tuple[Real, Real]], x: Real) -> tuple[Real, ...]:
@@ -77,44 +84,52 @@ def _derivatives(with_slope: Callable[[Real], tuple[Real, Real]], x: Real) -> tu
     return value, slope, curvature
 
 
-class _LossDerivatives(ExpectedLoss):
-    def run(self) -> Any:
-        return _derivatives(lambda null: self.route.with_slope(self.data, null), self.null)
-
-    def on_host(self) -> None:
-        return None
-
-    def cost(self) -> float:
-        return 4 * self.route.cost()
-
-    def requirements(self) -> Iterable[Requirement]:
-        yield from super().requirements()
-        yield interior_requirement("null", self.null, self.data.parameter.domain)
+def _loss_requirements(data: Model, null: Real) -> Iterable[Requirement]:
+    yield from criterion_requirements(data, null)
+    yield interior_requirement("null", null, data.parameter.domain)
 
 
-class _FactorDerivatives(Task):
-    comparison: Comparison
-    to: str = static()
+def _loss_methods(data: Model, null: Real) -> Iterable[Method]:
+    for method in data.criterion_methods():
+        yield method._replace(function=Configured(_derivatives_of_formula, method.function))
 
-    def log_bf10(self, step: Real) -> Real:
-        start = self.comparison
-        if self.to == "null":
-            return start.replace(null=jax.tree.map(lambda end: end + step, start.null)).log_bf10()
-        value = parameters_of(start.prior)[self.to] + step
-        return start.with_parameters({self.to: value}).log_bf10()
 
-    def run(self) -> Any:
-        zero = jnp.zeros_like(jax.tree.leaves(self.comparison)[0])
-        return _derivatives(lambda step: value_and_slope(self.log_bf10, step), zero)
+def _derivatives_of_formula(formula: RowFunction, data: Model, null: Real) -> Answer:
+    def value(at: Real) -> Real:
+        return as_answer(formula(data, at)).values
 
-    def cost(self) -> float:
-        return 4 * self.comparison.cost()
+    found = _derivatives(lambda at: value_and_slope(value, at), null)
+    return Answer(found, as_answer(formula(data, null)).failures)
 
-    def requirements(self) -> Iterable[Requirement]:
-        null, domain = self.comparison.null, self.comparison.data.parameter.domain
-        if self.to == "null" and not isinstance(null, Interval):
-            yield interior_requirement("null", null, domain)
 
-    def failure(self) -> str | None:
-        self.comparison.log_bf10()  # raises with the cause, if it is the inputs' fault
-        return super().failure()
+@rowwise(
+    requirements=_loss_requirements,
+    methods=_loss_methods,
+    table=Tabulation(1e-9, reductions=(with_reduced_data,)),
+)
+def _loss_derivatives(data: Model, null: Real) -> tuple[Real, ...]:
+    def with_slope(null: Real) -> tuple[Real, Real]:
+        free, stretch = value_and_slope(data.parameter.domain.free, null)
+        probe = Window.of(data).probe(free)
+        return probe.loss, probe.slope * stretch
+
+    return _derivatives(with_slope, null)
+
+
+def _factor_requirements(comparison: Comparison, to: str) -> Iterable[Requirement]:
+    if to == "null" and not isinstance(comparison.null, Interval):
+        yield interior_requirement("null", comparison.null, comparison.data.parameter.domain)
+
+
+@rowwise(requirements=_factor_requirements, explain=lambda comparison, to: comparison.log_bf10())
+def _factor_derivatives(comparison: Comparison, to: str) -> tuple[Real, ...]:
+    def log_bf10(step: Real) -> Real:
+        if to == "null":
+            null = jax.tree.map(lambda end: end + step, comparison.null)
+            return comparison.replace(null=null).log_bf10()
+        value = parameters_of(comparison.prior)[to] + step
+        return comparison.with_parameters({to: value}).log_bf10()
+
+    value, *slopes = _derivatives(lambda step: value_and_slope(log_bf10, step), jnp.zeros(()))
+    # Where the data rule one side out, the factor is infinite for every input nearby.
+    return value, *(jnp.where(jnp.isinf(value), 0.0, slope) for slope in slopes)

@@ -1,6 +1,6 @@
 """A value within rounding of a threshold is a tie, and does not exceed it."""
 
-from .._numerics.records import Real
+from .._numerics.types import Real
 
 #: The accuracy of d, log Bayes factors and log p-values: relative, and absolute below 1.
 TIE_TOLERANCE = 1e-8

@@ -5,16 +5,20 @@ from typing import Any
 
 import jax.numpy as jnp
 
+from .._engine.checks import Requirement
+from .._engine.problems import Tabulation
+from .._engine.rowwise import Rowwise, rowwise
 from .._hypotheses import as_point, interior_requirement, point_requirements
-from .._models.protocol import Model
-from .._numerics.checks import Requirement
+from .._models.protocol import Model, with_reduced_data
 from .._numerics.elementary import log
-from .._numerics.records import Real
-from .._numerics.tasks import Task
+from .._numerics.types import Real
 from .marginals import log_likelihood_at
 
 
-def task_without_prior(data: Model, null: Any, alternative: Any, prior: Any, method: str) -> Task:
+def without_prior(
+    data: Model, null: Any, alternative: Any, prior: Any, method: str
+) -> tuple[Rowwise, tuple]:
+    """The computation of log BF10 by this method, and its inputs."""
     verb = f"the {method} Bayes factor"
     for name, value in (("prior", prior), ("alternative", alternative)):
         if value is not None:
@@ -23,36 +27,32 @@ def task_without_prior(data: Model, null: Any, alternative: Any, prior: Any, met
             )
     fractional = method == "fractional"
     data.require("log_tempered_posterior" if fractional else "log_likelihood_maximum", verb)
-    return (_Fractional if fractional else _Schwarz)(data, as_point("null", null, verb))
+    return _fractional if fractional else _schwarz, (data, as_point("null", null, verb))
 
 
-class _Schwarz(Task):
+def _requirements(data: Model, null: Real) -> Iterable[Requirement]:
+    yield from point_requirements("null", null, data.parameter.domain)
+    yield from data.training_requirements()
+
+
+def _fractional_requirements(data: Model, null: Real) -> Iterable[Requirement]:
+    yield from _requirements(data, null)
+    yield interior_requirement("null", null, data.parameter.domain)
+
+
+_TABLE = Tabulation(1e-9, floor=1, reductions=(with_reduced_data,))
+
+
+@rowwise(requirements=_requirements, table=_TABLE)
+def _schwarz(data: Model, null: Real) -> tuple[Real]:
     """The maximised likelihood ratio over the root of the sample size (Schwarz, 1978)."""
-
-    data: Model
-    null: Real
-
-    def run(self) -> Any:
-        ratio = self.data.log_likelihood_maximum() - log_likelihood_at(self.data, self.null)
-        return (ratio - log(self.data.sample_size()) / 2,)
-
-    def cost(self) -> float:
-        return 50
-
-    def requirements(self) -> Iterable[Requirement]:
-        yield from point_requirements("null", self.null, self.data.parameter.domain)
-        yield from self.data.training_requirements()
+    ratio = data.log_likelihood_maximum() - log_likelihood_at(data, null)
+    return (ratio - log(data.sample_size()) / 2,)
 
 
-class _Fractional(_Schwarz):
+@rowwise(requirements=_fractional_requirements, table=_TABLE)
+def _fractional(data: Model, null: Real) -> tuple[Real]:
     """O'Hagan (1995), with the fraction that a minimal training sample is of the data."""
-
-    def run(self) -> Any:
-        data, free = self.data, self.data.parameter.domain.free(self.null)
-        fraction = data.training_size / data.sample_size()
-        trained = data.log_tempered_posterior(free, fraction)
-        return (trained - data.log_tempered_posterior(free, jnp.ones_like(fraction)),)
-
-    def requirements(self) -> Iterable[Requirement]:
-        yield from super().requirements()
-        yield interior_requirement("null", self.null, self.data.parameter.domain)
+    free, fraction = data.parameter.domain.free(null), data.training_size / data.sample_size()
+    trained = data.log_tempered_posterior(free, fraction)
+    return (trained - data.log_tempered_posterior(free, jnp.ones_like(fraction)),)

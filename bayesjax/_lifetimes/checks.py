@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from .._engine.precision import is_traced
 from .._inference.results import Result
-from .._numerics.precision import is_traced
-from .._numerics.records import Real
+from .._numerics.types import Real
 
 #: A model is said to be contradicted when a check's p-value is below this.
 CHECK_LEVEL = 0.05

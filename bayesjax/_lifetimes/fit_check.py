@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from .._engine.checks import NON_NEGATIVE
 from .._models.samples import indicators, observations, paired
-from .._numerics.checks import NON_NEGATIVE
-from .._numerics.records import Real
+from .._numerics.types import Real
 from .checks import ModelCheck, refuse_tracers
 from .weibull import FEWEST_FAILURES, fit_weibull
 

@@ -9,14 +9,15 @@ import numpy as np
 
 from .._design.plans import whole_number
 from .._design.sources import Generator
+from .._engine.checks import POSITIVE, between
+from .._engine.records import static
 from .._models.exponential import ExponentialRate
 from .._models.exponential_ratio import ExponentialRatio
 from .._models.lifetimes import FIXED_FAILURES, LifeTest
 from .._models.protocol import Model
-from .._numerics.checks import POSITIVE, between
 from .._numerics.elementary import log
 from .._numerics.random import GammaQuantile, normals, uniforms
-from .._numerics.records import Real, static
+from .._numerics.types import Real
 
 LAWS = ("exponential", "weibull", "gamma", "lognormal")
 _SHAPES = {"weibull": between(0.1, 1e3), "gamma": between(0.5, 1e9), "lognormal": between(1e-3, 10)}

@@ -7,7 +7,7 @@ over all pairs.
 
 import functools
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -15,16 +15,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax.lax import stop_gradient
 
+from .._engine.checks import POSITIVE, broadcast_shape
+from .._engine.precision import apply
+from .._engine.records import Record, with_axes
+from .._engine.rowwise import rowwise
 from .._hypotheses import as_point
 from .._inference.odds import BayesFactor
 from .._models.exponential_ratio import ExponentialRatio
 from .._models.samples import observations
-from .._numerics.checks import POSITIVE, Requirement, broadcast_shape
 from .._numerics.elementary import log, log1p, magnitude
-from .._numerics.precision import Precision, by_precision, to_host
 from .._numerics.quadrature import log_sum
-from .._numerics.records import Real
-from .._numerics.tasks import Task, evaluate
+from .._numerics.types import Real
 
 #: The most pairs in one data set. The time grows with them, and the memory does not.
 MOST_PAIRS = 10**9
@@ -54,25 +55,34 @@ def intrinsic_bayes_factor(x1: Any, x2: Any, null: Any, average: str = "arithmet
             ' bayes_factor with method="fractional" has no such limit'
         )
     data = ExponentialRatio.from_samples(x1, x2)
-    shape = broadcast_shape(x1=data.time1, x2=data.time2, null=null)
-    correction = _log_averages(_AVERAGES[average], x1, x2, null, shape)
-    return BayesFactor(evaluate(_Trained(data, null, correction)), np.float64(0))
+    broadcast_shape(x1=data.time1, x2=data.time2, null=null)
+    return BayesFactor(
+        _log_bf10(data, _Sample.of(x1), _Sample.of(x2), null, average), np.float64(0)
+    )
 
 
-class _Trained(Task):
-    data: ExponentialRatio
-    null: Real
-    correction: Real
+class _Sample(Record):
+    """Lifetimes, padded to a power of two so that many sizes share a kernel."""
 
-    def run(self) -> Any:
-        whole = jnp.ones_like(self.null)
-        return self.correction - self.data.log_tempered_posterior(log(self.null), whole)
+    times: Real = with_axes(1)
+    size: Real
 
-    def cost(self) -> float:
-        return 100
+    @classmethod
+    def of(cls, times: Real) -> "_Sample":
+        size = times.shape[-1]
+        padding = [(0, 0)] * (times.ndim - 1) + [(0, max(1 << (size - 1).bit_length(), 16) - size)]
+        return cls(apply(lambda xp, x: xp.pad(x, padding, "edge"), times), np.float64(size))
 
-    def requirements(self) -> Iterable[Requirement]:
-        yield POSITIVE.requirement("null", self.null)
+
+@rowwise(
+    requirements=lambda data, first, second, null, average: [POSITIVE.requirement("null", null)]
+)
+def _log_bf10(
+    data: ExponentialRatio, first: _Sample, second: _Sample, null: Real, average: str
+) -> Real:
+    sizes = first.size.astype(int), second.size.astype(int)
+    correction = _AVERAGES[average](log(first.times) + log(null), log(second.times), *sizes)
+    return correction - data.log_tempered_posterior(log(null), jnp.ones_like(null))
 
 
 def _log_g(u: Real) -> Real:
@@ -125,7 +135,7 @@ def _pair_of_rank(a: Real, b: Real, n1: Real, rank: Real) -> tuple[Real, Real]:
 
     # No two logarithms, with that of the null, are 4096 apart.
     bracket = jnp.zeros((), a.dtype), jnp.full((), 4096, a.dtype)
-    start, stop = within(jax.lax.fori_loop(0, by_precision(a, 64, 36), halve, bracket)[1])
+    start, stop = within(jax.lax.fori_loop(0, 64, halve, bracket)[1])
     outermost = jnp.stack([start, stop - 1])
     distances = jnp.where(real & (stop > start), jnp.abs(a - b[outermost]), -1.0)
     side, first = jnp.unravel_index(jnp.argmax(distances), distances.shape)
@@ -133,38 +143,3 @@ def _pair_of_rank(a: Real, b: Real, n1: Real, rank: Real) -> tuple[Real, Real]:
 
 
 _AVERAGES = {"arithmetic": _arithmetic, "geometric": _geometric, "median": _median}
-
-
-def _log_averages(average: Any, x1: Real, x2: Real, null: Real, shape: tuple[int, ...]) -> Real:
-    """The log average of g for each data set. Sizes are padded to powers of two."""
-    precision = Precision.of([x1, x2, null])
-    xp, move = (jnp, precision.cast) if precision.traced else (np, to_host)
-    sizes = np.int32(x1.shape[-1]), np.int32(x2.shape[-1])
-    widths = [max(2 ** int(size - 1).bit_length(), 16) for size in sizes]
-    rows = max(_PAIRS_AT_ONCE // math.prod(widths), 1)
-    tables = [move(x).reshape(-1, x.shape[-1]) for x in (x1, x2, null[..., None])]
-    sources = [
-        np.broadcast_to(np.arange(len(table)).reshape(batch), shape).ravel()
-        for table, batch in zip(tables, (x1.shape[:-1], x2.shape[:-1], null.shape), strict=True)
-    ]
-    count = math.prod(shape)
-    blocks = [np.resize(source, (-(-count // rows), rows)) for source in sources]
-
-    def run(indices: list[Real]) -> Real:
-        parts = [
-            xp.pad(table[index], ((0, 0), (0, width - table.shape[1])), "edge")
-            for table, index, width in zip(tables, indices, (*widths, 1), strict=True)
-        ]
-        return _block(average, *map(precision.cast, parts), *sizes)
-
-    with precision.scope():
-        if precision.traced:
-            results = jax.lax.map(jax.checkpoint(run), blocks)
-        else:
-            results = np.array([run(list(indices)) for indices in zip(*blocks, strict=True)])
-    return results.reshape(-1)[:count].reshape(shape)
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _block(average: Any, x1: Real, x2: Real, null: Real, n1: Real, n2: Real) -> Real:
-    return jax.vmap(average, (0, 0, None, None))(log(x1) + log(null), log(x2), n1, n2)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from .._engine.checks import broadcast_shape
 from .._models.samples import observations
-from .._numerics.checks import broadcast_shape
-from .._numerics.records import Real
+from .._numerics.types import Real
 from .checks import ModelCheck, refuse_tracers
 
 

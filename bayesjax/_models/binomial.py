@@ -5,12 +5,11 @@ from typing import Any, Self
 
 import jax.numpy as jnp
 
-from .._numerics.checks import Requirement, quantity
-from .._numerics.counts import BinomialLaw, CountLaw
-from .._numerics.domains import PROBABILITIES, Anchor
+from .._domains import PROBABILITIES
+from .._engine.checks import Requirement, quantity
+from .._engine.methods import Method
+from .._engine.precision import apply
 from .._numerics.elementary import at_least, clamp, exp, larger_first, log, magnitude
-from .._numerics.precision import apply, by_precision
-from .._numerics.records import Real
 from .._numerics.special import (
     bernoulli_cumulant,
     beta_location,
@@ -18,9 +17,11 @@ from .._numerics.special import (
     logit_beta_log_density,
 )
 from .._numerics.tails import Tails, binomial_tails
+from .._numerics.types import Anchor, Real
 from ..priors import Beta, Prior
-from .conjugate import Conjugate
-from .protocol import COUNT, SAMPLE_SIZE, Model, Parameter, Route
+from .conjugate import conjugate_methods
+from .count_laws import BinomialLaw, CountLaw
+from .protocol import COUNT, SAMPLE_SIZE, Model, Parameter
 from .samples import indicators
 from .studies import CountStudy, Totals
 
@@ -80,8 +81,8 @@ class Binomial(Model):
     def updated(self, prior: Beta) -> Beta:
         return prior.replace(a=prior.a + self.successes, b=prior.b + self.failures)
 
-    def bayes_factor_route(self, prior: Prior, null: Real, side: str | None) -> Route | None:
-        return Conjugate(prior) if isinstance(prior, Beta) and side is None else None
+    def bayes_factor_methods(self, prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
+        return conjugate_methods(prior, Beta, side)
 
     def sample_size(self) -> Real:
         return self.trials
@@ -98,7 +99,7 @@ class Binomial(Model):
         return PROBABILITIES.log_jacobian(free) / 2
 
     def loss(self, free: Real, null: Real) -> Real:
-        edge = by_precision(free, 600.0, 45.0)
+        edge = 600.0
         free, null = clamp(free, -edge, edge), clamp(null, -edge, edge)
         # The divergence from the chance further from ½ is the smaller of the two.
         return self.trials * _divergence(*larger_first(free, null))

@@ -4,47 +4,39 @@ from typing import Any
 
 import jax.numpy as jnp
 
-from .._numerics.precision import by_precision
-from .._numerics.records import Real
-from ..priors import Exponential, Gamma, Prior
-from .protocol import Route
+from .._engine.methods import Answer, Method, only_if
+from .._numerics.types import Real
+from ..priors._base import Prior
+from ..priors._families import Exponential, Gamma
 
 
-class Conjugate(Route):
-    """For a model whose method `updated(prior)` returns the posterior."""
-
-    prior: Prior
-
-    def __call__(self, data: Any, null: Real) -> Real:
-        # Marginal = likelihood × prior / posterior at any point. At the peak, nothing cancels.
-        posterior = data.updated(self.prior)
-        peak = posterior.location().centre
-        ratio = self.prior.log_free_density(peak) - posterior.log_free_density(peak)
-        at_null = data.log_likelihood(data.parameter.domain.free(null))
-        return jnp.where(data.rules_out(null), jnp.inf, data.log_likelihood(peak) + ratio - at_null)
-
-    def shortcut(self) -> Route:
-        return _DensityRatio(self.prior)
+def conjugate_methods(prior: Prior, family: type[Prior], side: str | None) -> tuple[Method, ...]:
+    """For a model whose method `updated(prior)` gives the posterior of a prior in `family`."""
+    if side is None and isinstance(_in_general_form(prior), family):
+        return _METHODS
+    return ()
 
 
-class _DensityRatio(Route):
-    """BF10 is the prior's density at the null over the posterior's (Savage and Dickey)."""
-
-    prior: Prior
-    partial = True
-
-    def __call__(self, data: Any, null: Real) -> Real:
-        free = data.parameter.domain.free(null)
-        before = self.prior.log_free_density(free)
-        ratio = before - data.updated(self.prior).log_free_density(free)
-        # Far out in the prior's tail, the two logs are huge and cancel.
-        return jnp.where(before > by_precision(before, -1e3, -20.0), ratio, jnp.nan)
-
-    def cost(self) -> float:
-        return 25
+def _in_general_form(prior: Prior) -> Prior:
+    return Gamma.unchecked(shape=1.0, rate=prior.rate) if isinstance(prior, Exponential) else prior
 
 
-def gamma_route(prior: Prior, side: str | None) -> Route | None:
-    """The route for a rate, if the prior is a gamma distribution and the test is two-sided."""
-    prior = prior.as_gamma() if isinstance(prior, Exponential) else prior
-    return Conjugate(prior) if isinstance(prior, Gamma) and side is None else None
+def _savage_dickey(data: Any, null: Real, prior: Prior, side: None) -> Answer:
+    """BF10 is the prior's density at the null over the posterior's."""
+    free = data.parameter.domain.free(null)
+    before = prior.log_free_density(free)
+    after = data.updated(_in_general_form(prior)).log_free_density(free)
+    # Far out in the prior's tail, the two logs are huge and cancel.
+    return only_if(before > -1e3, before - after)
+
+
+def _at_posterior_mode(data: Any, null: Real, prior: Prior, side: None) -> Real:
+    """Marginal = likelihood × prior / posterior at any point. At the mode, nothing cancels."""
+    posterior = data.updated(_in_general_form(prior))
+    mode = posterior.location().centre
+    ratio = prior.log_free_density(mode) - posterior.log_free_density(mode)
+    at_null = data.log_likelihood(data.parameter.domain.free(null))
+    return jnp.where(data.rules_out(null), jnp.inf, data.log_likelihood(mode) + ratio - at_null)
+
+
+_METHODS = Method(_savage_dickey, partial=True, least_rows=4096), Method(_at_posterior_mode)

@@ -1,12 +1,15 @@
 """Pearson's correlation between two normal measurements."""
 
+from collections.abc import Iterable
 from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
 
-from .._numerics.checks import Bounds, between, quantity
-from .._numerics.domains import CORRELATIONS, Anchor
+from .._domains import CORRELATIONS
+from .._engine.checks import Bounds, between, quantity
+from .._engine.methods import Answer, Method, only_if
+from .._engine.precision import apply, is_zero
 from .._numerics.elementary import at_least, clamp, log, log1p, log_cosh, sqrt
 from .._numerics.pearson import (
     fisher_location,
@@ -14,13 +17,12 @@ from .._numerics.pearson import (
     pearson_kernel,
     pearson_tails,
 )
-from .._numerics.precision import apply, by_precision, constant, is_zero
 from .._numerics.random import normal_pair
-from .._numerics.records import Real
 from .._numerics.tails import Tails
+from .._numerics.types import Anchor, Real
 from ..priors import Prior, StretchedBeta
 from .moments import Centred, ChiSquare, centred, demand
-from .protocol import LARGEST_COUNT, Model, Parameter, Route
+from .protocol import LARGEST_COUNT, Model, Parameter
 from .samples import observations, paired
 from .studies import ScalarStudy, Totals
 
@@ -69,31 +71,26 @@ class CorrelationStudy(ScalarStudy):
         return fisher_location(free, self.n)
 
 
-class _ClosedForm(Route):
+def _closed_form_factor(
+    data: "Correlation", null: Real, prior: StretchedBeta, side: None
+) -> Answer:
     """A stretched beta prior against ρ = 0, on both sides.
 
     With a = (n − 1)/2 and b = 1/κ + ½, BF10 is (1 − r²)^(b − a)·₂F₁(b, b; a + b; r²) times gamma
     functions. The series is slow only for a few pairs with a large |r|, or a very narrow prior.
     """
-
-    kappa: Real
-    partial = True
-
-    def __call__(self, data: "Correlation", null: Real) -> Real:
-        shape, square = 1 / self.kappa, data.r * data.r
-        a, b = (data.n - 1) / 2, shape + 0.5
-        gammas = log_gamma_half_step(shape) - log_gamma_half_step(a + shape)
-        size = jnp.abs(data.r)
-        unexplained = -log1p(square / ((1 - size) * (1 + size)))
-        return gammas + (b - a) * unexplained + log(_hypergeometric(b, a + b, square))
-
-    def cost(self) -> float:
-        return 50
+    shape, square = 1 / prior.kappa, data.r * data.r
+    a, b = (data.n - 1) / 2, shape + 0.5
+    gammas = log_gamma_half_step(shape) - log_gamma_half_step(a + shape)
+    size = jnp.abs(data.r)
+    unexplained = -log1p(square / ((1 - size) * (1 + size)))
+    series, converged = _hypergeometric(b, a + b, square)
+    return only_if(converged, gammas + (b - a) * unexplained + log(series))
 
 
-def _hypergeometric(b: Real, c: Real, x: Real) -> Real:
-    """₂F₁(b, b; c; x) by its series, or NaN if that has not converged."""
-    index = constant(range(_TERMS + 1), x)
+def _hypergeometric(b: Real, c: Real, x: Real) -> tuple[Real, Real]:
+    """₂F₁(b, b; c; x) by its series, and whether that has converged."""
+    index = jnp.asarray(range(_TERMS + 1), float)
     growth, inverse = (b + index) ** 2 / (index + 1), 1 / c
     total = last = 1.0
     # Horner's rule, over a common denominator in each run of terms, since division is slow.
@@ -107,7 +104,7 @@ def _hypergeometric(b: Real, c: Real, x: Real) -> Real:
         total, last = total * shrink, last * shrink
     # No later ratio of terms exceeds this one, so a geometric series bounds the rest.
     ratio = x * at_least(growth[_TERMS] / (c + _TERMS), 1.0)
-    return jnp.where(last < (1 - ratio) * total * by_precision(x, 1e-10, 1e-6), total, jnp.nan)
+    return total, last < (1 - ratio) * total * 1e-10
 
 
 class Correlation(Model):
@@ -122,7 +119,6 @@ class Correlation(Model):
     n: Real = quantity(_PAIRS, "the number of pairs")
     parameter = Parameter("ρ", "correlation of {0} and {1}", CORRELATIONS, no_effect=0)
     study = CorrelationStudy
-    likelihood_cost = 25
 
     @classmethod
     def from_samples(cls, x1: Any, x2: Any) -> Self:
@@ -145,10 +141,9 @@ class Correlation(Model):
     def default_prior(self, centre: Real) -> Prior:
         return _DEFAULT_PRIOR
 
-    def bayes_factor_route(self, prior: Prior, null: Real, side: str | None) -> Route | None:
+    def bayes_factor_methods(self, prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
         if isinstance(prior, StretchedBeta) and side is None and is_zero(null):
-            return _ClosedForm(prior.kappa)
-        return None
+            yield Method(_closed_form_factor, partial=True)
 
     def sample_size(self) -> Real:
         return self.n

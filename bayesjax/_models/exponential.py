@@ -1,24 +1,27 @@
 """One group of exponential lifetimes, by its rate or by its mean."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .._numerics.checks import POSITIVE, quantity
-from .._numerics.domains import POSITIVES, Anchor
+from .._domains import POSITIVES
+from .._engine.checks import POSITIVE, quantity
+from .._engine.methods import Method
 from .._numerics.elementary import expm1, log, magnitude
 from .._numerics.random import GammaQuantile, normals
-from .._numerics.records import Real
 from .._numerics.special import gamma_location, log_gamma_log_density, poisson_kernel
 from .._numerics.tails import Tails, gamma_tails
+from .._numerics.types import Anchor, Real
 from ..priors import Prior
-from .conjugate import gamma_route
+from ..priors._families import Gamma
+from .conjugate import conjugate_methods
 from .lifetimes import FIXED_FAILURES, LifeTest, summarise_lifetimes
 from .poisson_rate import PoissonRate
-from .protocol import COUNT, ClassicalBound, Model, Parameter, Route, scale_prior
+from .protocol import COUNT, ClassicalBound, Model, Parameter, scale_prior
 from .studies import ScalarStudy, Totals
 
 
@@ -130,8 +133,8 @@ class ExponentialRate(_Exponential):
     study = ExponentialRateStudy
     power = 1
 
-    def bayes_factor_route(self, prior: Prior, null: Real, side: str | None) -> Route | None:
-        return gamma_route(prior, side)
+    def bayes_factor_methods(self, prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
+        return conjugate_methods(prior, Gamma, side)
 
     def updated(self, prior: Any) -> Prior:
         return prior.replace(shape=prior.shape + self.events, rate=prior.rate + self.time)

@@ -1,16 +1,17 @@
 """The ratio of two exponential means (Kang, Kim and Lee, 2006)."""
 
+from collections.abc import Iterable
 from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .._numerics.checks import POSITIVE, quantity
-from .._numerics.domains import POSITIVES, Anchor
+from .._domains import POSITIVES
+from .._engine.checks import POSITIVE, quantity
+from .._engine.methods import Method
 from .._numerics.elementary import log, log_ratio, magnitude
 from .._numerics.random import GammaQuantile, normal_pair
-from .._numerics.records import Real
 from .._numerics.special import (
     bernoulli_cumulant,
     beta_location,
@@ -18,13 +19,14 @@ from .._numerics.special import (
     logit_beta_log_density,
 )
 from .._numerics.tails import Tails, beta_tails
+from .._numerics.types import Anchor, Real
 from ..priors import Prior
-from .equal_counts import equal_counts_route
+from .equal_counts import equal_counts_methods
 from .lifetimes import FIXED_FAILURES, LifeTest, summarise_lifetimes
 from .poisson_ratio import PoissonRatio
-from .protocol import COUNT, SAMPLE_SIZE, Parameter, Route, scale_prior
+from .protocol import COUNT, SAMPLE_SIZE, Parameter, scale_prior
 from .studies import ScalarStudy, Totals
-from .unequal_counts import unequal_counts_route
+from .unequal_counts import unequal_counts_methods
 
 _ONE = np.float64(1)
 
@@ -147,11 +149,14 @@ class ExponentialRatio(LifeTest):
         share = jnp.minimum(self.events1, self.events2) / total
         return total * bernoulli_cumulant(share, 0.0, -magnitude(free - null))
 
-    def criterion_route(self, many: bool) -> Route | None:
+    def reduced(self) -> Self:
+        return self.replace(time1=_ONE, time2=self.time2 / self.time1)
+
+    def criterion_methods(self) -> Iterable[Method]:
         if not self._all_fixed_failures():
-            return None
+            return ()
         counts = self.events1, self.events2
-        return equal_counts_route(*counts, many) or unequal_counts_route(*counts)
+        return equal_counts_methods(*counts) or unequal_counts_methods(*counts)
 
     def _log_tails_at_fixed_failures(self, free: Real) -> Tails:
         return beta_tails(self.shift() - free, self.events2, self.events1)

@@ -7,10 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .._numerics.checks import NON_NEGATIVE, Requirement, broadcast_shape, enforce
-from .._numerics.precision import apply, as_real, is_traced, to_host
-from .._numerics.records import Real
+from .._engine.arguments import as_real
+from .._engine.checks import NON_NEGATIVE, Requirement, broadcast_shape, enforce
+from .._engine.precision import apply, is_traced, to_host
 from .._numerics.tails import Tails
+from .._numerics.types import Real
 from .protocol import Model
 from .samples import indicators, observations, paired
 
@@ -54,17 +55,13 @@ class LifeTest(Model):
     def _accepted_flag(self) -> Real:
         flag = to_host(as_real("fixed_time", self.fixed_time))
         fields = {name: self.__dict__[name] for name in self.quantities()}
-        adds_rows = broadcast_shape(**fields, fixed_time=flag) != super().shape
+        adds_rows = broadcast_shape(**fields, fixed_time=flag) != broadcast_shape(**fields)
         if is_traced(flag):
             return flag
         enforce([_is_flag(flag)])
         if adds_rows or flag.any() != flag.all():
             return flag.astype(np.float64)
         return StaticFlag(flag.any())
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return np.broadcast_shapes(super().shape, np.shape(self.fixed_time))
 
     def requirements(self) -> Iterable[Requirement]:
         yield from super().requirements()

@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._numerics.checks import Requirement, enforce
-from .._numerics.precision import apply, is_traced, to_host
+from .._engine.checks import Requirement, enforce
+from .._engine.precision import apply, is_traced, to_host
+from .._engine.records import Record
 from .._numerics.random import GammaQuantile
-from .._numerics.records import Real, Record
+from .._numerics.types import Real
 
 
 class Centred(NamedTuple):

@@ -1,6 +1,7 @@
 """The mean of normal observations whose standard deviation is known."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, Self
 
 import jax
@@ -8,16 +9,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax.scipy.special import log_ndtr
 
-from .._numerics.checks import FINITE, POSITIVE, quantity
-from .._numerics.domains import REALS, Anchor
+from .._domains import REALS
+from .._engine.checks import FINITE, POSITIVE, quantity
+from .._engine.methods import Method
+from .._engine.precision import apply
 from .._numerics.elementary import log, sqrt
-from .._numerics.precision import apply
 from .._numerics.random import normals
-from .._numerics.records import Real
 from .._numerics.tails import Tails
+from .._numerics.types import Anchor, Real
 from ..priors import Normal, Prior
-from .conjugate import Conjugate
-from .protocol import SAMPLE_SIZE, Model, Parameter, Route
+from .conjugate import conjugate_methods
+from .protocol import SAMPLE_SIZE, Model, Parameter
 from .samples import observations
 from .studies import ScalarStudy, Totals
 
@@ -41,12 +43,8 @@ class NormalMeanStudy(ScalarStudy):
         return self.data(free).location()
 
 
-class _ClosedForm(Route):
-    def __call__(self, data: "NormalMean", null: Real) -> Real:
-        return 0.5 - data.log_likelihood(null)
-
-    def cost(self) -> float:
-        return 2
+def _closed_form_criterion(data: "NormalMean", null: Real) -> Real:
+    return 0.5 - data.log_likelihood(null)
 
 
 class NormalMean(Model):
@@ -85,8 +83,8 @@ class NormalMean(Model):
         loc = self.mean + (prior.loc - self.mean) * (error / spread) ** 2
         return prior.replace(loc=loc, scale=error * (prior.scale / spread))
 
-    def bayes_factor_route(self, prior: Prior, null: Real, side: str | None) -> Route | None:
-        return Conjugate(prior) if isinstance(prior, Normal) and side is None else None
+    def bayes_factor_methods(self, prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
+        return conjugate_methods(prior, Normal, side)
 
     def sample_size(self) -> Real:
         return self.n
@@ -104,8 +102,8 @@ class NormalMean(Model):
     def kinks(self, null: Real) -> list[Real]:
         return []
 
-    def criterion_route(self, many: bool) -> Route | None:
-        return _ClosedForm()
+    def criterion_methods(self) -> Iterable[Method]:
+        return [Method(_closed_form_criterion)]
 
     def log_tails(self, free: Real) -> Tails:
         z = (self.mean - free) / self.location().scale

@@ -8,12 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 
+from .._domains import REALS, Domain
+from .._engine.records import Record, static
 from .._numerics.adaptive import adaptive_log_integral
-from .._numerics.domains import REALS, Anchor, Domain
 from .._numerics.elementary import at_least, at_most, clamp, log
-from .._numerics.precision import constant
 from .._numerics.quadrature import log_integral, log_sum
-from .._numerics.records import Real, Record, static
+from .._numerics.types import Anchor, Real
 from ..priors import Mixture, Prior
 from ..priors._conversion import as_prior
 from ..priors._discrete import Atoms
@@ -166,7 +166,7 @@ class _Joint(Record):
         """The peak that a search finds from each anchor, and the rough log mass under it."""
         low, high = self._ends(location.centre)
         centres, scales = map(jnp.stack, zip(*self._anchors([location]), strict=True))
-        centres, steps = clamp(centres, low, high), constant(_SEARCH_STEPS, low)
+        centres, steps = clamp(centres, low, high), jnp.asarray(_SEARCH_STEPS, float)
 
         def height(free: Real) -> Real:
             return jnp.nan_to_num(self(free), nan=-jnp.inf)

@@ -1,21 +1,24 @@
 """The rate of events that arrive at random."""
 
+from collections.abc import Iterable
 from typing import Any, Self
 
 import jax.numpy as jnp
 import numpy as np
 
-from .._numerics.checks import POSITIVE, quantity
-from .._numerics.counts import CountLaw, PoissonLaw
-from .._numerics.domains import POSITIVES, Anchor
+from .._domains import POSITIVES
+from .._engine.checks import POSITIVE, quantity
+from .._engine.methods import Method
+from .._engine.precision import apply
 from .._numerics.elementary import at_least, exp, expm1, log, magnitude
-from .._numerics.precision import apply
-from .._numerics.records import Real
 from .._numerics.special import gamma_location, poisson_kernel
 from .._numerics.tails import Tails, gamma_tails
+from .._numerics.types import Anchor, Real
 from ..priors import Prior
-from .conjugate import gamma_route
-from .protocol import COUNT, Model, Parameter, Route, scale_prior
+from ..priors._families import Gamma
+from .conjugate import conjugate_methods
+from .count_laws import CountLaw, PoissonLaw
+from .protocol import COUNT, Model, Parameter, scale_prior
 from .samples import observations, paired
 from .studies import CountStudy, Totals
 
@@ -74,8 +77,8 @@ class PoissonRate(Model):
     def updated(self, prior: Any) -> Prior:
         return prior.replace(shape=prior.shape + self.count, rate=prior.rate + self.exposure)
 
-    def bayes_factor_route(self, prior: Prior, null: Real, side: str | None) -> Route | None:
-        return gamma_route(prior, side)
+    def bayes_factor_methods(self, prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
+        return conjugate_methods(prior, Gamma, side)
 
     def log_reference_prior(self, free: Real) -> Real:
         return (free - self.location().centre) / 2

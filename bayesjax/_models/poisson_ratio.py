@@ -4,15 +4,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._numerics.checks import POSITIVE, quantity
-from .._numerics.counts import CountLaw, PoissonLaw
-from .._numerics.domains import POSITIVES, Anchor
+from .._domains import POSITIVES
+from .._engine.checks import POSITIVE, quantity
 from .._numerics.elementary import at_least, log_ratio
-from .._numerics.records import Real
 from .._numerics.special import beta_location, binomial_kernel
 from .._numerics.tails import Tails, binomial_tails
+from .._numerics.types import Anchor, Real
 from ..priors import Prior
 from .binomial import Binomial
+from .count_laws import CountLaw, PoissonLaw
 from .poisson_rate import count_and_exposure
 from .protocol import COUNT, Model, Parameter, scale_prior
 from .studies import CountStudy, Totals
@@ -69,6 +69,9 @@ class PoissonRatio(Model):
 
     def standard(self) -> Self:
         return self.replace(exposure1=np.float64(1), exposure2=np.float64(1))
+
+    def reduced(self) -> Self:
+        return self.replace(exposure1=np.float64(1), exposure2=self.exposure2 / self.exposure1)
 
     def shift(self) -> Real:
         return log_ratio(self.exposure2, self.exposure1)

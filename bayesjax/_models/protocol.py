@@ -5,13 +5,13 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
-import numpy as np
-
-from .._numerics.checks import Checked, Requirement, between, quantity
-from .._numerics.domains import Anchor, Domain
-from .._numerics.elementary import value_and_slope
-from .._numerics.records import Real, Record, static
+from .._domains import Domain
+from .._engine.batches import batch_shape
+from .._engine.checks import Checked, Requirement, between, quantity
+from .._engine.methods import Method
+from .._engine.records import static
 from .._numerics.tails import Tails
+from .._numerics.types import Anchor, Real
 from ..priors import BetaPrime, Prior
 
 #: The stated range of counts and sample sizes.
@@ -37,32 +37,6 @@ class Parameter:
 
     def describe(self, first: str = "group 1", second: str = "group 2") -> str:
         return self.meaning.format(first, second)
-
-
-class Route(Record):
-    """A faster way to one number, d or log BF10, for one data set and one point null."""
-
-    #: Whether it may give NaN for rows that the general route should then take.
-    partial: ClassVar[bool] = False
-
-    def __call__(self, data: Any, null: Real) -> Real:
-        raise NotImplementedError
-
-    def with_slope(self, data: Any, null: Real) -> tuple[Real, Real]:
-        """The number and its derivative in the null."""
-        return value_and_slope(lambda at: self(data, at), null)
-
-    def on_host(self, data: Any, null: float) -> float | None:
-        """The number for one concrete data set, if NumPy can give it sooner than a kernel."""
-        return None
-
-    def cost(self) -> float:
-        """Rough nanoseconds for a row."""
-        return 50
-
-    def shortcut(self) -> "Route | None":
-        """A cheaper, partial route for a large concrete batch to try before this one."""
-        return None
 
 
 class ClassicalBound(NamedTuple):
@@ -100,15 +74,13 @@ class Model(Checked):
     parameter: ClassVar[Parameter]
     #: The `Study` subclass that plans and simulates data sets of this model.
     study: ClassVar[Any] = None
-    #: Rough nanoseconds for one value of the log likelihood.
-    likelihood_cost: ClassVar[float] = 5
     #: Whether the likelihood can stay high all the way out along the real line.
     levels_off: ClassVar[bool] = False
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of the batch: that of all the fields, broadcast."""
-        return np.broadcast_shapes(*(np.shape(self.__dict__[name]) for name in self.quantities()))
+        return batch_shape(self)
 
     @classmethod
     @functools.cache
@@ -208,16 +180,28 @@ class Model(Checked):
         """How far the posterior lies from that of `standard`, on the free scale."""
         return 0.0
 
-    def criterion_route(self, many: bool) -> Route | None:
-        """A faster route to d, chosen from concrete values.
+    def reduced(self) -> Self:
+        """A data set with the same results, in which one field stands for two or more.
 
-        `many` says that there are enough rows to repay a millisecond of preparation.
+        A batch in which only that field then differs is looked up in a table.
         """
-        return None
+        return self
 
-    def bayes_factor_route(self, prior: Prior, null: Real, side: str | None) -> Route | None:
-        """A faster route to log BF10, for a point null against one side or (None) both."""
-        return None
+    def criterion_methods(self) -> Iterable[Method]:
+        """Formulas for d, the quickest first. Each is a function of `(data, null)`."""
+        return ()
+
+    def bayes_factor_methods(self, prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
+        """Formulas for log BF10, for a point null against one side or (None) both.
+
+        Each is a function of `(data, null, prior, side)`.
+        """
+        return ()
+
+
+def with_reduced_data(data: Model, *others: object) -> tuple:
+    """A verb's inputs, with `Model.reduced` applied to the first."""
+    return data.reduced(), *others
 
 
 def scale_prior(centre: Real) -> Prior:

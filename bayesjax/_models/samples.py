@@ -4,9 +4,9 @@ from typing import Any
 
 import jax.numpy as jnp
 
-from .._numerics.checks import FINITE, Bounds, Requirement, broadcast_shape, enforce
-from .._numerics.precision import is_traced, to_host
-from .._numerics.records import Real
+from .._engine.checks import FINITE, Bounds, Requirement, broadcast_shape, enforce
+from .._engine.precision import is_traced, to_host
+from .._numerics.types import Real
 
 
 def observations(

@@ -4,10 +4,9 @@ from typing import Any, ClassVar, dataclass_transform
 
 import jax
 
-from .._numerics.checks import Checked, quantity
-from .._numerics.counts import CountLaw
-from .._numerics.domains import Anchor
-from .._numerics.records import Real
+from .._engine.checks import Checked, quantity
+from .._numerics.types import Anchor, Real
+from .count_laws import CountLaw
 from .protocol import SAMPLE_SIZE, Model
 
 Totals = tuple[Real, ...]

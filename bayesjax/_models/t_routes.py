@@ -1,13 +1,16 @@
-"""Faster routes to a t-test's Bayes factor, for a point null and a Cauchy or Student prior."""
+"""Formulas for a t-test's Bayes factor, for a point null and a Cauchy or Student prior."""
 
 import math
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.lax import stop_gradient
 
+from .._engine.methods import Answer, Method, only_if
+from .._engine.precision import is_zero
 from .._numerics.elementary import (
     arcsinh,
     at_least,
@@ -24,24 +27,24 @@ from .._numerics.elementary import (
 )
 from .._numerics.gauss import legendre_rule, legendre_tail, weighted_sum
 from .._numerics.noncentral import least_divergence, noncentral_kernel
-from .._numerics.precision import by_precision, constant, is_zero
-from .._numerics.records import Real, static
 from .._numerics.tails import log_tails
+from .._numerics.types import Real
 from ..priors import Cauchy, Prior, StudentT
-from .protocol import Route
 
 # How far below its peak a log integrand is cut off.
 _FADED = 24.0
 _PANEL_NODES = 48
 
 
-def t_route(data: Any, prior: Prior, null: Real, side: str | None) -> Route | None:
+def t_test_methods(prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
     if isinstance(prior, Cauchy) and side is None and is_zero(prior.loc) and is_zero(null):
-        return CauchyMixture(prior.scale)
-    return OnePanel(prior, side) if isinstance(prior, Cauchy | StudentT) else None
+        yield Method(_default_factor_on_few_nodes, partial=True, least_rows=4096)
+        yield Method(_default_factor)
+    elif isinstance(prior, Cauchy | StudentT):
+        yield Method(_one_panel_factor, partial=True)
 
 
-class CauchyMixture(Route):
+def _default_factor(data: Any, null: Real, prior: Cauchy, side: None) -> Real:
     """The default test: a Cauchy prior at 0, against δ = 0 on both sides.
 
     A Cauchy law is a normal one whose variance g is inverse gamma, and δ integrates out given g.
@@ -53,46 +56,33 @@ class CauchyMixture(Route):
     Gauss–Legendre panel serves, from 0 to where the integrand has faded.
     """
 
-    scale: Real
-    nodes: ClassVar[int] = 96
+    def height(y: Real, u: Real, half_k: Real, square: Real) -> Real:
+        return y - half_k * log1p(square * u / (1 + u)) - log1p(u) / 2
 
-    def __call__(self, data: Any, null: Real) -> Real:
-        half_k, square = (data.df + 1) / 2, data.t * data.t / data.df
-        rate = data.effective_size * self.scale**2 / 2
-        end = stop_gradient(_panel_end(half_k, square, rate))
-        nodes, weights = legendre_rule(self.nodes)
-        u, heights = self._heights(end * constant(nodes, end), half_k, square)
-        total = weighted_sum(exp(heights - rate * u), weights)
-        return (half_k - 1) * log1p(square) + log(total * end * jnp.sqrt(rate / math.pi))
-
-    def _heights(self, y: Real, half_k: Real, square: Real) -> tuple[Real, Real]:
-        """u, and the log integrand in y but for its factor exp(−B·u)."""
-        u = expm1(y) * (1 / (1 + square))
-        return u, y - half_k * log1p(square * u / (1 + u)) - log1p(u) / 2
-
-    def cost(self) -> float:
-        return 20 + 4 * self.nodes
-
-    def shortcut(self) -> Route:
-        return _ShortMixture(self.scale)
+    return _over_variance(data, prior, height, nodes=96)
 
 
-class _ShortMixture(CauchyMixture):
+def _default_factor_on_few_nodes(data: Any, null: Real, prior: Cauchy, side: None) -> Answer:
     """A quarter of the nodes are right to 1e-9 if B ≥ ½ and df is from 3 to a million."""
 
-    nodes = 24
-    partial = True
-
-    def __call__(self, data: Any, null: Real) -> Real:
-        ample = (data.df >= 3) & (data.df <= 1e6) & (data.effective_size * self.scale**2 >= 1)
-        return jnp.where(ample, super().__call__(data, null), jnp.nan)
-
-    def _heights(self, y: Real, half_k: Real, square: Real) -> tuple[Real, Real]:
-        if y.dtype != np.float64:
-            return super()._heights(y, half_k, square)
+    def height(y: Real, u: Real, half_k: Real, square: Real) -> Real:
         # A third quicker, at the price of a rounding error that grows with k.
-        u = expm1(y) * (1 / (1 + square))
-        return u, (half_k - 0.5) * ordinary_log1p(u) - (half_k - 1) * y
+        return (half_k - 0.5) * ordinary_log1p(u) - (half_k - 1) * y
+
+    ample = (data.df >= 3) & (data.df <= 1e6) & (data.effective_size * prior.scale**2 >= 1)
+    return only_if(ample, _over_variance(data, prior, height, nodes=24))
+
+
+def _over_variance(data: Any, prior: Cauchy, height: Callable[..., Real], nodes: int) -> Real:
+    """`height` is the log integrand in y, but for its factor exp(−B·u)."""
+    half_k, square = (data.df + 1) / 2, data.t * data.t / data.df
+    rate = data.effective_size * prior.scale**2 / 2
+    end = stop_gradient(_panel_end(half_k, square, rate))
+    points, weights = legendre_rule(nodes)
+    y = end * jnp.asarray(points, float)
+    u = expm1(y) * (1 / (1 + square))
+    total = weighted_sum(exp(height(y, u, half_k, square) - rate * u), weights)
+    return (half_k - 1) * log1p(square) + log(total * end * jnp.sqrt(rate / math.pi))
 
 
 def _panel_end(half_k: Real, square: Real, rate: Real) -> Real:
@@ -102,49 +92,41 @@ def _panel_end(half_k: Real, square: Real, rate: Real) -> Real:
     return log1p((1 + square) / (rate / _FADED + at_least(square / growth - 1, 0.0)))
 
 
-class OnePanel(Route):
+def _one_panel_factor(data: Any, null: Real, prior: Cauchy | StudentT, side: str | None) -> Answer:
     """Gauss–Legendre across the likelihood, on a sinh scale that tames the prior's poles."""
+    k, tau = data.df + 1, data.t / sqrt(data.df)
+    unit = jnp.sqrt(data.effective_size / k)
+    low = null if side == "greater" else -jnp.inf
+    high = null if side == "less" else jnp.inf
 
-    prior: Any
-    side: str | None = static()
-    partial = True
+    def log_joint(effect: Real) -> Real:
+        return prior.log_free_density(effect) + noncentral_kernel(tau, effect * unit, k)
 
-    def __call__(self, data: Any, null: Real) -> Real:
-        prior, k, tau = self.prior, data.df + 1, data.t / sqrt(data.df)
-        unit = jnp.sqrt(data.effective_size / k)
-        low = null if self.side == "greater" else -jnp.inf
-        high = null if self.side == "less" else jnp.inf
+    # Elsewhere the prior may be higher than at the likelihood's peak, and make up for its fall.
+    peak, summit = clamp(tau / unit, low, high), clamp(prior.loc, low, high)
+    lift = prior.log_free_density(summit) - prior.log_free_density(peak) + log1p(tau * tau) / 2
+    level = least_divergence(tau, peak * unit)[0] + (_FADED + lift) / k
+    ends = clamp(_contour(tau, level) / unit, low, high)
 
-        def log_joint(effect: Real) -> Real:
-            return prior.log_free_density(effect) + noncentral_kernel(tau, effect * unit, k)
+    scale = prior.scale * jnp.sqrt(getattr(prior, "df", 1.0))
+    first, last = arcsinh((ends - prior.loc) / scale)
+    nodes, weights = legendre_rule(_PANEL_NODES)
+    sinh, cosh = sinh_cosh(first + (last - first) * jnp.asarray(nodes, float))
+    height = log_joint(peak)
+    values = exp(log_joint(prior.loc + scale * sinh) - height) * cosh
+    total, *rest = weighted_sum(values, np.column_stack([weights, legendre_tail(_PANEL_NODES)]))
+    # The panel must resolve the integrand, and floating point the panel.
+    converged = sum(map(jnp.abs, rest)) < total * 1e-5
+    converged &= last - first > jnp.abs(first) * 1e-6
+    marginal = height + log(total * (last - first) * scale) - _log_mass(prior, null, side)
+    return only_if(converged, marginal - noncentral_kernel(tau, null * unit, k))
 
-        # Elsewhere the prior may be higher than at the likelihood's peak, and make up for its fall.
-        peak, summit = clamp(tau / unit, low, high), clamp(prior.loc, low, high)
-        lift = prior.log_free_density(summit) - prior.log_free_density(peak) + log1p(tau * tau) / 2
-        level = least_divergence(tau, peak * unit)[0] + (by_precision(k, _FADED, 14.0) + lift) / k
-        ends = clamp(_contour(tau, level) / unit, low, high)
 
-        scale = prior.scale * jnp.sqrt(getattr(prior, "df", 1.0))
-        first, last = arcsinh((ends - prior.loc) / scale)
-        nodes, weights = legendre_rule(_PANEL_NODES)
-        sinh, cosh = sinh_cosh(first + (last - first) * constant(nodes, k))
-        height = log_joint(peak)
-        values = exp(log_joint(prior.loc + scale * sinh) - height) * cosh
-        total, *rest = weighted_sum(values, np.column_stack([weights, legendre_tail(_PANEL_NODES)]))
-        # The panel must resolve the integrand, and floating point the panel.
-        converged = sum(map(jnp.abs, rest)) < total * by_precision(k, 1e-5, 1e-3)
-        converged &= last - first > jnp.abs(first) * by_precision(k, 1e-6, 1e-2)
-        marginal = height + log(total * (last - first) * scale) - self._log_mass(null)
-        return jnp.where(converged, marginal - noncentral_kernel(tau, null * unit, k), jnp.nan)
-
-    def _log_mass(self, null: Real) -> Real:
-        if self.side is None:
-            return 0.0
-        below, above = log_tails(self.prior.log_free_density, self.prior.location(), null)
-        return above if self.side == "greater" else below
-
-    def cost(self) -> float:
-        return 30 * _PANEL_NODES
+def _log_mass(prior: Prior, null: Real, side: str | None) -> Real:
+    if side is None:
+        return 0.0
+    below, above = log_tails(prior.log_free_density, prior.location(), null)
+    return above if side == "greater" else below
 
 
 def _contour(tau: Real, level: Real) -> Real:

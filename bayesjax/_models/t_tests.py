@@ -7,7 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .._numerics.checks import (
+from .._domains import EFFECTS
+from .._engine.checks import (
     FINITE,
     NON_NEGATIVE,
     POSITIVE,
@@ -16,7 +17,8 @@ from .._numerics.checks import (
     broadcast_shape,
     quantity,
 )
-from .._numerics.domains import EFFECTS, Anchor
+from .._engine.methods import Method
+from .._engine.precision import apply
 from .._numerics.elementary import arcsinh, at_least, clamp, larger_first, log, sqrt
 from .._numerics.noncentral import (
     angle_location,
@@ -24,16 +26,15 @@ from .._numerics.noncentral import (
     noncentral_kernel,
     noncentral_t_tails,
 )
-from .._numerics.precision import apply
 from .._numerics.random import normal_pair
-from .._numerics.records import Real
 from .._numerics.tails import Tails
+from .._numerics.types import Anchor, Real
 from ..priors import Cauchy, Prior
 from .moments import ChiSquare, centred, demand
-from .protocol import LARGEST_COUNT, Model, Parameter, Route
+from .protocol import LARGEST_COUNT, Model, Parameter
 from .samples import observations, paired
 from .studies import ScalarStudy, Totals
-from .t_routes import t_route
+from .t_routes import t_test_methods
 
 _LARGEST_T = 1e12
 _STATISTIC = between(-_LARGEST_T, _LARGEST_T)
@@ -46,7 +47,6 @@ class _TTest(Model):
     """A t statistic with `df` degrees of freedom and noncentrality δ·√`effective_size`."""
 
     t: Real = quantity(_STATISTIC, "the t statistic")
-    likelihood_cost = 25
 
     @property
     def df(self) -> Real:
@@ -76,8 +76,8 @@ class _TTest(Model):
     def default_prior(self, centre: Real) -> Prior:
         return _DEFAULT_PRIOR.replace(loc=centre)
 
-    def bayes_factor_route(self, prior: Prior, null: Real, side: str | None) -> Route | None:
-        return t_route(self, prior, null, side)
+    def bayes_factor_methods(self, prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
+        return t_test_methods(prior, null, side)
 
     def log_reference_prior(self, free: Real) -> Real:
         # It is level far out, where the squares would overflow.

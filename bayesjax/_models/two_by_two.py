@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 from jax.lax import stop_gradient
 
-from .._numerics.domains import Anchor
 from .._numerics.elementary import (
     arcsinh,
     at_least,
@@ -23,7 +22,6 @@ from .._numerics.elementary import (
     sqrt,
 )
 from .._numerics.loops import with_reverse_mode
-from .._numerics.records import Real
 from .._numerics.special import (
     beta_location,
     binomial_kernel,
@@ -31,6 +29,7 @@ from .._numerics.special import (
     log_gamma_peak,
 )
 from .._numerics.tails import Tails, log_complement
+from .._numerics.types import Anchor, Real
 
 # When |ψ| exceeds log(trials1·trials2) by this much, the likelihood has its limiting form to 1e-9.
 _LIMITING_GAP = 26.0

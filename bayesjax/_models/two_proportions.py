@@ -6,15 +6,14 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 
-from .._numerics.batches import Batch
-from .._numerics.checks import FRACTION, Requirement, quantity
-from .._numerics.counts import BinomialLaw, CountLaw
-from .._numerics.domains import PROBABILITIES, REALS, Anchor
+from .._domains import PROBABILITIES, REALS
+from .._engine.checks import FRACTION, Requirement, quantity
 from .._numerics.elementary import clamp
-from .._numerics.records import Real
 from .._numerics.tails import Tails
+from .._numerics.types import Anchor, Real
 from ..priors import Normal, Prior
 from .binomial import Binomial
+from .count_laws import BinomialLaw, CountLaw
 from .nuisance import as_nuisance_prior, integrate_out, nuisance_mode
 from .protocol import COUNT, SAMPLE_SIZE, Model, Parameter
 from .samples import indicators
@@ -74,17 +73,11 @@ class TwoProportions(Model):
     nuisance_prior: Prior | None = None
     parameter = Parameter("ψ", "log odds of {0} − log odds of {1}", REALS, no_effect=0)
     study = TwoProportionsStudy
-    likelihood_cost = 300
     levels_off = True
 
     def __post_init__(self) -> None:
         self.__dict__["nuisance_prior"] = as_nuisance_prior(self.nuisance_prior)
         super().__post_init__()
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The shape of the batch, which the nuisance prior's parameters are part of."""
-        return Batch.of(self).shape
 
     @classmethod
     def from_samples(cls, x1: Any, x2: Any, *, nuisance_prior: Prior | None = None) -> Self:

@@ -8,16 +8,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .._numerics.checks import NON_NEGATIVE, POSITIVE, Bounds, Requirement, quantity
-from .._numerics.counts import CountLaw, MaximumLaw
-from .._numerics.domains import COUNTING_NUMBERS, POSITIVES, Anchor
+from .._domains import COUNTING_NUMBERS, POSITIVES
+from .._engine.checks import NON_NEGATIVE, POSITIVE, Bounds, Requirement, quantity
+from .._engine.methods import Method
+from .._engine.precision import apply
 from .._numerics.elementary import at_most, exp, log, log_ratio, magnitude
-from .._numerics.precision import apply
 from .._numerics.random import uniforms
-from .._numerics.records import Real
 from .._numerics.tails import Tails, log_complement
+from .._numerics.types import Anchor, Real
 from ..priors import Prior
-from .protocol import SAMPLE_SIZE, Model, Parameter, Route, scale_prior
+from .count_laws import CountLaw, MaximumLaw
+from .protocol import SAMPLE_SIZE, Model, Parameter, scale_prior
 from .samples import observations
 from .studies import CountStudy, ScalarStudy, Totals
 
@@ -57,15 +58,10 @@ class DiscreteUniformBoundStudy(CountStudy):
         return DiscreteUniformBound.unchecked(maximum=totals[0], n=self.n)
 
 
-class _ClosedForm(Route):
+def _closed_form_criterion(data: "UniformBound", null: Real) -> Real:
     """n·log(θ/maximum) is a unit exponential, and d is its mean distance from the null's."""
-
-    def __call__(self, data: "UniformBound", null: Real) -> Real:
-        y = data.n * log_ratio(null, data.maximum)
-        return jnp.where(y < 0, 1 - y, y - 1 + 2 * jnp.exp(-magnitude(y)))
-
-    def cost(self) -> float:
-        return 6
+    y = data.n * log_ratio(null, data.maximum)
+    return jnp.where(y < 0, 1 - y, y - 1 + 2 * jnp.exp(-magnitude(y)))
 
 
 class _Bound(Model):
@@ -109,8 +105,8 @@ class UniformBound(_Bound):
     def loss(self, free: Real, null: Real) -> Real:
         return self.n * magnitude(free - null)
 
-    def criterion_route(self, many: bool) -> Route | None:
-        return _ClosedForm()
+    def criterion_methods(self) -> Iterable[Method]:
+        return [Method(_closed_form_criterion)]
 
     def log_tails(self, free: Real) -> Tails:
         no_larger = self._log_chance_up_to(self.maximum, free)

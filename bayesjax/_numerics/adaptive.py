@@ -16,12 +16,10 @@ import numpy as np
 from jax.lax import stop_gradient
 from numpy.polynomial import legendre
 
-from .domains import Anchor
 from .elementary import log
 from .gauss import legendre_rule, weighted_sum
-from .precision import by_precision, constant
 from .quadrature import Integral, LogFunction, Spokes, Windows
-from .records import Real
+from .types import Anchor, Real
 
 _NODES = 21
 _HALVED_AT_ONCE = 16
@@ -84,14 +82,14 @@ def _edges(fixed: Real, breaks: Real, low: Real, high: Real, scale: Real) -> Rea
     moving = jnp.concatenate([low[None], high[None], breaks])
     edges = jnp.append(moving, fixed)
     edges = jnp.where(edges < low, low, jnp.where(edges > high, high, edges))[:, None]
-    close = jnp.abs(edges - moving) <= by_precision(low, 1e-11, 1e-6) * (jnp.abs(edges) + scale)
+    close = jnp.abs(edges - moving) <= 1e-11 * (jnp.abs(edges) + scale)
     edges = jnp.where(close.any(axis=1), moving[jnp.argmax(close, axis=1)], edges[:, 0])
     return jnp.sort(edges)
 
 
 def _cells(windows: Windows, features: Features, low: Real, high: Real) -> _Cells:
     spokes, first, last = windows.spokes, windows.first[:, None], windows.last[:, None]
-    thirds = first + (last - first) * constant(np.linspace(0, 1, 4), low)
+    thirds = first + (last - first) * jnp.asarray(np.linspace(0, 1, 4), float)
     x, _ = spokes.place(jnp.hstack([jnp.zeros_like(first), thirds, spokes.span[:, None]]))
     fixed = stop_gradient(jnp.append(x, features.landmarks))
     edges = _edges(fixed, features.breaks, low, high, jnp.abs(spokes.step).min())
@@ -112,13 +110,13 @@ def _whole(cells: _Cells) -> _Panels:
 
 
 def _tolerance(peak: Real) -> Real:
-    return by_precision(peak, 1e-9, 1e-5) + 4 * jnp.finfo(peak.dtype).eps * jnp.abs(peak)
+    return 1e-9 + 4 * jnp.finfo(peak.dtype).eps * jnp.abs(peak)
 
 
 def _heights(log_f: LogFunction, cells: _Cells, panels: _Panels, nodes: np.ndarray) -> Real:
     """The log integrand in t, at each panel's nodes."""
     first, last = cells.first[panels.cell, None], cells.last[panels.cell, None]
-    shares = panels.start[:, None] + panels.width[:, None] * constant(nodes, first)
+    shares = panels.start[:, None] + panels.width[:, None] * jnp.asarray(nodes, float)
     spokes = jax.tree.map(lambda part: part[panels.cell], cells.spokes)
     x, stretch = spokes.place(first + (last - first) * shares)
     heights = log_f(x) + log(stretch)

@@ -11,8 +11,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from .precision import by_precision, to_host
-from .records import Real
+from .types import Real
 
 _MOST_STEPS = 300
 _LBFGS = optax.scale_by_lbfgs(memory_size=4)
@@ -37,16 +36,7 @@ class Descent(NamedTuple):
 @jax.jit
 def _begin(start: Real) -> Descent:
     zero, worst = jnp.zeros_like(start), jnp.full((), jnp.inf, start.dtype)
-    return Descent(start, worst, zero, zero, _forget(start), jnp.int32(0), jnp.bool_(False))
-
-
-def _forget(point: Real) -> Any:
-    return _typed(_LBFGS.init(point), point)
-
-
-def _typed(memory: Any, like: Real) -> Any:
-    # optax keeps some of its state in JAX's default type.
-    return jax.tree.map(lambda x: x.astype(like.dtype) if x.dtype.kind == "f" else x, memory)
+    return Descent(start, worst, zero, zero, _LBFGS.init(start), jnp.int32(0), jnp.bool_(False))
 
 
 def _choose(condition: Real, if_true: Any, if_false: Any) -> Any:
@@ -57,25 +47,25 @@ def _choose(condition: Real, if_true: Any, if_false: Any) -> Any:
 def _advance(state: Descent, value: Real, gradient: Real, longest: float) -> Descent:
     """Take in the objective at the point that was tried, and move there or halve the step."""
     point, size = state.point + state.step, 1 + jnp.abs(value)
-    noise = by_precision(point, 1e-13, 1e-6) * size
+    noise = 1e-13 * size
     better = value <= state.value + 1e-4 * state.gradient @ state.step + noise
     # Near the end, quadrature error can outweigh the fall. A flatter gradient is then the sign.
     flatter = jnp.linalg.norm(gradient) < 0.9 * jnp.linalg.norm(state.gradient)
-    better |= flatter & (value <= state.value + by_precision(point, 1e-8, 1e-4) * size)
+    better |= flatter & (value <= state.value + 1e-8 * size)
     better &= jnp.isfinite(value) & jnp.isfinite(gradient).all()
 
     # Where the objective is concave, L-BFGS would climb: go downhill, twice as far as before.
     convex = (gradient - state.gradient) @ state.step > 0
     direction, memory = _LBFGS.update(
-        gradient, _choose(convex, state.memory, _forget(point)), point
+        gradient, _choose(convex, state.memory, _LBFGS.init(point)), point
     )
     stride = jnp.where(state.steps == 0, longest / 4, 2 * jnp.linalg.norm(state.step))
     step = -jnp.where(convex, direction, gradient * stride / jnp.linalg.norm(gradient))
     step = (step * jnp.minimum(longest / jnp.linalg.norm(step), 1)).astype(point.dtype)
 
-    level = jnp.max(jnp.abs(gradient)) <= by_precision(point, 1e-8, 1e-4)
+    level = jnp.max(jnp.abs(gradient)) <= 1e-8
     converged = level | convex & (jnp.abs(gradient @ direction) <= noise / 10)
-    moved = Descent(point, value, gradient, step, _typed(memory, point), state.steps, converged)
+    moved = Descent(point, value, gradient, step, memory, state.steps, converged)
     return _choose(better, moved, state._replace(step=state.step / 2))._replace(
         steps=state.steps + 1
     )
@@ -89,7 +79,7 @@ def minimise(objective: Objective, start: Real, longest: float, traced: bool = T
 
     if traced:
         return jax.lax.while_loop(Descent.unfinished, step, _begin(start))
-    state = to_host(_begin(start))
+    state = jax.device_get(_begin(start))
     while state.unfinished():
-        state = to_host(step(state))
+        state = jax.device_get(step(state))
     return state

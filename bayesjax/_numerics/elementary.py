@@ -12,18 +12,18 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jax.extend.core import Primitive
-from jax.interpreters import ad, batching, mlir
 
-from .precision import by_precision
-from .records import Real
+from .._jax_internals import elementwise_primitive
 from .series import polynomial
+from .types import Real
 
 Unary = Callable[[Real], Real]
 
 # Below this many elements, the C library's time is less than the compiler's.
 _WORTH_VECTORISING = 1024
 _WORTH_OWN_LOOP = 2**15
+#: Where `exp` and `expm1` level off, with room left to multiply them by a count.
+LARGEST_EXPONENT = 680.0
 _ONE_BITS = 0x3FF0000000000000
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 _TWO_TO_52_BITS = 0x4330000000000000
@@ -96,24 +96,13 @@ def _elementwise(
     The choice waits for the shape that `vmap` leaves, and until then there is one step to trace
     and differentiate, not forty. `tangent` takes the input's tangent, the value and the input.
     """
-    operation = Primitive(f"bayesjax_{native.__name__}")
 
     def on_cpu(x: Real) -> Real:
-        return (
-            arithmetic(x) if x.dtype == jnp.float64 and x.size >= _WORTH_VECTORISING else native(x)
-        )
+        large = x.dtype == jnp.float64 and x.size >= _WORTH_VECTORISING
+        return arithmetic(x) if large else native(x)
 
-    def differentiate(primals: tuple[Real], tangents: tuple[Real]) -> tuple[Real, Real]:
-        value = operation.bind(*primals)
-        return value, tangent(*tangents, value, *primals)
-
-    operation.def_impl(native)
-    operation.def_abstract_eval(lambda x: x)
-    ad.primitive_jvps[operation] = differentiate
-    batching.defvectorized(operation)
-    mlir.register_lowering(operation, mlir.lower_fun(native, multiple_results=False))
-    mlir.register_lowering(operation, mlir.lower_fun(on_cpu, multiple_results=False), "cpu")
-    return lambda x: operation.bind(jnp.asarray(x, jnp.result_type(x, 1.0)))
+    operation = elementwise_primitive(native, on_cpu, tangent)
+    return lambda x: operation(jnp.asarray(x, jnp.result_type(x, 1.0)))
 
 
 def _log1p_tangent(tangent: Real, _: Real, x: Real) -> Real:
@@ -157,19 +146,14 @@ def larger_first(a: Real, b: Real) -> tuple[Real, Real]:
     return jnp.where(swap, b, a), jnp.where(swap, a, b)
 
 
-def largest_exponent(like: Real) -> float:
-    """Where `exp` and `expm1` level off, with room left to multiply them by a count."""
-    return by_precision(like, 680.0, 65.0)
-
-
 def exp(x: Real) -> Real:
     """eˣ, held finite so that a negligible node cannot turn a derivative into NaN."""
-    return _exp(at_most(x, largest_exponent(x)))
+    return _exp(at_most(x, LARGEST_EXPONENT))
 
 
 def expm1(x: Real) -> Real:
     """eˣ − 1, held finite as `exp` is."""
-    return _expm1(at_most(x, largest_exponent(x)))
+    return _expm1(at_most(x, LARGEST_EXPONENT))
 
 
 def sqrt(x: Real) -> Real:
@@ -189,7 +173,7 @@ def softplus(x: Real) -> Real:
 
 def log_cosh(x: Real) -> Real:
     """log cosh x, with full relative accuracy near 0."""
-    near = at_most(magnitude(x), by_precision(x, 20.0, 10.0))
+    near = at_most(magnitude(x), 20.0)
     grown = expm1(near)
     return log1p(grown * grown / (2 + 2 * grown)) + (magnitude(x) - near)
 
@@ -204,7 +188,7 @@ def sinh_cosh(x: Real) -> tuple[Real, Real]:
 
 def arcsinh(x: Real) -> Real:
     size = magnitude(x)
-    near = at_most(size, by_precision(x, 1e9, 1e4))
+    near = at_most(size, 1e9)
     # Beyond `near`, the function is log 2x to the last place.
     excess = near + near * near / (1 + jnp.sqrt(1 + near * near))
     value = log1p(jnp.where(size > near, 2 * size - 1, excess))

@@ -6,8 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.polynomial import hermite, legendre
 
-from .precision import constant
-from .records import Real
+from .types import Real
 
 
 @functools.cache
@@ -38,4 +37,4 @@ def laguerre_rule(size: int) -> tuple[np.ndarray, np.ndarray]:
 
 def weighted_sum(values: Real, weights: np.ndarray) -> Real:
     """Sum over the last axis. XLA's CPU products are faster than its reductions."""
-    return jnp.matmul(values, constant(weights, values), precision="highest")
+    return jnp.matmul(values, jnp.asarray(weights, float), precision="highest")

@@ -7,8 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.custom_derivatives import SymbolicZero
 
-from .precision import constant
-from .records import Real
+from .types import Real
 
 
 def with_reverse_mode(function: Callable[..., Real]) -> Callable[..., Real]:
@@ -27,7 +26,7 @@ def with_reverse_mode(function: Callable[..., Real]) -> Callable[..., Real]:
                 steps = tuple(jnp.full_like(x, direction[at]) for at, x in enumerate(arguments))
                 return jax.jvp(function, arguments, steps)[1]
 
-            return jax.vmap(along)(constant(np.eye(len(arguments))[moving], arguments[0]))
+            return jax.vmap(along)(jnp.asarray(np.eye(len(arguments))[moving], float))
 
         slopes = with_reverse_mode(partials)(*primals)
         return wrapped(*primals), sum(slopes[row] * tangents[at] for row, at in enumerate(moving))

@@ -15,13 +15,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .domains import Anchor
 from .elementary import arcsinh, at_most, clamp, log, log1p, magnitude, sinh_cosh, sqrt
-from .precision import by_precision
-from .records import Real
 from .special import log_gamma_peak
 from .surfaces import Surface
 from .tails import Tails, log_tails
+from .types import Anchor, Real
 
 
 def least_divergence(tau: Real, d: Real) -> tuple[Real, Real]:
@@ -30,7 +28,7 @@ def least_divergence(tau: Real, d: Real) -> tuple[Real, Real]:
     D is also the Kullback–Leibler divergence from N(τ, 1) to the normal law whose standard
     deviation is 1/σ and whose mean is d standard deviations.
     """
-    far = by_precision(d, 1e70, 1e14)
+    far = 1e70
     tau, d = clamp(tau, -far, far), clamp(d, -far, far)
     shrink = 1 / sqrt(1 + tau * tau)
     pull = d * (tau * shrink / 2)
@@ -80,7 +78,7 @@ def noncentral_t_tails(t: Real, df: Real, noncentrality: Real) -> Tails:
 
     def log_density(angle: Real) -> Real:
         # Far out, the density falls as exp(−df·|angle|).
-        near = at_most(magnitude(angle), by_precision(angle, 150.0, 32.0))
+        near = at_most(magnitude(angle), 150.0)
         tau, cosh = sinh_cosh(jnp.where(angle < 0, -near, near))
         kernel = noncentral_kernel(tau, noncentrality / sqrt(df + 1), df + 1)
         return height + log(cosh) + kernel - df * (magnitude(angle) - near)

@@ -9,12 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax.lax import stop_gradient
 
-from .domains import Anchor
 from .elementary import at_least, at_most, clamp, exp, log
 from .gauss import legendre_rule, legendre_tail, weighted_sum
-from .precision import by_precision, constant
 from .quadrature import LogFunction
-from .records import Real
+from .types import Anchor, Real
 
 #: The sizes of the rule that are worth trying, in turn.
 QUICK_NODES = (32, 80)
@@ -31,7 +29,7 @@ def reach(log_f: LogFunction, anchor: Anchor, floor: Real, octaves: int, steps: 
     # One side after the other: an axis of length 2 would keep the batch from being vectorised.
     return jax.lax.map(
         lambda outer: narrow(lambda at: log_f(centre + scale * at) > floor, outer, octaves, steps),
-        constant([-(2**octaves), 2**octaves], centre),
+        jnp.asarray([-(2**octaves), 2**octaves], float),
     )
 
 
@@ -42,7 +40,7 @@ def narrow(matters: Callable[[Real], Real], outer: Real, octaves: int, steps: in
         return jnp.where(matters(outer * factor), outer, outer * factor), None
 
     return jax.lax.scan(
-        halve, outer, constant(2 ** (-octaves / 2 ** np.arange(1, steps + 1)), outer)
+        halve, outer, jnp.asarray(2 ** (-octaves / 2 ** np.arange(1, steps + 1)), float)
     )[0]
 
 
@@ -59,8 +57,8 @@ def _pinched_rule(size: int) -> tuple[np.ndarray, np.ndarray]:
 
 def quick_log_integral(
     log_f: LogFunction, anchors: Sequence[Anchor], ends: Real, size: int, clearance: Real
-) -> Real:
-    """Gauss–Legendre over the peak between the anchors, or NaN if that may be wrong.
+) -> tuple[Real, Real]:
+    """Gauss–Legendre over the peak between the anchors, and whether that can be trusted.
 
     `clearance` is how far from the real line the nearest singularity of `log_f` may be.
     """
@@ -74,25 +72,25 @@ def quick_log_integral(
     scale = narrowest / (1 + jnp.abs(centre - summit) / narrowest)
     landmarks = jnp.append(clamp(centres, low, high), centre)
     heights = jax.lax.map(log_f, landmarks)
-    floor = heights[-1] - by_precision(low, 24.0, 14.0)
+    floor = heights[-1] - 24.0
     left, right = centre + scale * reach(log_f, Anchor(centre, scale / 4), floor, 9, 6) / 4
     left, right = at_least(left, low), at_most(right, high)
 
     middle, half = (left + right) / 2, (right - left) / 2
     points, rule = _pinched_rule(size)
     # A parabola leans the nodes towards the peak.
-    s, lean = constant(points, low), clamp((centre - middle) / half, -0.3, 0.3)
+    s, lean = jnp.asarray(points, float), clamp((centre - middle) / half, -0.3, 0.3)
     values = exp(log_f(middle + half * s + half * lean * (1 - s * s)) - heights[-1])
     sums = weighted_sum(values * (1 - 2 * lean * s), rule)
     total, at_ends, tail = sums[0], sums[1:3], sum(map(jnp.abs, sums[3:]))
 
     # A bare peak's coefficients fall ever faster, so a larger tail will do. Those of a pole do not.
     bare = (right - left < 6 * clearance) & (size == QUICK_NODES[0])
-    converged = tail < total * jnp.where(bare, 2e-3, by_precision(low, 3e-5, 1e-3))
-    faded = at_ends < total * by_precision(low, 1e-9, 1e-5)
+    converged = tail < total * jnp.where(bare, 2e-3, 3e-5)
+    faded = at_ends < total * 1e-9
     contained = (faded[0] | (left == low)) & (faded[1] | (right == high))
     resolved = right - left < 0.75 * size * narrowest
     no_other_peak = jnp.all((heights < floor) | ((landmarks >= left) & (landmarks <= right)))
     trusted = converged & contained & resolved & no_other_peak & (total < math.inf)
-    value = jnp.where(trusted, heights[-1] + log(total * (right - left)), jnp.nan)
-    return jnp.where(high <= low, -jnp.inf, value)
+    value = heights[-1] + log(total * (right - left))
+    return jnp.where(high <= low, -jnp.inf, value), trusted | (high <= low)

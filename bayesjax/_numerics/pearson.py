@@ -14,12 +14,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .domains import Anchor
 from .elementary import at_most, exp, log, log_cosh, sqrt
-from .records import Real
 from .series import polynomial
 from .surfaces import Surface
 from .tails import Tails, log_tails
+from .types import Anchor, Real
 
 _HALF_STEP = (-1 / 8, 1 / 192, -1 / 640, 17 / 14336, -31 / 18432, 691 / 180224)
 _SHIFT = 8

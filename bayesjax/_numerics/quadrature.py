@@ -15,14 +15,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax.lax import stop_gradient
 
-from .domains import Anchor
 from .elementary import arcsinh, at_least, at_most, clamp, exp, log, sinh_cosh
 from .gauss import legendre_rule, weighted_sum
-from .precision import by_precision, constant
-from .records import Real
+from .types import Anchor, Real
 
 LogFunction = Callable[[Real], Real]
 
+#: How far below its peak a log integrand stops mattering.
+NEGLIGIBLE = 32.0
 _NODES = 64
 _SCAN_POINTS = 16
 _MOST_SCANS = 24
@@ -45,11 +45,6 @@ class Spokes(NamedTuple):
         sinh, cosh = sinh_cosh(t)
         step = self.step[:, None]
         return self.origin[:, None] + step * sinh, jnp.abs(step) * cosh
-
-
-def negligible(like: Real) -> float:
-    """How far below its peak a log integrand stops mattering."""
-    return by_precision(like, 32.0, 17.0)
 
 
 class Windows(NamedTuple):
@@ -90,7 +85,7 @@ def log_integral(log_f: LogFunction, anchors: Sequence[Anchor], low: Real, high:
     windows = Windows.find(log_f, anchors, low, high, _SCAN_POINTS)
     first, width = windows.first, windows.last - windows.first
     nodes, weights = legendre_rule(_NODES)
-    x, stretch = windows.spokes.place(first[:, None] + width[:, None] * constant(nodes, low))
+    x, stretch = windows.spokes.place(first[:, None] + width[:, None] * jnp.asarray(nodes, float))
     # Rounding can put a huge log integrand well above the peak that the scan saw.
     values = exp(at_most(log_f(x) + log(stretch) - windows.peak, 40.0))
     return windows.integral(jnp.sum(weighted_sum(values, weights) * width))
@@ -109,7 +104,7 @@ def _spokes(anchors: Sequence[Anchor], low: Real, high: Real) -> Spokes:
     origin = jnp.repeat(origins, 2)
     step = jnp.stack([-scales, scales], axis=1).ravel()
     distance = (jnp.stack([borders[:-1], borders[1:]], axis=1).ravel() - origin) / step
-    return Spokes(origin, step, arcsinh(clamp(distance, 0.0, by_precision(low, 1e28, 1e13))))
+    return Spokes(origin, step, arcsinh(clamp(distance, 0.0, 1e28)))
 
 
 def in_order(values: list[Real]) -> list[Real]:
@@ -124,7 +119,7 @@ def in_order(values: list[Real]) -> list[Real]:
 
 def _windows(log_f: LogFunction, spokes: Spokes, points: int) -> tuple[Real, Real, Real]:
     """The range of t that matters on each spoke, and the log integrand on the last grid."""
-    grid = constant(np.linspace(0, 1, points), spokes.span)
+    grid = jnp.asarray(np.linspace(0, 1, points), float)
     spacing = 1 / (points - 1)
 
     def scan(state: tuple[Real, ...]) -> tuple[Real, ...]:
@@ -133,7 +128,7 @@ def _windows(log_f: LogFunction, spokes: Spokes, points: int) -> tuple[Real, Rea
         x, stretch = spokes.place(first[:, None] + width[:, None] * grid)
         heights = stop_gradient(log_f(x)) + log(stretch)
         heights = jnp.where(heights < math.inf, heights, -jnp.inf)
-        live = heights >= jnp.max(heights, axis=1, keepdims=True) - negligible(x)
+        live = heights >= jnp.max(heights, axis=1, keepdims=True) - NEGLIGIBLE
         start = at_least(jnp.min(jnp.where(live, grid, 1.0), axis=1) - spacing, 0.0)
         stop = jnp.max(jnp.where(live, grid, 0.0), axis=1) + spacing
         last = jnp.where(stop > 1 - spacing / 2, last, first + width * stop)

@@ -2,14 +2,15 @@
 
 import functools
 import math
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from .elementary import exp, log
-from .records import Real, Record, Whole
 from .series import Series, polynomial
+from .types import Real
 
 # Box–Muller on 52 bits reaches no normal score beyond this.
 _LARGEST_SCORE = 8.6
@@ -57,7 +58,7 @@ def normals(key: jax.Array, size: int, dtype: np.dtype) -> Real:
     return jnp.concatenate(normal_pair(key, (size // 2,), dtype))
 
 
-class GammaQuantile(Record):
+class GammaQuantile(NamedTuple):
     """Turns a standard normal score into the Gamma(shape, 1) value with the same tail area."""
 
     shape: Real
@@ -88,11 +89,11 @@ class GammaQuantile(Record):
         return self.shape * exp(self.log_ratio(score * (1 / _LARGEST_SCORE)))
 
 
-class AliasTable(Record):
+class AliasTable(NamedTuple):
     """Draws an index with given chances from one uniform draw and one look-up (Walker, 1977)."""
 
     size: Real
-    rows: Whole  # for each slot: the share of it that is its own, and who has the rest
+    rows: Real  # for each slot: the share of it that is its own, and who has the rest
 
     @classmethod
     def of(cls, chances: np.ndarray) -> "AliasTable":
@@ -106,18 +107,18 @@ class AliasTable(Record):
             shares[donor] -= 1 - shares[slot]
             if shares[donor] < 1:
                 poor.append(rich.pop())
-        return cls(np.float64(len(shares)), Whole(bucketed(np.column_stack([shares, aliases]))))
+        return cls(np.float64(len(shares)), bucketed(np.column_stack([shares, aliases])))
 
     def sample(self, key: jax.Array, size: int) -> Real:
         """Indices, as floats."""
-        dtype = self.rows.value.dtype
+        dtype = self.rows.dtype
         if dtype == np.float64:
             spot = uniforms(key, (size,), dtype) * self.size
             slot, coin = jnp.floor(spot), spot - jnp.floor(spot)
         else:  # too few digits for one draw to serve twice
             slot = jax.random.randint(key, (size,), 0, self.size.astype(jnp.int32)).astype(dtype)
             coin = uniforms(jax.random.fold_in(key, 1), (size,), dtype)
-        row = look_up(self.rows.value, slot)
+        row = look_up(self.rows, slot)
         return jnp.where(coin < row[:, 0], slot, row[:, 1])
 
 

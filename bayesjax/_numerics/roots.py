@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from .domains import Anchor
 from .elementary import at_least, clamp, value_and_slope
-from .precision import by_precision
-from .records import Real
+from .types import Anchor, Real
 
 _MOST_STEPS = 120
 
@@ -36,7 +34,7 @@ def find_root(residual: Residual, given: Any, guess: Anchor, low: Real, high: Re
     tolerance. This is the secant method, with bisection whenever that stalls.
     """
     scale = guess.scale
-    precision = by_precision(guess.centre, 1e-10, 1e-4)
+    precision = 1e-10
 
     def advance(state: _Search) -> _Search:
         x, value = state.x, residual(state.x, given)

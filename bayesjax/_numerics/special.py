@@ -5,11 +5,9 @@ import math
 import jax
 import jax.numpy as jnp
 
-from .domains import Anchor
 from .elementary import at_most, expm1, log, log_ratio, ordinary_log1p, sqrt
-from .precision import by_precision
-from .records import Real
 from .series import polynomial
+from .types import Anchor, Real
 
 _STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360, 1 / 156)
 _SHIFT = 8
@@ -40,7 +38,7 @@ def bernoulli_cumulant(p: Real, logit: Real, x: Real) -> Real:
 
 def _log_mixture(p: Real, logit: Real, x: Real) -> Real:
     # Once p·eˣ dwarfs 1 the logarithm is linear, and its derivatives must not overflow.
-    near = at_most(x, by_precision(x, 36.0, 17.0) - logit)
+    near = at_most(x, 36.0 - logit)
     return ordinary_log1p(p * expm1(near)) + (x - near)
 
 

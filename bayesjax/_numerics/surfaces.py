@@ -8,8 +8,8 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from .gauss import weighted_sum
-from .records import Real, Whole
 from .series import Series
+from .types import Real
 
 
 class Surface(NamedTuple):
@@ -22,9 +22,9 @@ class Surface(NamedTuple):
         """Interpolate at Chebyshev points, none of which is on an edge."""
         x, y = chebyshev.chebpts1(x_terms), chebyshev.chebpts1(y_terms)
         values = function((x + 1) / 2, (y[:, None] + 1) / 2)
-        in_x = np.linalg.solve(Series(Whole(np.eye(x_terms)))(x[:, None]), values.T).T
+        in_x = np.linalg.solve(Series(np.eye(x_terms))(x[:, None]), values.T).T
         return cls(np.linalg.solve(np.vander(y, increasing=True), in_x))
 
     def __call__(self, x: Real, y: Real) -> Real:
         powers = jnp.stack([(2 * y - 1) ** k for k in range(len(self.coefficients))])
-        return Series(Whole(weighted_sum(powers, self.coefficients)))(2 * x - 1)
+        return Series(weighted_sum(powers, self.coefficients))(2 * x - 1)

@@ -12,8 +12,8 @@ import jax
 import jax.numpy as jnp
 from jax.extend.core import ClosedJaxpr, JaxprEqn, Literal, Var
 
-from .functions import inner_programs
-from .records import Real
+from .._engine.functions import inner_programs
+from .types import Real
 
 # For each operation that is not smooth, what changes sign where it switches.
 _SWITCHES: dict[str, Callable[..., list[Real]]] = {

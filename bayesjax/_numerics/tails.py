@@ -3,14 +3,12 @@
 import jax.numpy as jnp
 from jax.lax import stop_gradient
 
-from .domains import Anchor
 from .elementary import arcsinh, at_least, at_most, exp, expm1, log, log1p, sinh_cosh
 from .gauss import legendre_rule, weighted_sum
 from .peaks import narrow
-from .precision import by_precision, constant
-from .quadrature import LogFunction, negligible
-from .records import Real
+from .quadrature import NEGLIGIBLE, LogFunction
 from .special import beta_location, gamma_location, log_gamma_log_density, logit_beta_log_density
+from .types import Anchor, Real
 
 _NODES = 56
 
@@ -42,14 +40,14 @@ def _log_flank(log_density: LogFunction, start: Real, step: Real, smooth: Real) 
     def matters(distance: Real) -> Real:
         # Mass for each doubling of the distance, which a heavy tail loses slowly.
         mass = log_density(origin + step * distance) + log1p(distance)
-        return mass > height - negligible(height)
+        return mass > height - NEGLIGIBLE
 
-    nearest, farthest = by_precision(start, (-40, 100), (-20, 44))
+    nearest, farthest = (-40, 100)
     reach = narrow(matters, jnp.full_like(height, 2.0**farthest), farthest - nearest, 9)
     scale = at_most(reach / 6, smooth)
     span = arcsinh(reach / scale)
     nodes, weights = legendre_rule(_NODES)
-    sinh, cosh = sinh_cosh(span * constant(nodes, span))
+    sinh, cosh = sinh_cosh(span * jnp.asarray(nodes, float))
     # Rounding can put a huge log density well above where it started.
     values = exp(at_most(log_density(start + step * scale * sinh) - height, 40.0)) * cosh
     total = at_least(weighted_sum(values, weights), jnp.finfo(span.dtype).tiny)

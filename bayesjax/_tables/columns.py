@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._numerics.threads import thread_pool
+from .._engine.threads import thread_pool
 from . import text
 from .cells import TypedCells
 from .choices import UNITS, listed, quoted

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from .._engine.arguments import as_real
+from .._engine.checks import FINITE, NON_NEGATIVE, Bounds
 from .._models.protocol import COUNT, Model
-from .._numerics.checks import FINITE, NON_NEGATIVE, Bounds
-from .._numerics.precision import as_real
 from .choices import Choices
 from .observations import Observations
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._numerics.checks import NON_NEGATIVE, Bounds
+from .._engine.checks import NON_NEGATIVE, Bounds
 from .choices import AMOUNTS, Choices, counted, listed, quoted
 from .columns import Column
 from .forms import Form

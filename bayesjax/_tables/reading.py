@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from .._engine.checks import FINITE, POSITIVE
 from .._models.protocol import Model
-from .._numerics.checks import FINITE, POSITIVE
 from .choices import Choices, flag, quoted
 from .files import load
 from .forms import PARTICULAR_OPTIONS, UNREPORTED, Form, Summaries, build, form_of

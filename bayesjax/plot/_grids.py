@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from .._engine.checks import Bounds
 from .._hypotheses import Interval
 from .._inference.estimates import compatible
 from .._models.protocol import Model, as_model
-from .._numerics.checks import Bounds
 from ..priors._parameters import parameters_of, with_parameters
 
 # The names under which the families keep their width, in order of preference.

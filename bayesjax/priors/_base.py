@@ -7,10 +7,15 @@ from typing import ClassVar
 import jax.numpy as jnp
 import numpy as np
 
-from .._numerics.checks import Checked
-from .._numerics.domains import REALS, Anchor, Domain
-from .._numerics.precision import is_traced
-from .._numerics.records import Real
+from .._domains import REALS, Domain
+from .._engine.checks import Checked
+from .._engine.errors import RowError
+from .._engine.precision import is_traced
+from .._numerics.types import Anchor, Real
+
+
+class PriorError(RowError):
+    """A prior cannot be integrated over the hypotheses."""
 
 
 class Prior(Checked):

@@ -9,10 +9,9 @@ from jax.flatten_util import ravel_pytree
 from jax.lax import stop_gradient
 
 from .._numerics.elementary import value_and_slope
-from .._numerics.precision import by_precision, constant
 from .._numerics.quadrature import LogFunction
-from .._numerics.records import Real
 from .._numerics.switches import switches
+from .._numerics.types import Real
 from ._search import MOST_ZEROS, Zeros
 
 
@@ -50,8 +49,8 @@ def _tangent(
 
     solved, velocities = jax.vmap(zero_of, (None, 0, 0))(flat, start, breaks.entries)
     start = stop_gradient(start)
-    near = by_precision(start, 1e-10, 1e-5) * (jnp.abs(start) + 1e-3)
-    heights = stop_gradient(height(start + near * constant([[-1], [1], [-100], [100]], start)))
+    near = 1e-10 * (jnp.abs(start) + 1e-3)
+    heights = stop_gradient(height(start + near * jnp.asarray([[-1], [1], [-100], [100]], float)))
     # A difference that jumps across 0 does so at another's zero, which is the one to follow.
     real = used & (jnp.abs(solved - start) < near) & (heights[:2] > -jnp.inf).any(axis=0)
     velocities = jnp.where(real[:, None], velocities, 0)

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._numerics.functions import PureFunction
-from .._numerics.precision import to_host
-from .._numerics.records import Whole
+from .._engine.functions import PureFunction
+from .._engine.precision import is_traced, to_host
+from .._engine.problems import inside_a_row
+from .._engine.records import Shared
 from ._base import Prior
 from ._custom import Density
 from ._discrete import Atoms, Discrete
@@ -18,7 +19,7 @@ from ._unverified import Unverified, domain_of
 def as_prior(prior: Any) -> Prior:
     """The form of a prior that kernels use. Its concrete arrays follow the data's precision."""
     if isinstance(prior, Discrete):
-        return Atoms(Whole(to_host(prior)))
+        return Atoms(Shared(to_host(prior)))
     if isinstance(prior, Mixture):
         components = tuple(map(as_prior, prior.components))
         return prior.replace(components=components, weights=to_host(prior.weights))
@@ -28,7 +29,8 @@ def as_prior(prior: Any) -> Prior:
         function = PureFunction.traced_on(fields.pop("log_density"), *examples)
         prior = Unverified(function=function, domain=domain_of(prior.low, prior.high), **fields)
     if isinstance(prior, Unverified) and prior.surveys is None:
-        return prior.surveyed()
+        # With traced parameters the search waits for the row, where they are float64.
+        return prior if is_traced(prior) and not inside_a_row.get() else prior.surveyed()
     if isinstance(prior, Prior):
         return to_host(prior)
     if hasattr(prior, "log_prob") and hasattr(prior, "support"):

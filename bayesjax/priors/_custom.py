@@ -4,9 +4,10 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .._numerics.checks import EXTENDED, FINITE, POSITIVE, Requirement, quantity
-from .._numerics.precision import as_real
-from .._numerics.records import Real, static
+from .._engine.arguments import as_real
+from .._engine.checks import EXTENDED, FINITE, POSITIVE, Requirement, quantity
+from .._engine.records import static
+from .._numerics.types import Real
 from ._base import Prior
 
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._numerics.checks import FINITE, NON_NEGATIVE, Requirement, enforce
-from .._numerics.precision import is_traced, to_host
-from .._numerics.records import Real, Whole
+from .._engine.checks import FINITE, NON_NEGATIVE, Requirement, enforce
+from .._engine.precision import is_traced, to_host
+from .._engine.records import Shared
+from .._numerics.types import Real
 from ._base import Prior
 
 
@@ -43,7 +44,7 @@ class Discrete(Prior):
 class Atoms(Prior):
     """A `Discrete` prior as the verbs hold it: its lists are not axes of the batch."""
 
-    table: Whole
+    table: Shared
 
     def constraints(self) -> Iterable[Requirement]:
         return self.table.value.constraints()

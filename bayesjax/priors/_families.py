@@ -5,10 +5,9 @@ from collections.abc import Iterable
 
 import jax.numpy as jnp
 
-from .._numerics.checks import FINITE, POSITIVE, Requirement, between, quantity
-from .._numerics.domains import CORRELATIONS, POSITIVES, PROBABILITIES, Anchor
+from .._domains import CORRELATIONS, POSITIVES, PROBABILITIES
+from .._engine.checks import FINITE, POSITIVE, Requirement, between, quantity
 from .._numerics.elementary import at_most, log, log1p
-from .._numerics.records import Real
 from .._numerics.special import (
     beta_location,
     gamma_location,
@@ -16,6 +15,7 @@ from .._numerics.special import (
     log_gamma_peak,
     logit_beta_log_density,
 )
+from .._numerics.types import Anchor, Real
 from ._base import Prior
 
 _SHAPE = between(1e-3, 1e9)

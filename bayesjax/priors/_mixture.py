@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from .._numerics.checks import NON_NEGATIVE, Requirement, enforce
-from .._numerics.domains import REALS, Domain
-from .._numerics.precision import is_traced, to_host
-from .._numerics.records import Real
+from .._domains import REALS, Domain
+from .._engine.checks import NON_NEGATIVE, Requirement, enforce
+from .._engine.precision import is_traced, to_host
+from .._numerics.types import Real
 from ._base import Prior, show_parameter
 from ._discrete import Atoms, Discrete
 

@@ -7,8 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .._numerics.precision import HOST, as_real, is_traced, to_host
-from .._numerics.records import Real, Whole
+from .._engine.arguments import as_real
+from .._engine.precision import HOST, is_traced, to_host
+from .._engine.records import Shared
+from .._numerics.types import Real
 from . import _families
 from ._base import Prior
 from ._discrete import Discrete
@@ -62,7 +64,7 @@ def _convert(distribution: Distribution) -> Prior:
     low, high = (as_real("prior", to_host(end)) for end in _support(distribution))
     # Traced ends say nothing of the domain, but the declared ones may.
     least, greatest = _declared(distribution) if is_traced((low, high)) else (low, high)
-    held = to_host(distribution) if distribution.batch_shape else Whole(to_host(distribution))
+    held = to_host(distribution) if distribution.batch_shape else Shared(to_host(distribution))
     return Unverified(
         function=_log_density,
         domain=domain_of(least, greatest),
@@ -166,7 +168,7 @@ def _is_normalised(distribution: Distribution) -> bool:
 
 
 def _log_density(x: Real, held: Distribution) -> Real:
-    distribution = held.value if isinstance(held, Whole) else held
+    distribution = held.value if isinstance(held, Shared) else held
     if _kind(distribution) != "FoldedDistribution":
         return distribution.log_prob(x)
     # Inside a kernel, NumPyro no longer masks the values outside a distribution's support.

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .._numerics.checks import FINITE, NON_NEGATIVE, Bounds
-from .._numerics.records import Real
+from .._engine.checks import FINITE, NON_NEGATIVE, Bounds
+from .._numerics.types import Real
 from ._base import Prior
 from ._conversion import as_prior
 from ._custom import Density

@@ -14,9 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from .._numerics.elementary import clamp, sinh_cosh
-from .._numerics.precision import constant
 from .._numerics.quadrature import LogFunction
-from .._numerics.records import Real
+from .._numerics.types import Real
 
 MOST_LANDMARKS = 256
 MOST_ZEROS = 256
@@ -62,7 +61,7 @@ def sharpest_bends(log_f: LogFunction, grid: Grid) -> Real:
     size = _CHUNKS * _CHUNK
 
     def scan(start: Real) -> tuple[Real, Real]:
-        index = start + constant(np.arange(-2, _CHUNK + 2), start)
+        index = start + jnp.asarray(np.arange(-2, _CHUNK + 2), float)
         heights = log_f(grid.at(index / size))
         around = heights[:-2], heights[1:-1], heights[2:]
         score, sharp = _log_bend(*around), _bend(*around)[1:-1] > 1e-7
@@ -75,13 +74,13 @@ def sharpest_bends(log_f: LogFunction, grid: Grid) -> Real:
 
     def zoom(_: int, state: tuple[Real, Real]) -> tuple[Real, Real]:
         centre, step = state[0], state[1] / 8
-        points = centre[:, None] + step[:, None] * constant(np.arange(-9, 10), centre)
+        points = centre[:, None] + step[:, None] * jnp.asarray(np.arange(-9, 10), float)
         heights = log_f(points)
         score = _log_bend(heights[:, :-2], heights[:, 1:-1], heights[:, 2:])
         offset = jnp.where(score.max(axis=1) > -jnp.inf, jnp.argmax(score, axis=1) - 8, 0)
         return centre + step * offset, step
 
-    scores, index = jax.lax.map(scan, constant(np.arange(0, size, _CHUNK), grid.first))
+    scores, index = jax.lax.map(scan, jnp.asarray(np.arange(0, size, _CHUNK), float))
     best, chosen = jax.lax.top_k(_ranks(scores.ravel()), MOST_LANDMARKS + 1)
     points = grid.at(index.ravel()[chosen] / size)
     points = jax.lax.fori_loop(0, 12, zoom, (points, grid.spacing(points)))[0]
@@ -102,7 +101,7 @@ class Zeros(NamedTuple):
 
 def find_zeros(function: Callable[[Real], Real], grid: Grid) -> Zeros:
     """The zeros of the first entries, as many as there is room for."""
-    coarse = grid.at(constant(np.linspace(0, 1, _ZERO_GRID), grid.first))
+    coarse = grid.at(jnp.asarray(np.linspace(0, 1, _ZERO_GRID), float))
 
     def search(_: int, known: Zeros) -> Zeros:
         # |x − m| − w has two zeros close together, and that of x − m lies between them.
@@ -131,7 +130,7 @@ def choose_landmarks(log_f: LogFunction, grid: Grid, candidates: Real) -> tuple[
     """The candidates at which the density bends most, and whether a spike had to be left out."""
     points = jnp.sort(candidates)
     step = grid.spacing(points)
-    around = tuple(log_f(points + step * constant([[-1], [0], [1]], points)))
+    around = tuple(log_f(points + step * jnp.asarray([[-1], [0], [1]], float)))
     # Both searches may have found one feature. The higher of two such points stays.
     close = jnp.diff(points) < 1e-6 * step[1:]
     rises = jnp.diff(around[1]) > 0
@@ -145,7 +144,7 @@ def choose_landmarks(log_f: LogFunction, grid: Grid, candidates: Real) -> tuple[
 
 def highest(log_f: LogFunction, grid: Grid, landmarks: Real) -> Real:
     """The highest landmarks. The highest point of a coarse grid stands in if there are too few."""
-    coarse = grid.at(constant(np.linspace(0, 1, _ZERO_GRID), grid.first))
+    coarse = grid.at(jnp.asarray(np.linspace(0, 1, _ZERO_GRID), float))
     heights = jnp.where(jnp.isfinite(landmarks), log_f(landmarks), -jnp.inf)
     best, chosen = jax.lax.top_k(_ranks(heights), _ANCHORS - 1)
     # Of the points on a plateau, the one nearest 0.
@@ -155,7 +154,7 @@ def highest(log_f: LogFunction, grid: Grid, landmarks: Real) -> Real:
 
 def width(log_f: LogFunction, centre: Real) -> Real:
     """How far from a peak the density starts to fall on both sides."""
-    steps = constant(2.0 ** np.arange(-60, 61), centre)
+    steps = jnp.asarray(2.0 ** np.arange(-60, 61), float)
     beside = jnp.maximum(log_f(centre - steps), log_f(centre + steps))
     found = jnp.min(jnp.where(log_f(centre) - beside > 0.25, steps, math.inf))
     return jnp.where(found < math.inf, found, 1.0)

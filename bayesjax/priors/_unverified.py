@@ -11,15 +11,16 @@ import numpy as np
 from jax.lax import stop_gradient
 from jax.tree_util import Partial
 
+from .._domains import POSITIVES, PROBABILITIES, Domain, smallest_domain
+from .._engine.batches import batch_shape, map_rows
+from .._engine.checks import Requirement
+from .._engine.memory import remembered
+from .._engine.precision import float64_scope, is_traced, to_host
+from .._engine.records import Deferred, Shared, static
 from .._numerics.adaptive import Features, adaptive_log_integral
-from .._numerics.batches import Batch, map_rows
-from .._numerics.checks import Requirement
-from .._numerics.domains import POSITIVES, PROBABILITIES, Anchor, Domain, smallest_domain
 from .._numerics.elementary import clamp
-from .._numerics.memory import remembered
-from .._numerics.precision import HOST, Precision, by_precision, is_traced, to_host
-from .._numerics.records import Real, Whole, static
 from .._numerics.switches import switches
+from .._numerics.types import Anchor, Real
 from . import _search
 from ._base import Prior
 from ._breaks import moving_breaks
@@ -39,7 +40,7 @@ class Survey(NamedTuple):
     total: Real  # the integral, if it should be 1
 
 
-class Unverified(Prior):
+class Unverified(Prior, Deferred):
     """A density that no accuracy sweep covers. Its domain is fixed by its concrete support."""
 
     function: Callable[..., Real] = static()
@@ -58,10 +59,13 @@ class Unverified(Prior):
     def surveyed(self) -> Self:
         """The prior, searched at its present parameters."""
         bare = self.replace(surveys=None, row=None)
-        shape = Batch.of(bare).shape
+        shape = batch_shape(bare)
         surveys = _surveys(bare) if is_traced(bare) else _concrete_surveys(bare)
         rows = np.arange(math.prod(shape), dtype=float).reshape(shape)[()]
-        return self.replace(surveys=Whole(surveys), row=rows)
+        return self.replace(surveys=Shared(surveys), row=rows)
+
+    def completed(self) -> Self:
+        return self.surveyed() if self.surveys is None else self
 
     def survey(self) -> Survey:
         xp = jnp if is_traced((self.surveys, self.row)) else np
@@ -74,7 +78,7 @@ class Unverified(Prior):
         found = self.survey()
         text = f"have at most {_search.MOST_LANDMARKS} spikes and steps; a Mixture can have more"
         yield Requirement("prior", None, found.crowded == 0, text)
-        whole = abs(found.total - 1) < by_precision(found.total, 1e-6, 1e-3)
+        whole = abs(found.total - 1) < 1e-6
         text = "be 1, since the prior is normalised"
         yield Requirement("the integral of the prior's density", found.total, whole, text)
 
@@ -91,7 +95,7 @@ class Unverified(Prior):
 
     def computable_range(self, domain: Domain, like: Real) -> tuple[float, float]:
         # Beyond these, the value rounds to the end of the domain or its square overflows.
-        tiny, huge, near_one = by_precision(like, (-690.0, 200.0, 36.0), (-80.0, 40.0, 15.0))
+        tiny, huge, near_one = (-690.0, 200.0, 36.0)
         if type(domain) is Domain:
             return -math.inf, math.inf
         if domain.bounds.high == 1:
@@ -184,23 +188,23 @@ def _compiled_search(structure: object) -> Callable[[Unverified], Survey]:
     """One function for each structure of prior, so that dropping it frees its compiled code."""
 
     def search(prior: Unverified) -> Survey:
-        shape = Batch.of(prior).shape
-        flat = map_rows(lambda leaf: jnp.broadcast_to(leaf, shape).ravel(), prior)
+        shape = batch_shape(prior)
+        flat = map_rows(lambda leaf, _: jnp.broadcast_to(leaf, shape).ravel(), prior)
         rows = jnp.arange(math.prod(shape))
-        return jax.lax.map(lambda row: _survey(map_rows(lambda leaf: leaf[row], flat)), rows)
+        return jax.lax.map(lambda row: _survey(map_rows(lambda leaf, _: leaf[row], flat)), rows)
 
     return jax.jit(search)
 
 
 def _surveys(prior: Unverified) -> Survey:
-    leaves, structure = jax.tree.flatten(prior)
-    cast = jax.tree.map(Precision.of(leaves).cast, prior)
+    structure = jax.tree.structure(prior)
+    cast = jax.tree.map(lambda leaf: jnp.asarray(leaf, float), prior)
     return _compiled_search(structure)(stop_gradient(cast))
 
 
 @remembered
 def _concrete_surveys(prior: Unverified) -> Survey:
-    with HOST.scope():
+    with float64_scope():
         found = to_host(_surveys(to_host(prior)))
     if np.isinf(found.landmarks[:, _FEW:]).all() and np.isinf(found.breaks[:, _FEW:]).all():
         names = ("landmarks", "breaks", "branches")

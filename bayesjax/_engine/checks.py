@@ -5,17 +5,23 @@ import functools
 import math
 import operator
 from collections.abc import Iterable
-from typing import Any, NamedTuple, dataclass_transform
+from typing import Any, NamedTuple, TypeVar, dataclass_transform
 
 import jax
 import numpy as np
 
-from .batches import NUMBERS
-from .precision import as_real, is_traced, to_host
-from .records import Real, Record, static
-from .threads import cores, thread_pool
+from .._jax_internals import Tracer
+from .._numerics.types import Real
+from .arguments import aligned, as_real, index_of, with_index
+from .batches import NUMBERS, split_shape
+from .errors import InputError
+from .precision import float64_scope, is_on_host, is_traced, to_host
+from .records import Record, static, with_axes
+from .threads import share_out
 
-_PIECE = 2**17
+T = TypeVar("T")
+
+_PIECE = 2**16
 
 
 class Requirement(NamedTuple):
@@ -33,22 +39,18 @@ class Requirement(NamedTuple):
 
 
 def enforce(requirements: Iterable[Requirement]) -> None:
-    """Raise for the first requirement that fails, naming its first bad index and value."""
+    """Raise an `InputError` for the first requirement that fails."""
     for name, value, holds, text, _ in requirements:
-        if holds is True or holds is np.True_ or np.all(holds):
+        if holds is True or holds is np.True_ or np.all(holds):  # on its own device
             continue
         values, holds = np.broadcast_arrays(value, holds)
-        index = np.unravel_index(np.argmin(holds), holds.shape)
-        found = "" if value is None else f", but is {values[index]:.12g}"
-        raise ValueError(f"{name} must {text}{found}{at_index(index)}")
+        raise InputError(name, text, None if value is None else values, np.logical_not(holds))
 
 
 def all_hold(requirements: Iterable[Requirement]) -> Real:
-    return functools.reduce(operator.and_, (each.holds for each in requirements), True)
-
-
-def at_index(index: tuple[Any, ...]) -> str:
-    return f" at index {', '.join(map(str, index))}" if index else ""
+    """Whether they do in one row, over all the axes that the row has of its own."""
+    flags = (each.holds.all() if np.ndim(each.holds) else each.holds for each in requirements)
+    return functools.reduce(operator.and_, flags, True)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,22 +88,35 @@ class Bounds:
         if type(value) in NUMBERS and self.low < value < self.high:
             return np.float64(value)
         value = as_real(name, value)
-        if not isinstance(value, jax.core.Tracer):
-            enforce([self.requirement(name, to_host(value))])
+        if isinstance(value, np.ndarray | np.float64):
+            enforce([self.requirement(name, value)])
+        elif not isinstance(value, Tracer):
+            with float64_scope():
+                enforce([self.requirement(name, _checkable(value))])
         return value
+
+
+def _checkable(tree: T) -> T:
+    """NumPy views of the arrays that lie on the host. The others stay where they are."""
+
+    def view(leaf: object) -> object:
+        return to_host(leaf) if isinstance(leaf, jax.Array) and is_on_host(leaf) else leaf
+
+    return jax.tree.map(view, tree)
 
 
 def _extremes(values: np.ndarray) -> list[Real]:
     """Quicker than a mask, and NaN shows too. All cores read a long array, in pieces."""
     if values.size < 8 * _PIECE or not values.flags.c_contiguous:
         return [values.min(), values.max()]
+    flat, ends = values.ravel(), []
 
-    def of_part(part: np.ndarray) -> list[Real]:
-        pieces = (part[start : start + _PIECE] for start in range(0, len(part), _PIECE))
-        return [end for piece in pieces for end in (piece.min(), piece.max())]
+    def read(start: int) -> None:
+        piece = flat[start : start + _PIECE]  # The second pass finds it in the cache.
+        ends.extend((piece.min(), piece.max()))
 
-    parts = thread_pool().map(of_part, np.array_split(values.ravel(), cores()))
-    return [end for ends in parts for end in ends]
+    share_out(read, range(0, len(flat), _PIECE))
+    return [np.min(ends), np.max(ends)]
 
 
 def between(low: float, high: float) -> Bounds:
@@ -116,13 +131,34 @@ FRACTION = Bounds(0, 1)
 EXTENDED = between(-math.inf, math.inf)
 
 
-def quantity(bounds: Bounds, meaning: str, *, default: Any = dataclasses.MISSING) -> Any:
-    """Declare a numeric field with its range and, for help texts, its meaning."""
-    return dataclasses.field(default=default, metadata={"bounds": bounds, "meaning": meaning})
+def quantity(
+    bounds: Bounds, meaning: str, *, default: object = dataclasses.MISSING, axes: int = 0
+) -> Any:
+    """Declare a numeric field of a model.
+
+    Args:
+        bounds: The range of its values.
+        meaning: What it is, for help texts and messages.
+        default: Its value if none is given.
+        axes: How many of its last axes lie within one data set, as its groups or studies do.
+
+    Returns:
+        A dataclass field.
+
+    >>> class Groups(Checked):
+    ...     counts: np.ndarray = quantity(NON_NEGATIVE, "each group's count", axes=1)
+    >>> Groups(counts=[3, 0, 5]).counts
+    array([3., 0., 5.])
+    """
+    metadata = {"bounds": bounds, "meaning": meaning, "axes": axes}
+    return dataclasses.field(default=default, metadata=metadata)
 
 
 def broadcast_shape(**named: Real) -> tuple[int, ...]:
-    shapes = {name: value.shape for name, value in named.items() if value.shape}
+    return _broadcast({name: value.shape for name, value in named.items() if value.shape})
+
+
+def _broadcast(shapes: dict[str, tuple[int, ...]]) -> tuple[int, ...]:
     distinct = set(shapes.values())
     try:
         return np.broadcast_shapes(*distinct) if len(distinct) > 1 else next(iter(distinct), ())
@@ -131,26 +167,53 @@ def broadcast_shape(**named: Real) -> tuple[int, ...]:
         raise ValueError(f"the shapes do not broadcast: {listed}") from None
 
 
-@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(quantity, static))
+@dataclass_transform(
+    frozen_default=True, eq_default=False, field_specifiers=(quantity, static, with_axes)
+)
 class Checked(Record):
     """A record whose `quantity` fields are converted to numbers, broadcast and stay in range."""
 
     def __post_init__(self) -> None:
-        fields, batched = self.__dict__, {}
-        for name, bounds in self.quantities().items():
+        fields, quantities, shapes = self.__dict__, self.quantities(), {}
+        if any(index_of(value) is not None for value in fields.values()):
+            self._align()
+        for name, bounds in quantities.items():
             value = fields[name] = bounds.accept(name, fields[name])
-            if value.ndim:
-                batched[name] = value
-        if len(batched) > 1:
-            broadcast_shape(**batched)
+            if axes := self._axes().get(name):
+                if value.ndim < axes:
+                    meaning = self.__dataclass_fields__[name].metadata["meaning"]
+                    kind = "a list" if axes == 1 else f"an array with {axes} axes"
+                    raise ValueError(f"{name} must be {kind}: {meaning}")
+                shapes[name] = split_shape(value, axes)[0]
+            elif value.ndim:
+                shapes[name] = value.shape
+        if len(shapes) > 1:
+            _broadcast(shapes)
         if type(self).constraints is not Checked.constraints and not is_traced(self):
-            enforce(to_host(self).constraints())
+            with float64_scope():
+                enforce(_checkable(self).constraints())
+
+    def _align(self) -> None:
+        """Pair pandas objects by label: those that run over the rows, and those within a row."""
+        fields, axes = self.__dict__, self._axes()
+        fields.update(aligned({name: fields[name] for name in axes})[0])
+        by_row, index = aligned({name: x for name, x in fields.items() if name not in axes})
+        fields.update(by_row)
+        with_index(self, index)
 
     @classmethod
     @functools.cache
     def quantities(cls) -> dict[str, Bounds]:
         fields = dataclasses.fields(cls)
         return {f.name: f.metadata["bounds"] for f in fields if "bounds" in f.metadata}
+
+    @classmethod
+    @functools.cache
+    def _axes(cls) -> dict[str, int]:
+        """The fields that have axes of their own, and how many."""
+        return {
+            f.name: f.metadata["axes"] for f in dataclasses.fields(cls) if f.metadata.get("axes")
+        }
 
     def constraints(self) -> Iterable[Requirement]:
         """Conditions between fields, in operators that both NumPy and JAX arrays have."""

@@ -2,34 +2,29 @@
 
 import dataclasses
 import math
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import jax.numpy as jnp
+import numpy as np
 
-from .checks import FINITE, POSITIVE, Bounds, between
-from .elementary import (
+from ._engine.checks import FINITE, POSITIVE, Bounds, between
+from ._numerics.elementary import (
+    LARGEST_EXPONENT,
     arcsinh,
     at_most,
     clamp,
     exp,
-    largest_exponent,
     log,
     log1p,
     log_cosh,
     sinh_cosh,
     softplus,
 )
-from .records import Real
+from ._numerics.types import Anchor, Real
 
 # The free value of a domain's edge: finite, so that a zero count times it is zero.
 EDGE = 1e20
-
-
-class Anchor(NamedTuple):
-    """Where a function has a peak or a cliff, and about how wide that is."""
-
-    centre: Real
-    scale: Real
+_LOG_LARGEST = math.log(np.finfo(float).max) - 0.01
 
 
 @dataclasses.dataclass(frozen=True)
@@ -97,24 +92,20 @@ class _Effects(Domain):
         return log_cosh(free)
 
     def overflows(self, free: Real) -> Real:
-        return jnp.abs(free) > largest_exponent(free)
+        return jnp.abs(free) > LARGEST_EXPONENT
 
     def _free(self, value: Real) -> Real:
         return arcsinh(value)
-
-
-def _log_largest(like: Real) -> float:
-    return math.log(jnp.finfo(like.dtype).max) - 0.01
 
 
 class _Positives(Domain):
     clearance = math.pi
 
     def value(self, free: Real) -> Real:
-        return jnp.exp(at_most(free, _log_largest(free)))
+        return jnp.exp(at_most(free, _LOG_LARGEST))
 
     def overflows(self, free: Real) -> Real:
-        return free > _log_largest(free)
+        return free > _LOG_LARGEST
 
     def log_jacobian(self, free: Real) -> Real:
         return free

@@ -6,10 +6,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .elementary import at_least, expm1, log, log1p
-from .random import uniforms
-from .records import Real, Record
-from .special import log_gamma_log_density, logit_beta_log_density
+from .._engine.records import Record
+from .._numerics.elementary import at_least, expm1, log, log1p
+from .._numerics.random import uniforms
+from .._numerics.special import log_gamma_log_density, logit_beta_log_density
+from .._numerics.types import Real
 
 
 class CountLaw(Record):

@@ -10,7 +10,8 @@ import jax
 import numpy as np
 from jax.extend.core import ClosedJaxpr, Jaxpr, Literal
 
-from .precision import HOST
+from .._jax_internals import Tracer
+from .precision import float64_scope
 
 
 @dataclasses.dataclass
@@ -42,12 +43,12 @@ class PureFunction:
 
     @classmethod
     def traced_on(cls, function: Callable[..., Any], *examples: Any) -> "PureFunction":
-        with HOST.scope():
+        with float64_scope():
             # A new wrapper, since tracing too is cached by identity.
             program = jax.make_jaxpr(lambda *arguments: function(*arguments))(*examples)
             digest = hashlib.sha256(str(program).encode())
             for value in _constants(program):
-                if isinstance(value, jax.core.Tracer):
+                if isinstance(value, Tracer):
                     raise ValueError(
                         "the function captures a traced value: pass that as a parameter"
                     )

@@ -1,0 +1,51 @@
+"""How many rows are computed at once.
+
+Blocks keep memory flat, and come in a few fixed sizes, so that a new batch size compiles nothing.
+"""
+
+import functools
+
+import jax
+
+# A block on a CPU takes a few milliseconds: long enough to hide the call, and within the cache.
+_CPU_OPERATIONS = 2**25
+_LARGEST_ON_CPU = 2**16
+# Kernels with blocks of this many rows compile in a moment, so they can come in many sizes.
+_LIGHT = 2**15
+_SMALLEST_LIGHT = 128
+_LARGEST_ON_ACCELERATOR = 2**24
+# No operation keeps more than its result, a float64, and most keep nothing once they are fused.
+_BYTES_PER_OPERATION = 8
+_UNKNOWN_MEMORY = 2**33
+
+
+def largest_block(work: int, device: jax.Device) -> int:
+    """The rows in a full block, for rows of `work` operations each."""
+    if device.platform == "cpu":
+        return _power_of_two(min(_CPU_OPERATIONS // work, _LARGEST_ON_CPU))
+    room = _memory(device) // 4 // (_BYTES_PER_OPERATION * work)
+    return _power_of_two(min(room, _LARGEST_ON_ACCELERATOR))
+
+
+def block_size(rows: int, work: int, device: jax.Device) -> int:
+    """The size of the blocks for a batch. A short batch is padded, and a last block overlaps."""
+    size = largest_block(work, device)
+    if device.platform != "cpu":
+        # With four blocks or more, the overlap adds at most a quarter.
+        while size > max(rows // 4, 4096):
+            size //= 8
+    elif size < _LIGHT:
+        size = size if rows >= 32 * size else max(size // 8, 1)
+    else:
+        while size >= 4 * max(rows, _SMALLEST_LIGHT):
+            size //= 4
+    return size
+
+
+def _power_of_two(limit: int) -> int:
+    return 1 << max(limit, 1).bit_length() - 1
+
+
+@functools.cache
+def _memory(device: jax.Device) -> int:
+    return (device.memory_stats() or {}).get("bytes_limit", _UNKNOWN_MEMORY)

@@ -1,0 +1,83 @@
+"""A method is one way to compute a row. Every row comes back with a status."""
+
+import dataclasses
+import enum
+from collections.abc import Callable, Hashable, Mapping
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from .._numerics.types import Flag, Numbers, PyTree
+from .errors import RangeError, RowError
+
+#: Pure JAX, of one row of a computation's inputs. It returns a pytree of numbers, or an `Answer`.
+RowFunction = Callable[..., PyTree]
+
+
+class Method(NamedTuple):
+    """A quicker way to a computation's result than its general one.
+
+    Attributes:
+        function: It takes the same inputs, and is defined at the top level of a module.
+        partial: Whether it may decline a row, with `only_if`. The next method then takes that.
+        least_rows: The number of rows from which it is worth compiling.
+    """
+
+    function: RowFunction
+    partial: bool = False
+    least_rows: int = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class Configured:
+    """A function with its first argument fixed. Unlike `functools.partial`, equal ones are equal."""
+
+    function: RowFunction
+    setting: Hashable
+
+    def __call__(self, *inputs: PyTree) -> PyTree:
+        return self.function(self.setting, *inputs)
+
+
+class Failure(NamedTuple):
+    """A reason for which a row may have no answer, and the error that reports it."""
+
+    reason: str
+    error: type[RowError] = RangeError
+
+
+NOT_COMPUTABLE = Failure("the inputs are beyond the range in which the result can be computed")
+
+
+class Answer(NamedTuple):
+    """One row's values, and whether each of some failures struck it. The first that did counts."""
+
+    values: PyTree
+    failures: Mapping[Failure, Flag]
+
+
+def only_if(trusted: Flag, values: PyTree) -> Answer:
+    """What a partial method returns: its values, if they can be trusted for this row."""
+    return Answer(values, {NOT_COMPUTABLE: jnp.logical_not(trusted)})
+
+
+def as_answer(found: PyTree) -> Answer:
+    return found if isinstance(found, Answer) else Answer(found, {})
+
+
+class Status(enum.IntEnum):
+    OK = 0
+    #: The inputs break a requirement.
+    INVALID = 1
+    #: A method or table could not answer, and the next should be tried.
+    DECLINED = 2
+    #: The general method failed. Its k-th failure has the code FAILED + k.
+    FAILED = 3
+
+
+class Answers(NamedTuple):
+    """The values and `Status` of rows. The values are NaN wherever the status is not OK."""
+
+    values: PyTree
+    status: Numbers | Array
