@@ -11,15 +11,27 @@ from jax import Array
 from jax._src import xla_bridge
 from jax.core import ShapedArray, Tracer, eval_context
 from jax.experimental import serialize_executable
-from jax.extend.core import Jaxpr, Primitive, get_opaque_trace_state, jaxprs_in_params
+from jax.extend.core import (
+    ClosedJaxpr,
+    Jaxpr,
+    JaxprEqn,
+    Literal,
+    Primitive,
+    Var,
+    get_opaque_trace_state,
+    jaxprs_in_params,
+)
 from jax.interpreters import ad, batching, mlir
 
-__all__ = ["Tracer"]
+__all__ = ["ClosedJaxpr", "Jaxpr", "JaxprEqn", "Literal", "Tracer", "Var"]
 
 Unary = Callable[[Array], Array]
 
 #: These halve the time to compile for a CPU, and give code that is slower only on large arrays.
-QUICK_COMPILATION = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
+QUICK_COMPILATION: dict = {
+    "xla_backend_optimization_level": 0,
+    "xla_cpu_use_fusion_emitters": False,
+}
 # How often a `while` loop is taken to turn when operations are counted.
 _TYPICAL_TURNS = 5
 
@@ -49,9 +61,9 @@ def serialised(kernel: jax.stages.Compiled) -> bytes:
 
 def deserialised(contents: bytes, devices: Sequence[jax.Device]) -> jax.stages.Compiled:
     """This runs what it is given, so `contents` must come from a place that only we write to."""
-    return serialize_executable.deserialize_and_load(
-        *pickle.loads(contents), backend=devices[0].client, execution_devices=devices
-    )
+    code, inputs, outputs = pickle.loads(contents)
+    backend = devices[0].client
+    return serialize_executable.deserialize_and_load(code, inputs, outputs, backend, devices)
 
 
 def operation_count(traced: jax.stages.Traced) -> int:
@@ -67,6 +79,25 @@ def operation_count(traced: jax.stages.Traced) -> int:
         return total
 
     return count(traced.jaxpr.jaxpr)
+
+
+def inner_programs(parameters: dict[str, object]) -> list[ClosedJaxpr]:
+    """The programs that one operation calls: a jitted function, a loop's body, the branches."""
+    return [
+        part if isinstance(part, ClosedJaxpr) else ClosedJaxpr(part, ())
+        for part in jax.tree.leaves(list(parameters.values()))
+        if isinstance(part, ClosedJaxpr | Jaxpr)
+    ]
+
+
+def captured_arrays(program: ClosedJaxpr) -> Iterator[Array]:
+    """Every captured array, at any depth. A program's text leaves their values out."""
+    yield from program.consts
+    operands = [each for equation in program.eqns for each in equation.invars]
+    yield from (each.val for each in operands + program.jaxpr.outvars if isinstance(each, Literal))
+    for equation in program.eqns:
+        for inner in inner_programs(equation.params):
+            yield from captured_arrays(inner)
 
 
 def elementwise_primitive(

@@ -18,7 +18,7 @@ from ._models.nuisance import as_nuisance_prior, integrate_out
 from ._models.protocol import COUNT, SAMPLE_SIZE, ClassicalBound, Model, Parameter
 from ._models.samples import observations
 from ._models.studies import CountStudy, ScalarStudy, Study
-from ._numerics.tails import beta_tails, gamma_tails
+from ._numerics.distributions.tails import beta_tails, gamma_tails
 from ._numerics.types import Anchor
 
 __all__ = [

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import bayesjax as bj
-from bayesjax._numerics.gauss import legendre_rule
+from bayesjax._numerics.quadrature.gauss import legendre_rule
 from benchmarks import common_peers
 from tests.oracles import common_tests, inference, priors
 

@@ -7,8 +7,8 @@ import re
 import griffe
 
 import bayesjax as bj
-from bayesjax._inference.results import Result
 from bayesjax._engine.records import Record
+from bayesjax._inference.results import Result
 
 
 class Docstrings(griffe.Extension):

@@ -15,9 +15,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bayesjax as bj
-from bayesjax._inference.bayes_factors import prior_in_use
-from bayesjax._inference.criterion import MANY_ROWS, ExpectedLoss, GeneralRoute
-from bayesjax._numerics.tasks import evaluate
+from bayesjax._engine.rowwise import Rowwise
+from bayesjax._engine.solving.solver import TABLE_ROWS
+from bayesjax._inference.bayes_factors.bayes_factor import prior_in_use
+from bayesjax._inference.criterion.brc import _expected_loss
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -114,11 +115,10 @@ def gradients_match_finite_differences(example):
 
 
 def float32_in_gives_float32_out(example):
-    found = example.results(
-        {name: jnp.asarray(x, jnp.float32) for name, x in example.inputs.items()}
-    )
+    rounded = {name: x.astype(np.float32) for name, x in example.inputs.items()}
+    found = example.results(jax.tree.map(jnp.asarray, rounded))
     assert all(isinstance(x, jax.Array) and x.dtype == jnp.float32 for x in found.values())
-    _assert_close(found, example.expected, 1e-4)
+    _assert_close(found, example.results(rounded), 2.0**-23)
 
 
 def pickles(example):
@@ -161,17 +161,24 @@ def names_a_missing_part(example):
                 verb()
 
 
-def fast_routes_match_the_general_one(example):
+def formulas_match_the_general_method(example):
     data, null = example.split(example.inputs)
     prior = prior_in_use(data, null, example.prior)
-    if data.bayes_factor_route(prior, null, None):
+    if list(data.bayes_factor_methods(prior, null, None)):
         general = bj.bayes_factor(data, null, bj.Interval(-np.inf, np.inf), prior).log_bf10
         assert_allclose(example.expected["log_bf10"], general, rtol=1e-8, atol=1e-8)
-    if example.model.has("loss"):
-        general = evaluate(ExpectedLoss(data, null, GeneralRoute(data.likelihood_cost)))
+    if example.model.has("loss") and list(data.criterion_methods()):
+        general = Rowwise(_expected_loss.general)(data, null)
         assert_allclose(example.expected["d"], general, rtol=1e-8)
-        first, _ = example.split({name: x[0] for name, x in example.inputs.items()})
-        assert_allclose(bj.brc(first, np.full(MANY_ROWS, null[0])).statistic, general[0], rtol=1e-8)
+
+
+def a_table_matches_rows_by_themselves(example):
+    first = {name: x[0] for name, x in example.inputs.items()}
+    if "null" not in example.rigid:
+        nulls = first["null"] + np.linspace(0, 0.01, TABLE_ROWS)
+        found = example.results({**first, "null": nulls})
+        expected = {name: x[0] for name, x in example.expected.items()}
+        _assert_close({name: x[0] for name, x in found.items()}, expected, 1e-8)
 
 
 CHECKS = [
@@ -185,5 +192,6 @@ CHECKS = [
     is_frozen_and_keyword_only,
     names_bad_input,
     names_a_missing_part,
-    fast_routes_match_the_general_one,
+    formulas_match_the_general_method,
+    a_table_matches_rows_by_themselves,
 ]

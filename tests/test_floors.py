@@ -2,26 +2,24 @@
 
 import ast
 import importlib.util
+import re
 from pathlib import Path
 
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "bayesjax"
 FLOORS = {
-    "_numerics": 1,
-    "priors": 2,
-    "_hypotheses": 2,
-    "_models": 3,
-    "modelling": 3,
+    **dict.fromkeys(["_jax_internals", "_forks", "_numerics"], 0),
+    "_engine": 1,
+    **dict.fromkeys(["_domains", "_hypotheses", "priors"], 2),
+    **dict.fromkeys(["_models", "modelling"], 3),
     "_inference": 4,
     "_design": 5,
-    "_lifetimes": 6,
-    "_cli": 7,
-    "_tables": 7,
-    "plot": 7,
-    "__main__": 7,
+    "_analysis": 6,
+    **dict.fromkeys(["_tables", "_reports", "plot"], 7),
+    **dict.fromkeys(["_cli", "__main__"], 8),
 }
-TOP = 7  # the package's own public names
+TOP = 8  # the package's own public names
 MODULES = sorted(
     path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py"
 )
@@ -54,3 +52,9 @@ def test_imports_point_downwards(module):
 def test_verbs_know_no_one_model(module):
     sources = {name[1] for name in imported(module) if name[0] == "_models"}
     assert sources <= {"protocol", "studies"}
+
+
+def test_every_unstable_part_of_jax_is_used_in_one_file():
+    unstable = re.compile(r"\bjax\.(_src|core|extend|experimental|interpreters)\b")
+    users = [m.name for m in MODULES if unstable.search((PACKAGE / m).read_text(encoding="utf-8"))]
+    assert users == ["_jax_internals.py"]

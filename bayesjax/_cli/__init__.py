@@ -1,4 +1,4 @@
-"""Floor 7: the command line. Nothing here imports JAX until a verb is chosen."""
+"""Floor 8: the command line. Nothing here imports JAX until a verb is chosen."""
 
 import atexit
 import gc

@@ -72,7 +72,7 @@ def _root(
 ) -> None:
     """Objective Bayesian hypothesis tests. The form is: bayesjax VERB MODEL [OPTIONS]."""
     if context.obj is not None:
-        from .._engine.kernels import use_store
-        from .traces import KernelFiles
+        from .._engine.solving.kernels import use_store
+        from .kernel_files import KernelFiles
 
         use_store(KernelFiles(context.obj))

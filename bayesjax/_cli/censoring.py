@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from .._inference.criterion import Criterion, brc
+from .._inference.criterion.brc import Criterion, brc
 from .._models.protocol import Model
 from .inputs import Input
 from .question import Question

@@ -2,7 +2,7 @@
 
 import math
 
-from .._inference.odds import show_ratio
+from .._inference.bayes_factors.odds import show_ratio
 from .._tables.choices import quoted
 from .findings import Findings
 from .question import Question

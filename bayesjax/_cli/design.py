@@ -3,11 +3,11 @@
 import inspect
 from typing import Annotated, Any
 
+from .._analysis.lifetimes.generators import has_lifetimes, mean_lives
+from .._analysis.lifetimes.units import Units
+from .._design.design_priors import is_prior
 from .._design.plans import has_two_groups
-from .._design.truths import is_prior
 from .._engine.checks import FRACTION, POSITIVE
-from .._lifetimes.generators import has_lifetimes, mean_lives
-from .._lifetimes.units import Units
 from .._models.protocol import Model
 from .commands import for_each_model, option, stated
 from .design_report import draw, print_report

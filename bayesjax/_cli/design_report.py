@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from .. import plot
+from .._analysis.lifetimes.generators import has_lifetimes
+from .._analysis.lifetimes.units import ASSURANCE
+from .._design.design_priors import is_prior
+from .._design.exact.sample_sizes import STEADY_RUN
 from .._design.plans import has_two_groups
-from .._design.sample_sizes import STEADY_RUN
-from .._design.truths import is_prior
-from .._lifetimes.generators import has_lifetimes
-from .._lifetimes.units import ASSURANCE
 from .._models.protocol import Model
 from .._models.studies import CountStudy
 from ..plot._grids import spanning

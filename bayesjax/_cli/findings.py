@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from .._analysis.checks.equal_variances import check_deviations
+from .._analysis.checks.exponential import ExponentialCheck, check_samples
 from .._inference.results import Result
-from .._lifetimes.fit_check import ExponentialCheck, check_samples
-from .._lifetimes.variance_check import check_deviations
 from .._models.protocol import Model
 from .._tables.forms import form_of
 from .assumptions import DESIGNS, has_field

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
+from .._design.design_priors import is_prior
 from .._design.rules import BayesFactorRule, BRCRule, PValueRule, Rule
-from .._design.truths import is_prior
 from .._hypotheses import Interval
 from .._models.protocol import Model
 from .assumptions import nuisance_options

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from .._inference.bayes_factors import prior_odds
+from .._inference.bayes_factors.bayes_factor import prior_odds
 from .commands import as_command
 from .options import Alternative, Json, of_hypotheses
 from .parsing import (

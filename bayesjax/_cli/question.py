@@ -6,7 +6,7 @@ from typing import Any, Self
 from .._domains import EFFECTS
 from .._engine.checks import enforce
 from .._hypotheses import Hypotheses, Interval
-from .._inference.bayes_factors import bayes_factor, plan_bayes_factor, prior_in_use
+from .._inference.bayes_factors.bayes_factor import bayes_factor, plan_bayes_factor, prior_in_use
 from .._models.protocol import Model
 from .._tables.choices import listed
 from . import assumptions

@@ -4,7 +4,7 @@ from typing import Any
 
 import jax
 
-from .._inference.odds import show_ratio
+from .._inference.bayes_factors.odds import show_ratio
 from .conclusions import conclude, remarks
 from .findings import Findings
 from .inputs import Input

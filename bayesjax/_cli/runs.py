@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .._design.spreading import Interrupted
+from .._design.simulation.scheduler import Interrupted
 from .options import of_simulation
 from .printing import warn
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from .._engine.checks import POSITIVE, all_hold
-from .._inference.odds import BayesFactor, show_ratio
+from .._inference.bayes_factors.odds import BayesFactor, show_ratio
 from .._inference.sensitivities import bayes_factor_sensitivity, sensitivity
 from .._inference.ties import exceeds
 from .._models.protocol import Model

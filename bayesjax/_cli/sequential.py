@@ -6,13 +6,12 @@ from typing import Annotated, Any
 import numpy as np
 
 from .. import plot as pictures
-from .._design.boundaries import MOST_LOOKS
-from .._design.sequential import Sequential, sequential
+from .._design.sequential.boundaries import MOST_LOOKS
+from .._design.sequential.sequential import Sequential, sequential
 from .._models.protocol import Model
 from .._tables.choices import Choices
 from . import assumptions
 from .commands import for_each_model, refuse_strays, stated
-from .following import Stopping, follow_file, some_rows
 from .inputs import data_options, obtain
 from .options import Alternative, Json, Null, Plot, PriorText, of_hypotheses, of_study
 from .output import plot_file, refuse_overwriting
@@ -29,6 +28,7 @@ from .planning import (
     truth_as_json,
 )
 from .printing import print_fields, print_json, print_table, say
+from .running_evidence import Stopping, follow_file, some_rows
 from .runs import PARTIAL, Device, Draws, Dtype, Scheduler, Seed, carry_out, finish
 
 _READING = {"files", *Choices.names(), *assumptions.OPTIONS}

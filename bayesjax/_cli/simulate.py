@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from .._analysis.lifetimes.generators import LAWS, Lifetimes, has_lifetimes
+from .._design.design_priors import is_prior
+from .._design.exact.power import power
 from .._design.plans import has_two_groups
-from .._design.power import power
-from .._design.simulation import simulate
-from .._design.truths import is_prior
-from .._lifetimes.generators import LAWS, Lifetimes, has_lifetimes
+from .._design.simulation.simulate import simulate
 from .._models.protocol import Model
 from . import assumptions
 from .commands import for_each_model, option, stated

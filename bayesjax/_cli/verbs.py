@@ -10,13 +10,13 @@ import numpy as np
 
 from .._engine.batches import map_rows
 from .._engine.checks import FRACTION, POSITIVE, Requirement
-from .._inference.criterion import brc
+from .._inference.criterion.brc import brc
 from .._inference.estimates import compatible, estimate
 from .._inference.p_values import p_value
 from .._inference.results import Result
 from .._models.protocol import Model
 from .._numerics.types import Real
-from .._tables.sifting import sift
+from .._tables.row_errors import sift
 from ..priors._base import PriorError
 from .inputs import Input
 from .question import Question

@@ -16,7 +16,7 @@ from .._hypotheses import point_requirements
 from .._models.protocol import Model
 from .._models.studies import Study
 from .._numerics.types import Real
-from .truths import DesignPrior, is_prior
+from .design_priors import DesignPrior, is_prior
 
 T = TypeVar("T")
 

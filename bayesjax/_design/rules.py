@@ -12,8 +12,8 @@ from .._engine.precision import apply, is_traced, is_zero, to_host
 from .._engine.records import Record, static
 from .._engine.rowwise import rowwise
 from .._hypotheses import Hypotheses, as_hypothesis, as_point, as_side, point_requirements
-from .._inference.bayes_factors import METHODS, bayes_factor
-from .._inference.criterion import brc
+from .._inference.bayes_factors.bayes_factor import METHODS, bayes_factor
+from .._inference.criterion.brc import brc
 from .._inference.p_values import log_p_value
 from .._inference.ties import tie_margin
 from .._models.protocol import Model
@@ -82,7 +82,9 @@ class Rule(Record):
     def centre(self, model: type[Model]) -> Real:
         """A parameter value at the heart of the null."""
         domain = model.parameter.domain
-        return Hypotheses.parse(self.__dict__["null"], None, domain).centre(domain)
+        return Hypotheses.parse(model.null_in_use(self.__dict__["null"]), None, domain).centre(
+            domain
+        )
 
     def for_model(self, model: type[Model]) -> Self:
         """Check the rule against a model, and leave out its thresholds, which do not broadcast."""
@@ -93,18 +95,22 @@ class Rule(Record):
 
 
 class _PointRule(Rule):
-    null: Real
+    null: Real = None
     _needs: ClassVar[str]
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.__dict__["null"] = as_point("null", self.null, type(self).__name__)
+        if self.null is not None:
+            self.__dict__["null"] = as_point("null", self.null, type(self).__name__)
 
     def for_model(self, model: type[Model]) -> Self:
+        if self._needs == "log_tails" and model.has("omnibus_log_p_value"):
+            return super().for_model(model)
         model.require(self._needs, type(self).__name__)
+        null = model.null_in_use(self.null)
         if not is_traced(self):
-            enforce(point_requirements("null", to_host(self.null), model.parameter.domain))
-        return super().for_model(model)
+            enforce(point_requirements("null", to_host(null), model.parameter.domain))
+        return super().for_model(model).replace(null=null)
 
 
 class BRCRule(_PointRule):
@@ -154,7 +160,7 @@ class BayesFactorRule(Rule):
     `favour` is "alternative" or "null". The other arguments are those of `bayes_factor`.
     """
 
-    null: Any
+    null: Any = None
     threshold: Real = 10
     alternative: Any = None
     prior: Any = None
@@ -195,18 +201,20 @@ class BayesFactorRule(Rule):
         return f"{kind}{'BF10' if self.against_null else 'BF01'} > {threshold:g}"
 
     def for_model(self, model: type[Model]) -> Self:
-        domain = model.parameter.domain
-        hypotheses = Hypotheses.parse(self.null, self.alternative, domain)
+        if not model.has("parameter"):
+            return super().for_model(model)
+        domain, null = model.parameter.domain, model.null_in_use(self.null)
+        hypotheses = Hypotheses.parse(null, self.alternative, domain)
         if not is_traced(self):
             enforce(to_host(hypotheses).requirements(domain))
         prior = None if self.prior is None else as_prior(self.prior)
-        bare = super().for_model(model).replace(prior=prior)
-        at_zero = is_zero(self.null) and (prior is None or is_zero(getattr(prior, "loc", None)))
+        bare = super().for_model(model).replace(null=null, prior=prior)
+        at_zero = is_zero(null) and (prior is None or is_zero(getattr(prior, "loc", None)))
         return cast(Self, _AtZero.unchecked(**vars(bare))) if at_zero else bare
 
 
 class _AtZero(BayesFactorRule):
-    """Its null and its prior's centre are 0, which a kernel must know to take the quicker methods."""
+    """Its null and its prior's centre are 0, which a kernel must know to use a formula."""
 
     def score(self, data: Model) -> Real:
         prior = self.prior and self.prior.replace(loc=0.0)

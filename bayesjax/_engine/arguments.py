@@ -111,7 +111,8 @@ def _positions(leader: str, order: "pd.Index", name: str, index: "pd.Index") -> 
     if not (order.is_unique and index.is_unique):
         label = (index if order.is_unique else order).to_series().loc[lambda x: x.duplicated()]
         raise ValueError(
-            f"{leader} and {name} cannot be paired by label, since {label.iloc[0]!r} repeats. {advice}"
+            f"{leader} and {name} cannot be paired by label, since {label.iloc[0]!r} repeats."
+            f" {advice}"
         )
     places = index.get_indexer(order)
     if (places < 0).any() or len(index) != len(order):

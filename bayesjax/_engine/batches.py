@@ -1,6 +1,7 @@
 """A computation's inputs taken apart: their fixed structure, and their numbers as rows."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from types import ModuleType
@@ -19,6 +20,7 @@ Shape = tuple[int, ...]
 #: The types of a single number on the host.
 NUMBERS = frozenset([np.float64, float, int])
 _ARRAYS = (np.ndarray, np.number, np.bool_, jax.Array)
+_SERIALS = itertools.count()
 
 
 class Structure:
@@ -28,7 +30,7 @@ class Structure:
     """
 
     def __init__(self, tree: PyTreeDef, constants: tuple[Hashable, ...]) -> None:
-        self.tree, self.constants = tree, constants
+        self.tree, self.constants, self.serial = tree, constants, next(_SERIALS)
         axes = zip(_own_axes(tree, 0), constants, strict=True)
         #: For each number, how many of its last axes belong to one row. None means all of them.
         self.own_axes = tuple(count for count, constant in axes if constant is None)
@@ -36,6 +38,10 @@ class Structure:
     def build(self, numbers: Sequence[Numbers]) -> tuple:
         supply = iter(numbers)
         return self.tree.unflatten([next(supply) if c is None else c for c in self.constants])
+
+    def __repr__(self) -> str:
+        # A traced function is known by its text, in which an address could come round again.
+        return f"Structure {self.serial}"
 
     def __reduce__(self) -> tuple:
         return _structure, (self.tree, self.constants)
@@ -84,9 +90,7 @@ def split_shape(numbers: Numbers, own_axes: int) -> tuple[Shape, Shape]:
 def broadcast(shapes: Sequence[Shape]) -> Shape:
     distinct = [shape for shape in dict.fromkeys(shapes) if shape]
     try:
-        return (
-            distinct[0] if len(distinct) == 1 else distinct and np.broadcast_shapes(*distinct) or ()
-        )
+        return distinct[0] if len(distinct) == 1 else np.broadcast_shapes(*distinct)
     except ValueError:
         listed = " and ".join(map(str, distinct))
         raise ValueError(f"the arguments' shapes do not broadcast: {listed}") from None
@@ -158,6 +162,6 @@ def map_rows(function: Callable[[Numbers, Shape], Numbers], tree: T) -> T:
     return structure.build([function(x, inner) if outer else x for x, (outer, inner) in pairs])[0]
 
 
-def select_rows(tree: T, shape: Shape, rows: object) -> T:
+def select_rows(tree: T, shape: Shape, rows: tuple | np.ndarray) -> T:
     """A concrete pytree at an index or a mask of the shape that its leaves broadcast to."""
-    return map_rows(lambda leaf, inner: np.broadcast_to(leaf, shape + inner)[rows], tree)  # type: ignore[index]
+    return map_rows(lambda leaf, inner: np.broadcast_to(leaf, shape + inner)[rows], tree)

@@ -109,7 +109,8 @@ def _extremes(values: np.ndarray) -> list[Real]:
     """Quicker than a mask, and NaN shows too. All cores read a long array, in pieces."""
     if values.size < 8 * _PIECE or not values.flags.c_contiguous:
         return [values.min(), values.max()]
-    flat, ends = values.ravel(), []
+    flat = values.ravel()
+    ends: list[float] = []
 
     def read(start: int) -> None:
         piece = flat[start : start + _PIECE]  # The second pass finds it in the cache.

@@ -1,4 +1,4 @@
-"""Errors about some rows of a batch. Each says which rows, so that a caller can go on without them."""
+"""Errors about some rows of a batch. Each says which, so that a caller can go on without them."""
 
 import numpy as np
 

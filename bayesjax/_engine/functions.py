@@ -3,14 +3,13 @@
 import dataclasses
 import hashlib
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import jax
 import numpy as np
-from jax.extend.core import ClosedJaxpr, Jaxpr, Literal
 
-from .._jax_internals import Tracer
+from .._jax_internals import Tracer, captured_arrays
 from .precision import float64_scope
 
 
@@ -47,7 +46,7 @@ class PureFunction:
             # A new wrapper, since tracing too is cached by identity.
             program = jax.make_jaxpr(lambda *arguments: function(*arguments))(*examples)
             digest = hashlib.sha256(str(program).encode())
-            for value in _constants(program):
+            for value in captured_arrays(program):
                 if isinstance(value, Tracer):
                     raise ValueError(
                         "the function captures a traced value: pass that as a parameter"
@@ -58,22 +57,3 @@ class PureFunction:
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         return self.latest.function(*arguments, **named)
-
-
-def inner_programs(parameters: dict[str, Any]) -> list[ClosedJaxpr]:
-    """The programs that one operation calls: a jitted function, a loop's body, the branches."""
-    return [
-        part if isinstance(part, ClosedJaxpr) else ClosedJaxpr(part, ())
-        for part in jax.tree.leaves(list(parameters.values()))
-        if isinstance(part, ClosedJaxpr | Jaxpr)
-    ]
-
-
-def _constants(program: ClosedJaxpr) -> Iterator[Any]:
-    """Every captured array, at any depth. A program's text leaves their values out."""
-    yield from program.consts
-    operands = [each for equation in program.eqns for each in equation.invars]
-    yield from (each.val for each in operands + program.jaxpr.outvars if isinstance(each, Literal))
-    for equation in program.eqns:
-        for inner in inner_programs(equation.params):
-            yield from _constants(inner)

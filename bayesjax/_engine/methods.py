@@ -31,7 +31,7 @@ class Method(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Configured:
-    """A function with its first argument fixed. Unlike `functools.partial`, equal ones are equal."""
+    """A function with its first argument fixed. Unlike a `partial`, it compares by value."""
 
     function: RowFunction
     setting: Hashable

@@ -85,7 +85,7 @@ class Precision(NamedTuple):
             return HOST
         traced = is_traced(arrays)
         floats = [a for a in arrays if jnp.issubdtype(a.dtype, jnp.floating)]
-        deciding = [a for a in floats if not a.weak_type] or floats  # type: ignore[attr-defined]
+        deciding = [a for a in floats if not a.weak_type] or floats
         double = any(a.dtype == np.float64 for a in deciding) if floats else True
         if traced or not floats:
             double = double and jax.enable_x64.value

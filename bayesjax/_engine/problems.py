@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from .._numerics.piecewise import PiecewisePolynomial
+from .._numerics.interpolation.piecewise import PiecewisePolynomial
 from .._numerics.types import Numbers, PyTree
 from .batches import Structure, take_apart
 from .checks import Checked, Requirement, all_hold

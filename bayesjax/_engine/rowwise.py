@@ -11,11 +11,11 @@ from .._jax_internals import Tracer
 from .._numerics.types import PyTree
 from .batches import NUMBERS, Batch, select_rows, take_apart
 from .checks import Requirement, enforce
-from .in_graph import Graph
 from .methods import Answers, Method, RowFunction, Status
 from .precision import HOST, Precision, default_device, float64_scope, to_host
 from .problems import Definition, Problem, Tabulation, inside_a_row
-from .transformations import Evaluation, in_shape, solve_concrete
+from .solving.in_graph import Graph
+from .solving.transformations import Evaluation, in_shape, solve_concrete
 
 
 class Rowwise(Definition):

@@ -18,10 +18,10 @@ from .._hypotheses import as_side
 from .._models.protocol import Model, Parameter, as_model, with_reduced_data
 from .._numerics.types import Real
 from ..priors._base import Prior
-from .bayes_factors import prior_in_use
+from .bayes_factors.bayes_factor import prior_in_use
+from .criterion.regions import compatible_ends, intrinsic_region
 from .marginals import likelihood_position, quick_rule_methods
 from .posteriors import Posterior, posterior, unless_improper
-from .regions import compatible_ends, intrinsic_region
 from .results import Result
 
 

@@ -13,10 +13,10 @@ from .._engine.methods import Configured, Method, RowFunction
 from .._engine.records import Record, static
 from .._hypotheses import Hypotheses, is_region
 from .._models.protocol import Model
-from .._numerics.adaptive import adaptive_log_integral
 from .._numerics.elementary import at_least, at_most, log
-from .._numerics.peaks import QUICK_NODES, quick_log_integral
-from .._numerics.quadrature import log_integral, log_sum
+from .._numerics.quadrature.adaptive import adaptive_log_integral
+from .._numerics.quadrature.single_peak import QUICK_NODES, quick_log_integral
+from .._numerics.quadrature.sinh_rule import log_integral, log_sum
 from .._numerics.types import Anchor, Real
 from ..priors import Mixture, Prior
 from ..priors._discrete import Atoms

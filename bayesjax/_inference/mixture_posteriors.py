@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from .._domains import REALS, Domain
 from .._models.protocol import Model
 from .._numerics.elementary import clamp, log, sinh_cosh
-from .._numerics.quadrature import log_sum
+from .._numerics.quadrature.sinh_rule import log_sum
 from .._numerics.roots import find_root
 from .._numerics.types import Anchor, Real
 from ..priors import Mixture, Prior

@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 
 from .._engine.arguments import by_label
 from .._engine.problems import Tabulation
@@ -13,11 +14,11 @@ from .._hypotheses import as_point, as_side
 from .._models.protocol import Model, as_model, with_reduced_data
 from .._numerics.elementary import at_most
 from .._numerics.types import Real
-from .criterion import criterion_requirements
+from .criterion.brc import criterion_requirements
 
 
 @by_label
-def p_value(data: Model, null: Any, alternative: str | None = None) -> Real:
+def p_value(data: Model, null: Any = None, alternative: str | None = None) -> Real:
     """The exact p-value of a point null: one tail, or by default twice the smaller tail.
 
     For the exponential ratio this is the F test. `alternative` is "greater" or "less".
@@ -27,17 +28,41 @@ def p_value(data: Model, null: Any, alternative: str | None = None) -> Real:
     >>> float(bj.p_value(data, null=1))
     0.679
     """
+    if _is_omnibus(data, null, alternative):
+        return _omnibus_p_value(data)
     return _p_value(*_inputs(data, null, alternative))
 
 
 def log_p_value(data: Model, null: Real, alternative: str | None) -> Real:
     """It does not underflow, as a p-value may."""
+    if _is_omnibus(data, null, alternative):
+        return _omnibus_log_p_value(data)
     return _log_p_value(*_inputs(data, null, alternative))
+
+
+def _is_omnibus(data: Model, null: Real, alternative: str | None) -> bool:
+    if as_model(data).has("parameter") and not data.has("omnibus_log_p_value"):
+        return False
+    data.require("omnibus_log_p_value", "p_value")
+    usual = data.has("parameter") and np.array_equal(null, data.null_in_use(None))
+    data.refuse_hypotheses(null=None if usual else null, alternative=alternative)
+    return True
+
+
+@rowwise(table=Tabulation(1e-11, floor=100))
+def _omnibus_log_p_value(data: Model) -> Real:
+    return data.omnibus_log_p_value()
+
+
+@rowwise(table=Tabulation(1e-11, floor=100), finish=lambda log_p, data: jnp.exp(log_p))
+def _omnibus_p_value(data: Model) -> Real:
+    return data.omnibus_log_p_value()
 
 
 def _inputs(data: Model, null: Real, alternative: str | None) -> tuple[Model, Real, str | None]:
     as_model(data).require("log_tails", "p_value")
-    return data, as_point("null", null, "p_value"), as_side("alternative", alternative)
+    null = as_point("null", data.null_in_use(null), "p_value")
+    return data, null, as_side("alternative", alternative)
 
 
 def _tails(data: Model, null: Real, side: str | None) -> tuple[Real, ...]:

@@ -15,7 +15,7 @@ from .._engine.records import Record, static
 from .._engine.rowwise import rowwise
 from .._models.protocol import Model, as_model
 from .._numerics.elementary import at_least, at_most, clamp, log, sinh_cosh
-from .._numerics.quadrature import log_sum
+from .._numerics.quadrature.sinh_rule import log_sum
 from .._numerics.roots import find_root
 from .._numerics.types import Anchor, Real
 from ..priors import Mixture, Prior

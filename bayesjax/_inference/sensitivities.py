@@ -16,9 +16,9 @@ from .._models.protocol import Model, as_model, with_reduced_data
 from .._numerics.elementary import value_and_slope
 from .._numerics.types import Real
 from ..priors._parameters import parameters_of
-from .comparisons import Comparison
-from .criterion import criterion_requirements
-from .reference import Window
+from .bayes_factors.comparisons import Comparison
+from .criterion.brc import criterion_requirements
+from .criterion.expected_loss import Window
 from .results import Result
 
 
@@ -38,7 +38,7 @@ class Sensitivity(Result):
 
 
 @by_label
-def sensitivity(data: Model, null: Any) -> Sensitivity:
+def sensitivity(data: Model, null: Any = None) -> Sensitivity:
     """The criterion d with its first and second derivative in the null.
 
     >>> import bayesjax as bj
@@ -46,15 +46,15 @@ def sensitivity(data: Model, null: Any) -> Sensitivity:
     >>> print(bj.sensitivity(data, null=1))
     0.5952, with gradient -0.9374 and curvature 6.162.
     """
-    null = as_point("null", null, "sensitivity")
     as_model(data).require("loss", "sensitivity")
+    null = as_point("null", data.null_in_use(null), "sensitivity")
     return Sensitivity(*_loss_derivatives(data, null))
 
 
 @by_label
 def bayes_factor_sensitivity(
     data: Model,
-    null: Any,
+    null: Any = None,
     alternative: Any = None,
     prior: Any = None,
     method: str = "prior",

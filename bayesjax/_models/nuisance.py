@@ -10,9 +10,9 @@ from jax.tree_util import Partial
 
 from .._domains import REALS, Domain
 from .._engine.records import Record, static
-from .._numerics.adaptive import adaptive_log_integral
 from .._numerics.elementary import at_least, at_most, clamp, log
-from .._numerics.quadrature import log_integral, log_sum
+from .._numerics.quadrature.adaptive import adaptive_log_integral
+from .._numerics.quadrature.sinh_rule import log_integral, log_sum
 from .._numerics.types import Anchor, Real
 from ..priors import Mixture, Prior
 from ..priors._conversion import as_prior

@@ -2,17 +2,22 @@
 
 import dataclasses
 import functools
+import inspect
 from collections.abc import Callable, Iterable
-from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, dataclass_transform
+
+import numpy as np
 
 from .._domains import Domain
 from .._engine.batches import batch_shape
 from .._engine.checks import Checked, Requirement, between, quantity
 from .._engine.methods import Method
 from .._engine.records import static
-from .._numerics.tails import Tails
+from .._numerics.distributions.tails import Tails
 from .._numerics.types import Anchor, Real
 from ..priors import BetaPrime, Prior
+
+T = TypeVar("T")
 
 #: The stated range of counts and sample sizes.
 LARGEST_COUNT = 2e9
@@ -49,7 +54,23 @@ class ClassicalBound(NamedTuple):
     stand_in: "Model"
 
 
+class MissingPartError(ValueError, AttributeError):
+    """A verb needs a part of the protocol that a model does not have."""
+
+
+class _NoParameter:
+    """Stands in for `Model.parameter`, and refuses whatever needs one."""
+
+    def __get__(self, _: object, model: type) -> Parameter:
+        raise MissingPartError(
+            f"this needs a single parameter (parameter), and {model.__name__} has none:"
+            " it gives a Bayes factor and, if it has one, a p-value"
+        )
+
+
 _PARTS = {
+    "omnibus_log_bf10": "a parameter or a Bayes factor of its own",
+    "omnibus_log_p_value": "a classical test",
     "default_prior": "a default prior",
     "loss": "a reference prior and an intrinsic loss",
     "log_tails": "a statistic with a known distribution",
@@ -71,7 +92,8 @@ class Model(Checked):
     """
 
     _keyword_only = True
-    parameter: ClassVar[Parameter]
+    #: A model that has no single parameter leaves it out, and gives `omnibus_log_bf10`.
+    parameter: ClassVar[Parameter] = _NoParameter()  # type: ignore[assignment]
     #: The `Study` subclass that plans and simulates data sets of this model.
     study: ClassVar[Any] = None
     #: Whether the likelihood can stay high all the way out along the real line.
@@ -86,12 +108,28 @@ class Model(Checked):
     @functools.cache
     def has(cls, part: str) -> bool:
         """Whether the model defines this optional method or attribute."""
-        return getattr(cls, part) is not getattr(Model, part)
+        return inspect.getattr_static(cls, part) is not inspect.getattr_static(Model, part)
 
     @classmethod
     def require(cls, part: str, verb: str) -> None:
         if not cls.has(part):
-            raise ValueError(f"{verb} needs {_PARTS[part]} ({part}), and {cls.__name__} has none")
+            missing = f"{_PARTS[part]} ({part}), and {cls.__name__} has none"
+            raise MissingPartError(f"{verb} needs {missing}")
+
+    @classmethod
+    def null_in_use(cls, null: T | None) -> T | np.float64:
+        """The null that was given, or else the value that means no effect."""
+        if null is not None:
+            return null
+        if cls.parameter.no_effect is None:
+            raise ValueError(f"null is needed: which {cls.parameter.describe()} is to be tested?")
+        return np.float64(cls.parameter.no_effect)
+
+    @classmethod
+    def refuse_hypotheses(cls, **options: object) -> None:
+        """For an omnibus test, whose hypotheses and prior are fixed."""
+        if given := [name for name, value in options.items() if value is not None]:
+            raise ValueError(f"{given[0]} cannot be given: {cls.__name__} has one fixed test")
 
     # The likelihood
 
@@ -165,6 +203,16 @@ class Model(Checked):
 
     def classical_bound(self, log_tail: Real) -> ClassicalBound:
         """The values at which the data's log chance is above `log_tail`, in plain operators."""
+        raise NotImplementedError
+
+    # Optional: omnibus tests, which take no null and no side
+
+    def omnibus_log_bf10(self) -> Real:
+        """The Bayes factor of a model that has no single parameter."""
+        raise NotImplementedError
+
+    def omnibus_log_p_value(self) -> Real:
+        """The classical test that nothing differs, such as an F or χ² test."""
         raise NotImplementedError
 
     # Optional: speed

@@ -1,1 +1,1 @@
-"""Floor 1: numerical tools and the precision rule. Nothing here knows of statistics."""
+"""Floor 0: quadrature, special functions, interpolation, roots and samplers, for one row."""

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from .._jax_internals import elementwise_primitive
-from .series import polynomial
+from .interpolation.chebyshev import polynomial
 from .types import Real
 
 Unary = Callable[[Real], Real]

@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.extend.core import ClosedJaxpr, JaxprEqn, Literal, Var
 
-from .._engine.functions import inner_programs
+from .._jax_internals import ClosedJaxpr, JaxprEqn, Literal, Var, inner_programs
 from .types import Real
 
 # For each operation that is not smooth, what changes sign where it switches.

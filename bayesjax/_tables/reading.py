@@ -16,7 +16,7 @@ from .forms import PARTICULAR_OPTIONS, UNREPORTED, Form, Summaries, build, form_
 from .gathering import Gathered, gather
 from .layout import Part, lay_out
 from .observations import Observations
-from .sifting import sift
+from .row_errors import sift
 
 
 @dataclasses.dataclass(frozen=True, repr=False)

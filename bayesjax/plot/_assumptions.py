@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._models.exponential import ExponentialRate
+from .._models.lifetimes.exponential import ExponentialRate
 from .._models.samples import observations
 from ._axes import GROUPS, Axes, legend, literal, prepared
 

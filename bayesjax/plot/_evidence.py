@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from .._hypotheses import Interval
-from .._inference import losses, posteriors
-from .._inference.bayes_factors import bayes_factor, prior_in_use
-from .._inference.criterion import Criterion, brc
+from .._inference import posteriors
+from .._inference.bayes_factors.bayes_factor import bayes_factor, prior_in_use
+from .._inference.criterion import losses
+from .._inference.criterion.brc import Criterion, brc
 from .._inference.estimates import compatible
-from .._models.exponential_ratio import ExponentialRatio
+from .._models.lifetimes.exponential_ratio import ExponentialRatio
 from .._models.protocol import Model
 from ..priors._mixture import atoms_of
 from ._axes import GROUPS, GUIDE, Axes, legend, literal, mark_level, plain_log_scale, prepared

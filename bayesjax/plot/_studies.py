@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._design.power import power
+from .._design.design_priors import is_prior
+from .._design.exact.power import power
 from .._design.rules import BayesFactorRule, as_rule
-from .._design.running import RunningEvidence
-from .._design.sequential import Sequential
-from .._design.truths import is_prior
+from .._design.sequential.running_evidence import RunningEvidence
+from .._design.sequential.sequential import Sequential
 from .._models.protocol import Model
 from ._axes import GUIDE, Axes, legend, literal, mark_level, plain_log_scale, prepared
 from ._grids import ends_of, is_positive

@@ -9,7 +9,7 @@ from jax.flatten_util import ravel_pytree
 from jax.lax import stop_gradient
 
 from .._numerics.elementary import value_and_slope
-from .._numerics.quadrature import LogFunction
+from .._numerics.quadrature.sinh_rule import LogFunction
 from .._numerics.switches import switches
 from .._numerics.types import Real
 from ._search import MOST_ZEROS, Zeros

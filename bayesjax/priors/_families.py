@@ -7,14 +7,14 @@ import jax.numpy as jnp
 
 from .._domains import CORRELATIONS, POSITIVES, PROBABILITIES
 from .._engine.checks import FINITE, POSITIVE, Requirement, between, quantity
-from .._numerics.elementary import at_most, log, log1p
-from .._numerics.special import (
+from .._numerics.distributions.log_densities import (
     beta_location,
     gamma_location,
     log_gamma_log_density,
     log_gamma_peak,
     logit_beta_log_density,
 )
+from .._numerics.elementary import at_most, log, log1p
 from .._numerics.types import Anchor, Real
 from ._base import Prior
 

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from .._numerics.elementary import clamp, sinh_cosh
-from .._numerics.quadrature import LogFunction
+from .._numerics.quadrature.sinh_rule import LogFunction
 from .._numerics.types import Real
 
 MOST_LANDMARKS = 256

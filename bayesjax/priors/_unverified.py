@@ -17,8 +17,8 @@ from .._engine.checks import Requirement
 from .._engine.memory import remembered
 from .._engine.precision import float64_scope, is_traced, to_host
 from .._engine.records import Deferred, Shared, static
-from .._numerics.adaptive import Features, adaptive_log_integral
 from .._numerics.elementary import clamp
+from .._numerics.quadrature.adaptive import Features, adaptive_log_integral
 from .._numerics.switches import switches
 from .._numerics.types import Anchor, Real
 from . import _search

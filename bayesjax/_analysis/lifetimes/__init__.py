@@ -1,0 +1,1 @@
+"""What needs the raw lifetimes of a life test."""

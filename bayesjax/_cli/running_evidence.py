@@ -1,0 +1,116 @@
+"""`bayesjax sequential MODEL FILE`: the evidence after each row, and the bounds that stop it."""
+
+import dataclasses
+import math
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from .. import plot as pictures
+from .._design.rules import Rule
+from .._design.sequential.boundaries import boundaries
+from .._design.sequential.running_evidence import RunningEvidence, follow
+from .._engine.precision import apply
+from .._models.protocol import Model
+from .._tables.forms import build, form_of
+from . import assumptions
+from .commands import kebab, stated
+from .inputs import Input
+from .ordering import require_order
+from .output import plot_file
+from .printing import print_fields, print_json, print_table, say
+from .question import Question
+
+_TABLE_ROWS = 12
+
+
+@dataclasses.dataclass(frozen=True)
+class Stopping:
+    rule: Rule
+    lower: float | None
+    #: When a study stops for each side, in words.
+    bounds: dict[str, str | None]
+
+    @classmethod
+    def of(cls, rule: Rule, lower: float | None) -> Self:
+        bottom = boundaries(rule, lower)[1]
+        words = rule.describe(float(f"{apply(rule.threshold_at, bottom):.4g}"))
+        opposite = words.translate(str.maketrans("<>", "><")) if math.isfinite(bottom) else None
+        return cls(rule, lower, {"alternative": rule.labels[0], "null": opposite})
+
+    def __str__(self) -> str:
+        return ", and ".join(f"for the {side} at {x}" for side, x in stated(self.bounds).items())
+
+
+def some_rows(count: int) -> np.ndarray:
+    """As many looks as make a short table."""
+    return np.unique(np.linspace(0, count - 1, _TABLE_ROWS).round().astype(int))
+
+
+def follow_file(
+    question: Question, stopping: Stopping, given: Input, looks: Any, json: bool, plot: Path | None
+) -> None:
+    require_order(question, given)
+    result, counts, designs = _running(stopping, given, looks)
+    if plot:
+        with plot_file(plot) as (ax,):
+            pictures.running_evidence(result, ax=ax).set_xlabel(f"{counts} so far")
+    if json:
+        words = question.in_words(given.data, given.meaning())
+        crossing = {"first_crossing": result.first_crossing, "favours": result.favours}
+        running = result.to_dict() | {"score_name": result.score_name, "counts": counts} | crossing
+        running |= {"design": designs} if any(designs) else {}
+        body = {"bounds": stopping.bounds, "running_evidence": running, "notes": given.notes}
+        print_json({"model": kebab(question.model.__name__)} | words | body)
+        return
+    outcome = {"n": f"counts the {counts}", "Stop": str(stopping), "Result": str(result)}
+    print_fields([*question.preamble(given), *outcome.items()])
+    say()
+    _print_looks(stopping.rule, result, designs)
+
+
+def _running(
+    stopping: Stopping, given: Input, looks: Any
+) -> tuple[RunningEvidence, str, list[str | None]]:
+    """The evidence after each row, what its n counts, and a life test's design at each look."""
+    model, reading = type(given.data), given.reading
+    assert reading is not None
+    rows, columns = reading.unshifted, reading.columns
+    arrival, counts = np.arange(len(rows.value)), "rows"
+    if rows.partner is not None:
+        counts = "pairs, in the order of their labels" if "pair" in columns else "pairs"
+    elif rows.shape[1] > 1 and "group" not in columns:
+        # Columns or files side by side advance together.
+        arrival, counts = arrival - np.searchsorted(rows.cell, rows.cell), "rows of each group"
+    if "frequency" in columns:
+        counts += ", each as often as its frequency"
+    designs: dict[int, str | None] = {}
+
+    def summary(n: int) -> Model:
+        so_far = rows.select(arrival < n)
+        if not so_far.total().all():
+            raise ValueError("a group has no rows yet")
+        so_far = so_far.since_first_failure() if given.choices.shifted else so_far
+        with np.errstate(all="ignore"):
+            summaries = form_of(model).summarise(so_far)
+        first = {name: each[0] for name, each in summaries.items()}
+        data = given.as_stated(build(model, first, given.choices))
+        designs[n] = assumptions.in_words(data).get("design")
+        return data
+
+    longest = int(arrival.max()) + 1
+    result = follow(model, stopping.rule, summary, longest, looks, stopping.lower)
+    return result, counts, [designs.get(n) for n in result.looks]
+
+
+def _print_looks(rule: Rule, result: RunningEvidence, designs: list[str | None]) -> None:
+    crossed = result.looks == result.first_crossing
+    rows = np.union1d(some_rows(len(crossed)), np.flatnonzero(crossed))
+    columns = {"n": result.looks[rows].tolist(), result.score_name: result.score[rows].tolist()}
+    # The thresholds are on the scale of BF10, d or p, whose name starts the rule's label.
+    columns[rule.labels[0].rsplit(" ", 2)[0]] = apply(rule.threshold_at, result.score[rows])
+    marks = ["first crossing" * each for each in crossed[rows].tolist()]
+    if len(set(designs) - {None}) > 1:
+        columns["design"] = [designs[row] for row in rows]
+    print_table(columns | {"": marks}, words=["design", ""])

@@ -1,0 +1,1 @@
+"""Power and sample sizes, with no simulation."""

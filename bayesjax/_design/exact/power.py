@@ -1,0 +1,169 @@
+"""Exact chances that a rule fires, with no simulation."""
+
+import functools
+import math
+from typing import Any
+
+import jax
+import numpy as np
+
+from ..._engine.batches import map_rows
+from ..._engine.checks import FRACTION
+from ..._engine.precision import apply, float64_scope, is_traced, to_host
+from ..._hypotheses import Interval
+from ..._models.protocol import Model
+from ..._models.studies import CountStudy, ScalarStudy, Study
+from ..._numerics.types import Real
+from ..design_priors import DesignPrior
+from ..outcomes import MOST_OUTCOMES, Outcomes
+from ..plans import as_truth, cells, concrete, plan
+from ..rules import Rule, as_rule
+from .critical_values import calibrated_cut, critical_values, firing_chance
+
+# Outcomes less likely than this at every truth are not scored.
+_NEGLIGIBLE = 1e-17
+
+
+def power(
+    model: type[Model], rule: Any, *, truth: Any, n: Any, n2: Any = None, **settings: Any
+) -> Real:
+    """The exact chance that a rule fires: its power, or its type I error if `truth` is the null.
+
+    `truth`, `n`, `n2` and the rule's null broadcast, and a list of thresholds adds a last axis.
+    `truth` may be a prior. `settings` are what else the model needs, such as `sigma`.
+
+    >>> import bayesjax as bj
+    >>> bj.power(bj.ExponentialRatio, bj.BRCRule(null=1, threshold=[2.5, 5]), truth=3, n=10)
+    array([0.6471, 0.2391])
+    """
+    study, rule = _exact_study(model, "power", n, n2, settings), as_rule(rule)
+    truth, cuts, bare = as_truth(model, truth), rule.cuts, rule.for_model(model)
+    if isinstance(study, CountStudy):
+        return _summed(study, bare, truth, rule.firing_cuts)
+    if cuts.ndim:
+        study, bare, truth = with_last_axis((study, bare, truth))
+    critical = critical_values(model, study, bare, cuts)
+    if not isinstance(truth, DesignPrior):
+        return firing_chance(model, study, critical, truth, rule.against_null)
+    values, weights = truth.nodes(_resolution(study))
+    study, critical = with_last_axis((study, critical))
+    chances = firing_chance(model, study, critical, values, rule.against_null)
+    return apply(lambda _, c, w: c @ w, chances, weights)
+
+
+def calibrate(
+    model: type[Model],
+    rule: Any,
+    *,
+    n: Any,
+    n2: Any = None,
+    alpha: Any = 0.05,
+    truth: Any = None,
+    **settings: Any,
+) -> Real:
+    """The threshold at which a rule fires with chance `alpha` when the null is true.
+
+    With discrete data it is the most lenient threshold whose chance is at most `alpha`. For an
+    interval null, `truth` must say at which value. The rule's own threshold plays no part.
+
+    >>> import bayesjax as bj
+    >>> float(bj.calibrate(bj.ExponentialRatio, bj.BRCRule(null=1), n=50, alpha=0.05))
+    2.414
+    """
+    study, rule = _exact_study(model, "calibrate", n, n2, settings), as_rule(rule)
+    alpha = FRACTION.accept("alpha", alpha)
+    bare = rule.for_model(model)
+    null = getattr(bare, "null", None)
+    if truth is None and (null is None or isinstance(null, Interval)):
+        raise ValueError("truth must be given to calibrate a rule that has no point null")
+    truth = as_truth(model, null if truth is None else truth)
+    if isinstance(truth, DesignPrior):
+        raise ValueError("truth must be a number for calibrate, not a prior")
+    if isinstance(study, CountStudy):
+        shape, grid = cells(concrete((study, bare, truth, alpha), "for counts, the arguments"))
+        cuts = np.reshape([_lenient_cut(*cell) for cell in grid], shape)[()]
+    else:
+        cuts = calibrated_cut(model, study, bare, truth, alpha)
+    return apply(rule.threshold_at, cuts)
+
+
+def _exact_study(model: type[Model], verb: str, n: Any, n2: Any, settings: dict[str, Any]) -> Any:
+    study = plan(model, verb, n, n2, settings)
+    if not isinstance(study, CountStudy | ScalarStudy):
+        raise ValueError(
+            f"{verb} needs a ScalarStudy or a CountStudy, and {model.__name__} has neither"
+        )
+    if isinstance(study, ScalarStudy):
+        model.require("log_tails", verb)
+    return study
+
+
+def with_last_axis(tree: Any) -> Any:
+    return map_rows(lambda leaf, _: apply(lambda _, x: x[..., None], leaf), tree)
+
+
+def _resolution(study: Study) -> float:
+    """About how narrow the features of a power curve are, on the free scale."""
+    if is_traced(study):
+        return 0.0
+    with float64_scope():
+        study = to_host(study)
+        if isinstance(study, ScalarStudy):
+            return float(np.min(study.location(np.zeros(()))[1]))
+        return 0.25 / math.sqrt(np.max(study.n))
+
+
+def _summed(study: CountStudy, rule: Rule, truth: Any, cuts: Real) -> Real:
+    """Sum over outcomes. Each design is scored once, for all the truths that it meets."""
+    study, rule, cuts = concrete((study, rule, cuts), "for counts, n and the rule")
+    designs, grid = cells((study, rule))
+    if isinstance(truth, DesignPrior):
+        values, weights = truth.nodes(_resolution(study))
+        averages = [weights @ _at_truths(*design, values, cuts) for design in grid]
+        return np.reshape(averages, designs + cuts.shape)[()]
+    owner = np.arange(math.prod(designs)).reshape(designs) + np.zeros(truth.shape, int)
+    truths = apply(lambda xp, t: xp.broadcast_to(t, owner.shape).ravel(), truth)
+    order = np.argsort(owner, axis=None, kind="stable").reshape(math.prod(designs), -1)
+    parts = [
+        _at_truths(*design, truths[rows], cuts) for design, rows in zip(grid, order, strict=True)
+    ]
+    back, shape = np.argsort(order, axis=None), owner.shape + cuts.shape
+    return apply(lambda xp, parts: xp.concatenate(parts)[back].reshape(shape)[()], parts)
+
+
+def _at_truths(study: CountStudy, rule: Rule, truths: Real, cuts: Real) -> Real:
+    known = jax.lax.stop_gradient(truths) if is_traced(truths) else truths
+    outcomes = Outcomes.whole(study) if is_traced(known) else Outcomes.of(study, to_host(known))
+    longest = max(each.stop - each.start for each in outcomes.ranges)
+    too_many = max(outcomes.size, longest * len(truths) / 4) > MOST_OUTCOMES
+    if too_many and len(truths) > 1 and not is_traced(known):
+        half = len(truths) // 2
+        parts = [_at_truths(study, rule, part, cuts) for part in (truths[:half], truths[half:])]
+        return apply(lambda xp, parts: xp.concatenate(parts), parts)
+    outcomes.require_few()
+    chances = outcomes.chances(truths)
+    likely = ... if is_traced(chances) else _joint(to_host(chances)) > _NEGLIGIBLE
+    fires = np.greater.outer(outcomes.scores(rule, likely), cuts).astype(float)
+    return apply(_expectation, fires, chances)
+
+
+def _joint(chances: list[np.ndarray]) -> np.ndarray:
+    return functools.reduce(np.multiply.outer, [each.max(axis=0) for each in chances])
+
+
+def _expectation(xp: Any, fires: Real, chances: list[Real]) -> Real:
+    total = xp.tensordot(chances[0], fires, 1)
+    for each in chances[1:]:
+        total = xp.einsum("tk,tk...->t...", each, total)
+    return total
+
+
+def _lenient_cut(study: CountStudy, rule: Rule, truth: Real, alpha: Real) -> float:
+    outcomes = Outcomes.of(study, truth[None])
+    outcomes.require_few()
+    chances = _joint(outcomes.chances(truth[None]))
+    found = np.nan_to_num(outcomes.scores(rule, chances > _NEGLIGIBLE), nan=-np.inf).ravel()
+    order = np.argsort(-found)
+    last_spared = found[order[np.argmax(np.cumsum(chances.ravel()[order]) > alpha)]]
+    # Just above it, so that the outcome is spared by a plain comparison too.
+    return last_spared + rule.tie_margin(last_spared)

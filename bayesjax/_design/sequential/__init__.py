@@ -1,0 +1,1 @@
+"""Studies that look at their data as they arrive."""

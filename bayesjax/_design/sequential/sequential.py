@@ -1,0 +1,213 @@
+"""Sequential designs: look at the data as they arrive, and stop once the evidence suffices."""
+
+import functools
+from collections.abc import Callable
+from concurrent.futures import Executor
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ..._engine.checks import POSITIVE
+from ..._engine.records import static
+from ..._inference.results import Result
+from ..._models.protocol import Model
+from ..._numerics.types import Real
+from ..exact.sample_sizes import second_size
+from ..plans import cells, concrete, has_two_groups, study_type
+from ..rules import Rule, as_rule
+from ..simulation.jobs import Job, count_true
+from ..simulation.padding import stacked
+from ..simulation.rates import share
+from ..simulation.scheduler import Counts, Run
+from ..simulation.scorers import Scorer, prepare_scorer
+from ..simulation.setups import Setup
+from ..simulation.sources import BLOCK, Source, draw_truth
+from .boundaries import as_looks, boundaries
+
+
+class Sequential(Result):
+    """How simulated sequential studies ended. The last axis of the counts runs over `looks`."""
+
+    looks: Real
+    stopped_for_alternative: Real
+    stopped_for_null: Real
+    #: The studies that passed a look at which the statistic did not exist.
+    undefined: Real
+    draws: Real
+    partial: bool = static()
+    columns = ("alternative", "null", "undecided", "mean_n", "median_n", "undefined", "draws")
+
+    @property
+    def alternative(self) -> Real:
+        """The share of studies that stopped for the alternative."""
+        return share(self.stopped_for_alternative.sum(-1), self.draws)
+
+    @property
+    def null(self) -> Real:
+        return share(self.stopped_for_null.sum(-1), self.draws)
+
+    @property
+    def undecided(self) -> Real:
+        """The share that crossed neither bound, even at the last look."""
+        stopped = self.stopped_for_alternative + self.stopped_for_null
+        return share(self.draws - stopped.sum(-1), self.draws)
+
+    @property
+    def sample_sizes(self) -> Real:
+        """The share of studies that ended at each look."""
+        stopped = self.stopped_for_alternative + self.stopped_for_null
+        stopped[..., -1] += self.draws - stopped.sum(-1)
+        return share(stopped, np.asarray(self.draws)[..., None])
+
+    @property
+    def mean_n(self) -> Real:
+        return self.sample_sizes @ self.looks
+
+    @property
+    def median_n(self) -> Real:
+        return self.n_quantile(0.5)
+
+    def n_quantile(self, probability: float) -> Real:
+        """The first look by which this share of the studies has ended."""
+        return self.looks[np.argmax(np.cumsum(self.sample_sizes, -1) >= probability - 1e-12, -1)]
+
+    def report(self) -> str:
+        skipped = f" {self.undefined:,} passed a look with no statistic." if self.undefined else ""
+        return (
+            f"{'Partial result: the run was interrupted. ' if self.partial else ''}"
+            f"Of {self.draws:,} studies, {self.alternative:.2%} stop for the alternative,"
+            f" {self.null:.2%} for the null, and {self.undecided:.2%} end undecided."
+            f" n has mean {self.mean_n:.1f} and median {self.median_n:g}.{skipped}"
+        )
+
+
+def sequential(
+    model: type[Model],
+    rule: Any,
+    *,
+    truth: Any,
+    looks: Any,
+    lower: float | None = None,
+    allocation: float = 1,
+    draws: int,
+    seed: int,
+    dtype: Any = np.float64,
+    device: Any = None,
+    executor: Executor | None = None,
+    progress: Callable[[int, int], Any] | None = None,
+    **settings: Any,
+) -> Sequential:
+    """Simulate studies that look at their data at the sizes in `looks`.
+
+    A study stops for the alternative when the rule fires, and for the null when the rule's
+    statistic passes `lower`. For a Bayes factor that is 1/threshold by default (0 for never); other
+    rules stop for the null only if it is given. `allocation` is n2/n, rounded up. The other
+    arguments are those of `simulate`.
+
+    >>> import bayesjax as bj
+    >>> rule = bj.BayesFactorRule(null=0.5, threshold=6)
+    >>> result = bj.sequential(bj.Binomial, rule, truth=1, looks=[5, 10, 20], draws=1000, seed=0)
+    >>> float(result.alternative), float(result.mean_n)
+    (1.0, 10.0)
+    """
+    run = Run.of(draws, seed, dtype, device, executor=executor, progress=progress)
+    rule, looks = as_rule(rule), as_looks(looks, study_type(model, "sequential").smallest)
+    second = _second_looks(model, looks, allocation)
+    bounds = boundaries(rule, lower)
+    first_look = Setup.of(model, "sequential", truth, looks[0], None, None, settings)
+    shape, grid = cells(
+        concrete((first_look, rule.for_model(model)), "the arguments of sequential")
+    )
+    sizes = {"n": looks} if second is None else {"n": looks, "n2": second.astype(float)}
+    jobs = [_Monitoring.of(cell, judge, sizes, bounds, run) for cell, judge in grid]
+    return run.count(list(jobs), functools.partial(_result, shape, looks))
+
+
+def _second_looks(model: type[Model], looks: Real, allocation: Any) -> Real:
+    allocation = POSITIVE.accept("allocation", allocation)
+    if allocation.ndim or (allocation != 1 and not has_two_groups(model)):
+        raise ValueError("allocation must be one number, and 1 for a model with one group")
+    second = second_size(model, looks, allocation)
+    if second is not None and not np.diff(second).all():
+        raise ValueError("allocation and looks must add to group 2 at every look")
+    return second
+
+
+class _Monitoring(Job):
+    """`sources`, `studies` and `scorers` have a leading axis, whose first places are the looks."""
+
+    model: type[Model] = static()
+    truth: Any
+    bounds: tuple[Real, Real]
+    looks: Real
+    sources: Source
+    studies: Any
+    scorers: Scorer
+
+    @classmethod
+    def of(
+        cls, cell: Setup, rule: Rule, sizes: dict[str, Real], bounds: tuple[Real, Real], run: Run
+    ) -> Self:
+        def at(values: dict[str, Real]) -> list[Any]:
+            return list(cells(cell.study.replace(**values))[1])
+
+        type(cell.study)(**{**cell.study.__dict__, **sizes})  # refuses a bad size by name
+        studies = at(sizes)
+        steps = at({name: np.diff(each, prepend=0) for name, each in sizes.items()})
+        sources = [Source.of(step, cell.truth, run.dtype) for step in steps]
+        if len({type(source) for source in sources}) > 1:
+            sources = [Source(step, step.tables(), run.dtype) for step in steps]
+        scorers = [prepare_scorer(cell.model, s, rule, cell.span(), run.draws) for s in studies]
+        if len({type(scorer.table) for scorer in scorers}) > 1:
+            scorers = [Scorer(rule)] * len(studies)
+        stages = stacked(
+            list(zip(sources, studies, scorers, strict=True)), run.draws * len(studies)
+        )
+        return cls(cell.model, cell.truth, bounds, np.float64(len(studies)), *stages)
+
+    @property
+    def size(self) -> int:
+        return BLOCK
+
+    def cost(self) -> float:
+        each = self.sources.cost(self.truth) + self.scorers.cost(self.model)
+        return each * self.looks
+
+    def observe(self, key: jax.Array) -> Any:
+        """For each study: the look at which it stopped, its verdict, and any missing statistic."""
+        truth = draw_truth(self.truth, key, self.size)
+        upper, lower = self.bounds
+
+        def stage(index: Real) -> Any:
+            return jax.tree.map(lambda x: x[index], (self.sources, self.studies, self.scorers))
+
+        def look(index: Real, state: Any) -> Any:
+            totals, ended, verdict, undefined = state
+            source, study, scorer = stage(index)
+            totals = study.combine(totals, source.totals(jax.random.fold_in(key, index), truth))
+            score = scorer(totals, study.summarise(totals, truth))
+            running = verdict == 0
+            now = (score > upper).astype(jnp.int32) - (score < lower)
+            ended, verdict = jnp.where(running, index, ended), jnp.where(running, now, verdict)
+            return totals, ended, verdict, undefined | running & jnp.isnan(score)
+
+        nothing = jax.tree.map(jnp.zeros_like, jax.eval_shape(stage(0)[0].totals, key, truth))
+        zeros = jnp.zeros(self.size, jnp.int32)
+        start = (nothing, zeros, zeros, zeros > 0)
+        return jax.lax.fori_loop(jnp.int32(0), self.looks.astype(jnp.int32), look, start)[1:]
+
+    def tally(self, observed: Any, live: Real) -> dict[str, Real]:
+        ended, verdict, undefined = observed
+        endings = jnp.zeros((3, len(self.studies.n)), jnp.int32).at[verdict + 1, ended].add(live)
+        return {"endings": endings, "undefined": count_true([undefined & live])[0]}
+
+    def plain(self) -> Self:
+        return self.replace(scorers=self.scorers.plain())
+
+
+def _result(shape: tuple[int, ...], looks: Real, counts: Counts, partial: bool) -> Sequential:
+    endings = counts["endings"].reshape(*shape, 3, -1)[..., : len(looks)]
+    undefined, draws = (counts[name].reshape(shape)[()] for name in ("undefined", "draws"))
+    return Sequential(looks, endings[..., 2, :], endings[..., 0, :], undefined, draws, partial)

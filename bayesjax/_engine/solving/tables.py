@@ -1,0 +1,130 @@
+"""Fit a table for a batch whose rows differ in one statistic only."""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from ..._numerics.interpolation.piecewise import Grid, PiecewisePolynomial, piece_ends
+from ..._numerics.types import Numbers, PyTree
+from ..batches import Batch, Shape, Structure, take_apart
+from ..methods import Answers, Configured
+from ..problems import Lookup, Problem, Row, Tabulation
+from .in_graph import Graph
+from .kernels import float64_argument
+from .on_host import Host
+
+#: A fit takes seven values of the result for each piece.
+PIECES = 512
+_SAMPLE = 512
+# The widest piece, in units of the narrowest feature, in which the fit's points cannot miss one.
+_WIDEST_PIECE = 8
+
+
+class _Reduction(NamedTuple):
+    """How a batch's inputs become a statistic and shared numbers, and the structure of those."""
+
+    lookup: Lookup
+    original: Structure
+    varying: tuple[int, ...]
+    structure: Structure
+    row_shapes: tuple[Shape, ...]
+
+    def at(self, shared: list[Numbers], statistics: Numbers) -> Batch:
+        """The rows that have these statistics."""
+        position = self.lookup.statistic
+        numbers = [*shared[:position], statistics, *shared[position:]]
+        return Batch(self.structure, numbers, self.row_shapes, (position,))
+
+
+def table_for(
+    problem: Problem,
+    batch: Batch,
+    executor: Host | Graph,
+    solve: Callable[[Problem, Batch], Answers],
+) -> tuple[Row, PiecewisePolynomial] | None:
+    """The look-up and its table, if the batch allows one. `solve` computes rows directly."""
+    definition, methods, derivatives, finished = problem
+    reduction = _reduction(problem._replace(methods=()), batch.structure, *batch[2:])
+    if reduction is None:
+        return None
+    sample = batch.select(scattered(batch.size, _SAMPLE))
+    numbers = [np.asarray(x, float) if type(x) in (float, int) else x for x in sample.numbers]
+    grid, shared = executor.call(Configured(_survey, reduction), numbers)
+    # The methods for large batches are rougher than a table's checks allow.
+    exact = tuple(method for method in methods if method.least_rows == 1)
+    direct = Problem(definition, exact, derivatives, finished=False)
+
+    def fit() -> PiecewisePolynomial:
+        points = executor.call(_points, grid)
+        values = solve(direct, reduction.at(shared, points)).values
+        settings = reduction, definition.table, bool(derivatives)
+        return executor.call(Configured(_fit, settings), grid, shared, values)
+
+    table = executor.table((direct, reduction, *grid, *shared), fit)
+    return Row(definition, reduction.lookup, derivatives, finished), table
+
+
+@functools.lru_cache(maxsize=64)
+def scattered(rows: int, count: int) -> np.ndarray:
+    """Row numbers from all over a batch, in no pattern that its data could share."""
+    return np.sort(np.random.default_rng(0).integers(rows, size=count))
+
+
+@functools.lru_cache(maxsize=1024)
+def _reduction(
+    problem: Problem, structure: Structure, row_shapes: tuple[Shape, ...], varying: tuple[int, ...]
+) -> _Reduction | None:
+    definition, moving = problem.definition, {at for order in problem.derivatives for at in order}
+    if not definition.table or (moving and definition.finish):
+        return None
+    if any(row_shapes[at] for at in varying) or any(row_shapes[at] for at in moving):
+        return None
+    if len(varying) == 1:
+        return _Reduction(Lookup(None, varying[0]), structure, varying, structure, row_shapes)
+    examples = [float64_argument((2,) * (at in varying) + s) for at, s in enumerate(row_shapes)]
+    for function in definition.table.reductions:
+        found: list[_Reduction] = []
+
+        def reduce(numbers: list[Array], function=function, found=found) -> None:  # type: ignore[no-untyped-def]
+            new_structure, new, own_axes = take_apart(function(*structure.build(numbers)))
+            batch, _ = Batch.of(jnp, new_structure, new, own_axes)
+            # A derivative is the same in the reduced inputs only if they hold that number as it is.
+            kept = all(at < len(new) and new[at] is numbers[at] for at in moving)
+            if len(batch.varying) == 1 and kept:
+                lookup = Lookup(function, batch.varying[0])
+                found.append(
+                    _Reduction(lookup, structure, varying, new_structure, batch.row_shapes)
+                )
+
+        jax.eval_shape(reduce, examples)
+        if found:
+            return found[0]
+    return None
+
+
+def _survey(reduction: _Reduction, sample: list[Array]) -> tuple[Grid, list[Array]]:
+    """A grid that covers the statistic in a sample of rows, and the numbers that all rows share."""
+    reduced = reduction.lookup.reduced(reduction.original.build(sample))
+    numbers = [jnp.asarray(x, float) for x in take_apart(reduced)[1]]
+    return Grid.covering(numbers.pop(reduction.lookup.statistic), PIECES), numbers
+
+
+def _points(grid: Grid) -> Array:
+    return grid.points(PIECES)
+
+
+def _fit(
+    settings: tuple[_Reduction, Tabulation, bool], grid: Grid, shared: list[Array], values: PyTree
+) -> PiecewisePolynomial:
+    reduction, (tolerance, floor, _, resolution), differentiated = settings
+    usable: Array | bool = True
+    if resolution:
+        rows = reduction.at(shared, grid.points(PIECES))
+        positions = rows.map(lambda numbers: resolution(*rows.structure.build(numbers)))
+        usable = ~(jnp.abs(jnp.subtract(*piece_ends(positions))) > _WIDEST_PIECE)
+    return PiecewisePolynomial.fit(grid, values, tolerance, 0 if differentiated else floor, usable)

@@ -1,0 +1,227 @@
+"""A computation as one step of a caller's `jit`, `vmap` or `grad`, in float64 inside."""
+
+import dataclasses
+import functools
+import hashlib
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.sharding import NamedSharding, PartitionSpec
+
+from ..._jax_internals import Float64Operation, Tracer
+from ..._numerics.types import Numbers
+from ..batches import Batch, Shape, Structure, broadcast, split_shape
+from ..methods import Answers, Configured
+from ..precision import Precision, default_device, float64_scope, is_on_host
+from ..problems import Problem
+from .in_graph import Graph
+from .kernels import call, float64_argument, row_function
+from .on_host import Host
+from .solver import solve
+
+
+class Constant:
+    """Concrete numbers beside tracers. As operands they would be rounded to the caller's type."""
+
+    def __init__(self, value: Numbers) -> None:
+        self.value = np.array(value, np.float64)
+
+    @functools.cached_property
+    def digest(self) -> str:
+        return f"{self.value.shape} {hashlib.sha256(self.value.tobytes()).hexdigest()}"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Constant) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __repr__(self) -> str:
+        return self.digest
+
+
+@dataclasses.dataclass(frozen=True)
+class Evaluation(Float64Operation):
+    """Its results are the leaves of `Answers`, all in `dtype`."""
+
+    problem: Problem
+    structure: Structure
+    #: One for each of the numbers, with None where the number is an operand.
+    constants: tuple[Constant | None, ...]
+    row_shapes: tuple[Shape, ...]
+    dtype: np.dtype
+
+    @classmethod
+    def apply(
+        cls,
+        problem: Problem,
+        structure: Structure,
+        numbers: list[Numbers],
+        own_axes: Sequence[int],
+        dtype: np.dtype,
+    ) -> Answers:
+        outer, inner = zip(*map(split_shape, numbers, own_axes), strict=True)
+        broadcast(outer)
+        constants = tuple(None if _is_operand(x) else Constant(x) for x in numbers)
+        evaluation = cls(problem, structure, constants, inner, dtype)
+        results = evaluation.bind(*filter(_is_operand, numbers))
+        return jax.tree.unflatten(jax.tree.structure(evaluation.one_row()), results)
+
+    def one_row(self) -> Answers:
+        """The shapes of one row's answers."""
+        return _one_row(self.problem, self.structure, self.row_shapes)
+
+    def _numbers(self, operands: Sequence[Array]) -> list[Numbers]:
+        supply = iter(operands)
+        return [next(supply) if each is None else each.value for each in self.constants]
+
+    def _positions(self) -> list[int]:
+        """Where the operands are among the numbers."""
+        return [at for at, constant in enumerate(self.constants) if constant is None]
+
+    def _batch_shape(self, operands: Sequence[Array]) -> Shape:
+        pairs = zip(self._numbers(operands), self.row_shapes, strict=True)
+        return broadcast([split_shape(x, len(shape))[0] for x, shape in pairs])
+
+    def placeholders(self, *operands: Array) -> list[Array]:
+        # JAX's own rules for a sum say how the rows are sharded.
+        rows = jnp.zeros(self._batch_shape(operands), self.dtype)
+        for operand, at in zip(operands, self._positions(), strict=True):
+            rows += operand.astype(self.dtype).sum(_last_axes(len(self.row_shapes[at])))
+        return [
+            jnp.expand_dims(rows, _last_axes(each.ndim)) + np.zeros(each.shape, self.dtype)
+            for each in jax.tree.leaves(self.one_row())
+        ]
+
+    def concrete(self, *operands: Array) -> list[Array]:
+        own_axes = list(map(len, self.row_shapes))
+        numbers = self._numbers(operands)
+        precision = Precision.of(numbers)._replace(dtype=self.dtype)
+        found = solve_concrete(self.problem, self.structure, numbers, own_axes, precision)
+        return list(map(precision.place, jax.tree.leaves(found)))
+
+    def lowered(self, devices: int, *operands: Array) -> list[Array]:
+        numbers = [jnp.asarray(x, np.float64) for x in self._numbers(operands)]
+        batch, shape = Batch.of(jnp, self.structure, numbers, list(map(len, self.row_shapes)))
+        executor = Graph(default_device())
+        if devices == 1 or batch.size < devices:
+            answers = solve(self.problem, batch, executor)
+        else:
+            # Each device's rows are a batch of their own, so that no block or retry crosses over.
+            padding = (0, -batch.size % devices)
+            shards = [
+                jnp.pad(x, [padding] + [(0, 0)] * (x.ndim - 1), "edge").reshape(
+                    devices, -1, *x.shape[1:]
+                )
+                for x in batch.columns
+            ]
+            answers = jax.vmap(lambda x: solve(self.problem, batch.with_columns(x), executor))(
+                shards
+            )
+            answers = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:])[: batch.size], answers)
+        return [x.astype(self.dtype) for x in jax.tree.leaves(in_shape(answers, shape))]
+
+    def jvp(
+        self, operands: Sequence[Array], tangents: dict[int, Array]
+    ) -> tuple[list[Array], list[Array]]:
+        """The partial derivatives are more results of the same rows. The products with the
+        tangents come after, in the caller's program, where reverse mode can transpose them.
+        """
+        moving = tuple(self._positions()[at] for at in tangents)
+        problem = self.problem._replace(derivatives=(*self.problem.derivatives, moving))
+        *results, status = dataclasses.replace(self, problem=problem).bind(*operands)
+        shapes = jax.tree.leaves(self.one_row().values)
+        values, partials = results[: len(shapes)], iter(results[len(shapes) :])
+        changes = []
+        for value, own in zip(values, shapes, strict=True):
+            change = jnp.zeros_like(value)
+            for at, tangent in zip(moving, tangents.values(), strict=True):
+                inner = len(self.row_shapes[at])
+                spread = jnp.expand_dims(tangent, [-inner - 1 - k for k in range(own.ndim)])
+                change += (next(partials) * spread.astype(self.dtype)).sum(_last_axes(inner))
+            changes.append(change)
+        return [*values, status], [*changes, jnp.zeros_like(status)]
+
+    def vmapped(self, operands: Sequence[Array], axes: Sequence[int | None]) -> list[Array]:
+        """The mapped axis becomes the first axis of the batch."""
+        pairs = zip(operands, axes, strict=True)
+        mapped = [x if axis is None else jnp.moveaxis(x, axis, 0) for x, axis in pairs]
+        examples = [
+            x if axis is None else jax.ShapeDtypeStruct(x.shape[1:], x.dtype)
+            for x, axis in zip(mapped, axes, strict=True)
+        ]
+        rank = len(self._batch_shape(examples))  # type: ignore[arg-type]
+        for index, at in enumerate(self._positions()):
+            missing = 1 + rank + len(self.row_shapes[at]) - mapped[index].ndim
+            if axes[index] is not None and missing:
+                mapped[index] = jnp.expand_dims(mapped[index], range(1, 1 + missing))
+        return self.bind(*mapped)
+
+
+def _is_operand(numbers: Numbers) -> bool:
+    if isinstance(numbers, Tracer):
+        return True
+    return isinstance(numbers, Array) and (numbers.dtype != np.float64 or jax.enable_x64.value)
+
+
+def _last_axes(count: int) -> tuple[int, ...]:
+    return tuple(range(-count, 0))
+
+
+@functools.lru_cache(maxsize=1024)
+def _one_row(problem: Problem, structure: Structure, row_shapes: tuple[Shape, ...]) -> Answers:
+    row, _ = problem.first_method(1, complete=True)
+    with float64_scope(), jax.sharding.use_abstract_mesh(jax.sharding.AbstractMesh((), ())):
+        arguments = list(map(float64_argument, row_shapes))
+        return jax.eval_shape(row_function(row, structure), arguments, None)
+
+
+def in_shape(answers: Answers, shape: Shape) -> Answers:
+    """Answers for rows in one line, as a batch of this shape."""
+    if len(shape) < 2:
+        return answers
+    return jax.tree.map(lambda x: x.reshape(shape + x.shape[1:]), answers)
+
+
+def solve_concrete(
+    problem: Problem,
+    structure: Structure,
+    numbers: list[Numbers],
+    own_axes: Sequence[int],
+    precision: Precision,
+) -> Answers:
+    """Answers as NumPy arrays, or as JAX arrays if the rows must not visit the host."""
+    device, like = default_device(), precision.like
+    with float64_scope():
+        if like is not None:
+            if not is_on_host(like):
+                return _solve_in_place(problem, structure, numbers, own_axes, precision.dtype, like)
+            (device,) = like.devices()
+        numbers = [x if isinstance(x, float) else np.asarray(x, float)[()] for x in numbers]
+        batch, shape = Batch.of(np, structure, numbers, own_axes)
+        return in_shape(solve(problem, batch, Host(device)), shape)
+
+
+def _solve_in_place(
+    problem: Problem,
+    structure: Structure,
+    numbers: list[Numbers],
+    own_axes: Sequence[int],
+    dtype: np.dtype,
+    largest: Array,
+) -> Answers:
+    """For arrays on an accelerator, or on several devices."""
+    everywhere = largest.sharding
+    if isinstance(everywhere, NamedSharding):
+        everywhere = NamedSharding(everywhere.mesh, PartitionSpec())
+    operands = [
+        x if isinstance(x, Array) and x.devices() == largest.devices() else np.asarray(x, float)
+        for x in numbers
+    ]
+    inner = tuple(split_shape(*each)[1] for each in zip(numbers, own_axes, strict=True))
+    evaluation = Evaluation(problem, structure, (None,) * len(numbers), inner, dtype)
+    results = call(Configured(Evaluation.bind, evaluation), everywhere, *operands)
+    return jax.tree.unflatten(jax.tree.structure(evaluation.one_row()), results)

@@ -1,0 +1,1 @@
+"""Bayes factors, and how they depend on the prior."""

@@ -1,0 +1,240 @@
+"""Empirical Bayes: one prior, and the share of true nulls, fitted to a batch of tests."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ..._engine.arguments import by_label
+from ..._engine.batches import batch_shape
+from ..._engine.checks import between
+from ..._engine.precision import Precision, apply, float64_scope, is_traced, to_host
+from ..._engine.records import Shared
+from ..._engine.rowwise import rowwise
+from ..._hypotheses import Hypotheses, Interval
+from ..._models.protocol import Model
+from ..._numerics.elementary import value_and_slope
+from ..._numerics.lbfgs import Descent, minimise
+from ..._numerics.types import Real
+from ...priors import Prior
+from ...priors._parameters import bounds_of, check_parameter_names, parameters_of, with_parameters
+from ..marginals import weigh
+from ..results import Result
+from .bayes_factor import prior_in_use
+from .comparisons import Comparison
+
+
+class FittedPrior(Result):
+    """A fitted prior, and what it implies for each test."""
+
+    prior: Any
+    null_share: Real
+    log_bf10: Real
+    posterior_prob0: Real
+    converged: Real
+    columns = ("posterior_prob0", "log_bf10", "null_share", "converged")
+
+    def named_values(self) -> dict[str, Any]:
+        return {**super().named_values(), **parameters_of(self.prior)}
+
+    def report(self) -> str:
+        doubt = "" if self.converged else " The search did not converge."
+        return (
+            f"{self.prior} and a share of true nulls of {self.null_share:.4g} fit these"
+            f" {np.size(self.log_bf10):,} tests best. The null is the less probable side in"
+            f" {np.sum(np.asarray(self.posterior_prob0) < 0.5):,} of them.{doubt}"
+        )
+
+    def __str__(self) -> str:
+        return repr(self) if is_traced(self) else self.report()
+
+
+@by_label
+def fit_prior(
+    data: Model,
+    null: Any = None,
+    alternative: Any = None,
+    prior: Any = None,
+    *,
+    fit: str | Sequence[str] | None = None,
+    null_share: Any = None,
+) -> FittedPrior:
+    """Maximise the marginal likelihood of a batch of tests, each null with one shared chance.
+
+    Args:
+        data: A model holding the batch. Every data set in it is one test.
+        null: As in `bayes_factor`.
+        alternative: As in `bayes_factor`.
+        prior: The family, with the values to start from. By default, the model's own.
+        fit: The names of the parameters to fit. By default, all of them.
+        null_share: The share of true nulls, if it is known. By default it is fitted too.
+
+    >>> import bayesjax as bj
+    >>> data = bj.NormalMean(mean=[-3, -1, 1, 3], n=1, sigma=1)
+    >>> print(bj.fit_prior(data, null=0, fit="scale", null_share=0).prior)
+    Normal(0, 2)
+    """
+    prior = prior_in_use(data, null, prior)
+    comparison = Comparison.of(data, null, alternative, prior, "prior", fix_prior=True)
+    known = parameters_of(comparison.prior)
+    names = tuple(known if fit is None else [fit] if isinstance(fit, str) else dict.fromkeys(fit))
+    check_parameter_names("fit", names, comparison.prior)
+    if null_share is not None:
+        null_share = between(0, 1).accept("null_share", null_share)
+    for name, value in (*((name, known[name]) for name in names), ("null_share", null_share)):
+        if np.ndim(value):
+            raise ValueError(f"{name} must be one number for fit_prior, since the tests share it")
+    if math.prod(batch_shape(comparison)) < 2:
+        raise ValueError("data must hold a batch of two or more tests for fit_prior")
+
+    precision = Precision.of(jax.tree.leaves((comparison, null_share)))
+    if precision.traced:
+        values, share, converged = _traced_fit(Shared(comparison), null_share, names)
+    else:
+        with float64_scope():
+            values, share, converged = _Mixture(*to_host((comparison, null_share)), names).fit()
+    (log_null, log_other), _ = _Mixture(comparison, null_share, names).marginals(values)
+    prob0 = apply(_responsibilities, share, log_null, log_other)[1]
+    log_bf10 = apply(lambda _, null, other: other - null, log_null, log_other)
+    if precision.like is not None:
+        values, share, converged = jax.tree.map(precision.place, (values, share, converged))
+    family = prior if isinstance(prior, Prior) or not names else comparison.prior
+    fitted = with_parameters(family, values)
+    return FittedPrior(fitted, share, log_bf10, prob0, converged == 1)
+
+
+def _responsibilities(xp: Any, share: Real, log_null: Real, log_other: Real) -> tuple[Real, Real]:
+    """Each test's log marginal likelihood, and the posterior chance of its null."""
+    log_null = log_null + xp.log(share)
+    total = xp.logaddexp(log_null, log_other + xp.log1p(-share))
+    return total, xp.exp(log_null - total)
+
+
+class _Place(NamedTuple):
+    """The prior's parameters and the null share at one iterate, with their slopes in it."""
+
+    values: dict[str, Real]
+    slopes: dict[str, Real]
+    share: Real
+    sine: Real  # of twice the angle
+
+
+@functools.partial(jax.jit, static_argnums=1)
+def _place(prior: Any, names: tuple[str, ...], point: Real) -> _Place:
+    def parameters(point: Real) -> dict[str, Real]:
+        return {name: _moved(prior, name, point[at]) for at, name in enumerate(names)}
+
+    angle = (math.pi + point[-1]) / 4
+    values, slopes = value_and_slope(parameters, point)
+    return _Place(values, slopes, jnp.sin(angle) ** 2, jnp.sin(2 * angle))
+
+
+def _moved(prior: Any, name: str, offset: Real) -> Real:
+    """A parameter, moved from its start by a factor if it is positive, and else by the scale."""
+    values = parameters_of(prior)
+    if bounds_of(prior, name).low >= 0:
+        return values[name] * jnp.exp(offset)
+    unit = values.get("scale", jnp.where(values[name] == 0, 1.0, jnp.abs(values[name])))
+    return values[name] + jnp.sinh(offset) * jnp.mean(unit)
+
+
+@rowwise()
+def _marginals(comparison: Comparison, values: dict[str, Real], by_bayes_factor: bool) -> tuple:
+    """The two sides' log marginal likelihoods, less any constant, with their gradients."""
+
+    def logs(values: dict[str, Real]) -> tuple[Real, Real]:
+        moved = comparison.with_parameters(values)
+        if by_bayes_factor:
+            log_bf10 = moved.log_bf10()
+            return jnp.zeros_like(log_bf10), log_bf10
+        domain = moved.data.parameter.domain
+        sides = Hypotheses.parse(moved.null, moved.side or moved.alternative, domain)
+        weighed = weigh(moved.data, moved.prior, sides, domain)
+        flaw = jnp.where(weighed.flawed() | ~moved.allowed(), jnp.nan, 0.0)
+        return weighed.marginals[0] + flaw, weighed.marginals[1] + flaw
+
+    if not values:
+        return logs({}), ({}, {})
+    gradients, found = jax.jacfwd(lambda v: (logs(v),) * 2, has_aux=True)(values)
+    pairs = zip(found, gradients, strict=True)
+    return found, tuple({k: jnp.where(x > -jnp.inf, g[k], 0.0) for k in g} for x, g in pairs)
+
+
+@rowwise()
+def _traced_fit(tests: Shared[Comparison], share: Real, names: tuple[str, ...]) -> tuple:
+    """The whole fit as one row, so that the search too is in float64."""
+    return _Mixture(tests.value, share, names).fit()
+
+
+class _Mixture:
+    """The objective. A point holds an offset for each parameter, then one for the share.
+
+    The share is sin² of an angle. Unlike a logit, that has no plateau near 0 or 1 to stall on.
+    """
+
+    def __init__(self, comparison: Comparison, share: Real, names: tuple[str, ...]) -> None:
+        self.comparison, self.known_share, self.names = comparison, share, names
+        self.traced = is_traced((comparison, share))
+        data, null = comparison.data, comparison.null
+        # The Bayes factor has the quicker methods, and serves if the null's side is a constant.
+        self.by_bayes_factor = not isinstance(null, Interval) and not (
+            data.has("support") or data.has("rules_out")
+            if self.traced
+            else np.any(to_host(data).rules_out(to_host(null)))
+        )
+
+    def fit(self) -> tuple[dict[str, Real], Real, Real]:
+        """The prior's parameters, the share of true nulls, and whether the search converged."""
+        point, converged = self.solve()
+        place = self.place(point)
+        return place.values, place.share, converged
+
+    def place(self, point: Real) -> _Place:
+        place = _place(self.comparison.prior, self.names, point)
+        place = place if self.known_share is None else place._replace(share=self.known_share)
+        return to_host(place)
+
+    def marginals(self, values: dict[str, Real]) -> tuple:
+        return _marginals.answers(self.comparison, values, self.by_bayes_factor).values
+
+    def __call__(self, point: Real) -> tuple[Real, Real]:
+        place = self.place(point)
+        return apply(self._mean, place, *self.marginals(place.values))
+
+    def _mean(self, xp: Any, place: _Place, logs: Any, gradients: Any) -> Any:
+        total, prob0 = _responsibilities(xp, place.share, *logs)
+        rises = [
+            place.slopes[k] * xp.mean(prob0 * gradients[0][k] + (1 - prob0) * gradients[1][k])
+            for k in self.names
+        ]
+        in_share = (xp.mean(prob0) - place.share) / place.sine * (self.known_share is None)
+        return -xp.mean(total), -xp.stack([*rises, in_share])
+
+    def solve(self) -> tuple[Real, Real]:
+        """The best point, and whether the search converged."""
+        start = jnp.zeros(len(self.names) + 1)
+        if self.traced:
+            point, converged = jax.lax.custom_root(
+                lambda point: self(point)[1], start, self._search, self._tangent, has_aux=True
+            )
+            return point, converged == 1
+        found = minimise(self, start, longest=2.0, traced=False)
+        if found.value == np.inf:
+            self.comparison.log_bf10()  # raises with the cause, if it is the inputs' fault
+            raise ValueError("the data are impossible under the prior that the fit starts from")
+        return found.point, found.converged
+
+    def _search(self, _: Any, start: Real) -> tuple[Real, Real]:
+        found: Descent = minimise(self, start, longest=2.0)
+        point = jnp.where(found.value < jnp.inf, found.point, jnp.nan)
+        return point, found.converged.astype(start.dtype)
+
+    def _tangent(self, linear: Any, rise: Real) -> Real:
+        curvature = jax.jacfwd(linear)(rise)
+        # A known share has no curvature, and must not make the matrix singular.
+        curvature = curvature.at[-1, -1].add(float(self.known_share is not None))
+        return jnp.linalg.solve(curvature, rise)

@@ -1,0 +1,1 @@
+"""The Bayesian reference criterion, and the estimates that come from it."""

@@ -1,1 +1,0 @@
-"""Floor 6: what is particular to raw observations. Nothing here knows of files."""

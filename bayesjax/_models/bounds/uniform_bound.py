@@ -1,0 +1,134 @@
+"""The upper bound of uniform observations, continuous or whole."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ..._domains import COUNTING_NUMBERS, POSITIVES
+from ..._engine.checks import NON_NEGATIVE, POSITIVE, Bounds, Requirement, quantity
+from ..._engine.methods import Method
+from ..._engine.precision import apply
+from ..._numerics.distributions.tails import Tails, log_complement
+from ..._numerics.elementary import at_most, exp, log, log_ratio, magnitude
+from ..._numerics.samplers import uniforms
+from ..._numerics.types import Anchor, Real
+from ...priors import Prior
+from ..count_laws import CountLaw, MaximumLaw
+from ..protocol import SAMPLE_SIZE, Model, Parameter, scale_prior
+from ..samples import observations
+from ..studies import CountStudy, ScalarStudy, Totals
+
+_SERIAL_NUMBER = Bounds(low=1, closed=(True, False))
+
+
+def _larger(self: Any, earlier: Totals, later: Totals) -> Totals:
+    return (jnp.maximum(earlier[0], later[0]),)
+
+
+class UniformBoundStudy(ScalarStudy):
+    combine = _larger
+
+    def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
+        return (truth * exp(log(uniforms(key, (size,), truth.dtype)) / self.n),)
+
+    def summarise(self, totals: Totals, truth: Real) -> "UniformBound":
+        return UniformBound.unchecked(maximum=totals[0], n=self.n)
+
+    def statistic(self, data: "UniformBound") -> Real:
+        return data.shift()
+
+    def data(self, statistic: Real) -> "UniformBound":
+        return self.summarise((jnp.exp(statistic),), None)
+
+    def location(self, free: Real) -> Anchor:
+        return Anchor(free, 1 / self.n)
+
+
+class DiscreteUniformBoundStudy(CountStudy):
+    combine = _larger
+
+    def laws(self, truth: Real) -> tuple[CountLaw, ...]:
+        return (MaximumLaw(self.n, truth),)
+
+    def summarise(self, totals: Totals, truth: Real) -> "DiscreteUniformBound":
+        return DiscreteUniformBound.unchecked(maximum=totals[0], n=self.n)
+
+
+def _closed_form_criterion(data: "UniformBound", null: Real) -> Real:
+    """n·log(θ/maximum) is a unit exponential, and d is its mean distance from the null's."""
+    y = data.n * log_ratio(null, data.maximum)
+    return jnp.where(y < 0, 1 - y, y - 1 + 2 * jnp.exp(-magnitude(y)))
+
+
+class _Bound(Model):
+    maximum: Real = quantity(POSITIVE, "the largest observation")
+    n: Real = quantity(SAMPLE_SIZE, "the number of observations")
+
+    def log_likelihood(self, free: Real) -> Real:
+        return self.n * (log(self.maximum) - free)
+
+    def location(self) -> Anchor:
+        return Anchor(log(self.maximum), 1 / self.n)
+
+    def support(self) -> tuple[Real, Real]:
+        return self.maximum, math.inf
+
+    def _log_chance_up_to(self, maximum: Real, free: Real) -> Real:
+        return at_most(self.n * (log(maximum) - free), 0.0)
+
+
+class UniformBound(_Bound):
+    """Observations that are uniform between 0 and a bound, which is the parameter."""
+
+    parameter = Parameter("θ", "upper bound", POSITIVES)
+    study = UniformBoundStudy
+
+    @classmethod
+    def from_samples(cls, x: Any) -> Self:
+        """From the observations themselves."""
+        x = observations("x", x, NON_NEGATIVE)
+        return cls(maximum=apply(lambda _, x: x.max(-1), x), n=x.shape[-1])
+
+    def standard(self) -> Self:
+        return self.replace(maximum=np.float64(1))
+
+    def shift(self) -> Real:
+        return log(self.maximum)
+
+    def default_prior(self, centre: Real) -> Prior:
+        return scale_prior(centre)
+
+    def loss(self, free: Real, null: Real) -> Real:
+        return self.n * magnitude(free - null)
+
+    def criterion_methods(self) -> Iterable[Method]:
+        return [Method(_closed_form_criterion)]
+
+    def log_tails(self, free: Real) -> Tails:
+        no_larger = self._log_chance_up_to(self.maximum, free)
+        return no_larger, log_complement(no_larger)
+
+
+class DiscreteUniformBound(_Bound):
+    """Observations that are uniform on 1, 2, …, N. The parameter is N; a prior is `Discrete`."""
+
+    maximum: Real = quantity(_SERIAL_NUMBER, "the largest observation")
+    parameter = Parameter("N", "largest possible value", COUNTING_NUMBERS)
+    study = DiscreteUniformBoundStudy
+
+    @classmethod
+    def from_samples(cls, x: Any) -> Self:
+        """From the observations themselves."""
+        x = observations("x", x, _SERIAL_NUMBER, whole=True)
+        return cls(maximum=apply(lambda _, x: x.max(-1), x), n=x.shape[-1])
+
+    def constraints(self) -> Iterable[Requirement]:
+        yield Requirement("maximum", self.maximum, self.maximum % 1 == 0, "be a whole number")
+
+    def log_tails(self, free: Real) -> Tails:
+        smaller = self._log_chance_up_to(self.maximum - 1, free)
+        return self._log_chance_up_to(self.maximum, free), log_complement(smaller)

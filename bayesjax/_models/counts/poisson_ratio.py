@@ -1,0 +1,109 @@
+"""The ratio of two Poisson rates, judged given the total count."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from ..._domains import POSITIVES
+from ..._engine.checks import POSITIVE, quantity
+from ..._numerics.distributions.log_densities import beta_location, binomial_kernel
+from ..._numerics.distributions.tails import Tails, binomial_tails
+from ..._numerics.elementary import at_least, log_ratio
+from ..._numerics.types import Anchor, Real
+from ...priors import Prior
+from ..count_laws import CountLaw, PoissonLaw
+from ..protocol import COUNT, Model, Parameter, scale_prior
+from ..studies import CountStudy, Totals
+from .binomial import Binomial
+from .poisson_rate import count_and_exposure
+
+
+class PoissonRatioStudy(CountStudy):
+    n: Real = quantity(POSITIVE, "the exposure of group 1")
+    n2: Real = quantity(POSITIVE, "the exposure of group 2")
+    baseline: Real = quantity(POSITIVE, "the rate in group 2, per unit of exposure")
+    unit = "units of exposure"
+
+    def laws(self, truth: Real) -> tuple[CountLaw, ...]:
+        return PoissonLaw(self.n * self.baseline * truth), PoissonLaw(self.n2 * self.baseline)
+
+    def summarise(self, totals: Totals, truth: Real) -> "PoissonRatio":
+        return PoissonRatio.unchecked(
+            count1=totals[0], exposure1=self.n, count2=totals[1], exposure2=self.n2
+        )
+
+
+class PoissonRatio(Model):
+    """Counts of events in two groups. The parameter is φ = rate 1 / rate 2.
+
+    Given the total, the first count is binomial with odds φ·exposure1/exposure2, whatever the
+    rates themselves are. Every verb works on that law.
+
+    >>> import bayesjax as bj
+    >>> data = bj.PoissonRatio(count1=30, exposure1=10, count2=14, exposure2=20)
+    >>> float(bj.brc(data, null=2).statistic)
+    3.325
+    """
+
+    count1: Real = quantity(COUNT, "the number of events in group 1")
+    exposure1: Real = quantity(POSITIVE, "the exposure of group 1, such as person-years")
+    count2: Real = quantity(COUNT, "the number of events in group 2")
+    exposure2: Real = quantity(POSITIVE, "the exposure of group 2")
+    parameter = Parameter("φ", "rate of {0} / rate of {1}", POSITIVES, no_effect=1)
+    study = PoissonRatioStudy
+
+    @classmethod
+    def from_samples(
+        cls, x1: Any, x2: Any, *, exposure1: Any = None, exposure2: Any = None
+    ) -> Self:
+        """From counts, each over one unit of exposure unless the exposures list their own."""
+        count1, exposure1 = count_and_exposure("1", x1, exposure1)
+        count2, exposure2 = count_and_exposure("2", x2, exposure2)
+        return cls(count1=count1, exposure1=exposure1, count2=count2, exposure2=exposure2)
+
+    def _conditional(self) -> Binomial:
+        return Binomial.unchecked(successes=self.count1, trials=self.count1 + self.count2)
+
+    def _logit(self, free: Real) -> Real:
+        return free - self.shift()
+
+    def standard(self) -> Self:
+        return self.replace(exposure1=np.float64(1), exposure2=np.float64(1))
+
+    def reduced(self) -> Self:
+        return self.replace(exposure1=np.float64(1), exposure2=self.exposure2 / self.exposure1)
+
+    def shift(self) -> Real:
+        return log_ratio(self.exposure2, self.exposure1)
+
+    def log_likelihood(self, free: Real) -> Real:
+        return binomial_kernel(self._logit(free), self.count1, self.count2)
+
+    def location(self) -> Anchor:
+        centre, scale = beta_location(self.count1, self.count2)
+        return Anchor(centre + self.shift(), scale)
+
+    def default_prior(self, centre: Real) -> Prior:
+        return scale_prior(centre)
+
+    def sample_size(self) -> Real:
+        # With no events there is no evidence, and this makes those Bayes factors 1.
+        return at_least(self.count1 + self.count2, 1.0)
+
+    def log_tempered_posterior(self, free: Real, fraction: Real) -> Real:
+        return self._conditional().log_tempered_posterior(self._logit(free), fraction)
+
+    def log_likelihood_maximum(self) -> Real:
+        return self._conditional().log_likelihood_maximum()
+
+    def log_reference_prior(self, free: Real) -> Real:
+        return self._conditional().log_reference_prior(self._logit(free))
+
+    def loss(self, free: Real, null: Real) -> Real:
+        return self._conditional().loss(self._logit(free), self._logit(null))
+
+    def kinks(self, null: Real) -> list[Real]:
+        return [null, 2 * self.shift() - null]
+
+    def log_tails(self, free: Real) -> Tails:
+        return binomial_tails(self.count1, self.count2, self._logit(free))

@@ -1,0 +1,139 @@
+"""Two chances of success, compared on the log odds scale (Kass and Vaidyanathan, 1992)."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+
+from ..._domains import PROBABILITIES, REALS
+from ..._engine.checks import FRACTION, Requirement, quantity
+from ..._numerics.distributions.tails import Tails
+from ..._numerics.elementary import clamp
+from ..._numerics.types import Anchor, Real
+from ...priors import Normal, Prior
+from ..count_laws import BinomialLaw, CountLaw
+from ..nuisance import as_nuisance_prior, integrate_out, nuisance_mode
+from ..protocol import COUNT, SAMPLE_SIZE, Model, Parameter
+from ..samples import indicators
+from ..studies import CountStudy, Totals
+from .binomial import Binomial
+from .two_by_two import Cells, conditional_tails, flat_log_likelihood
+
+_DEFAULT_PRIOR = Normal(0, 1)
+# As far as any quadrature reaches.
+_FARTHEST = 1e28
+
+
+class TwoProportionsStudy(CountStudy):
+    n2: Real = quantity(SAMPLE_SIZE, "the number of trials in group 2")
+    baseline: Real = quantity(FRACTION, "the chance of success in group 2")
+    nuisance_prior: Prior | None = None
+    unit = "trials"
+
+    def __post_init__(self) -> None:
+        self.__dict__["nuisance_prior"] = as_nuisance_prior(self.nuisance_prior)
+        super().__post_init__()
+
+    def constraints(self) -> Iterable[Requirement]:
+        for name, size in (("n", self.n), ("n2", self.n2)):
+            yield Requirement(name, size, size % 1 == 0, "be a whole number of trials")
+
+    def laws(self, truth: Real) -> tuple[CountLaw, ...]:
+        chance = PROBABILITIES.value(PROBABILITIES.free(self.baseline) + truth)
+        return BinomialLaw(self.n, chance), BinomialLaw(self.n2, self.baseline)
+
+    def summarise(self, totals: Totals, truth: Real) -> "TwoProportions":
+        return TwoProportions.unchecked(
+            successes1=totals[0],
+            trials1=self.n,
+            successes2=totals[1],
+            trials2=self.n2,
+            nuisance_prior=self.nuisance_prior,
+        )
+
+
+class TwoProportions(Model):
+    """An A/B test. The parameter is ψ = log odds of success in group 1 − those in group 2.
+
+    The groups' log odds are β + ψ/2 and β − ψ/2, and β has the same prior under every
+    hypothesis: flat, or any continuous prior given as `nuisance_prior`. The p-value is that of
+    Fisher's exact test. There is no reference criterion, so an estimate uses the prior on ψ.
+
+    >>> import bayesjax as bj
+    >>> data = bj.TwoProportions(successes1=18, trials1=1129, successes2=0, trials2=1131)
+    >>> float(bj.bayes_factor(data, null=0).log_bf10)
+    7.7419
+    """
+
+    successes1: Real = quantity(COUNT, "the number of successes in group 1")
+    trials1: Real = quantity(SAMPLE_SIZE, "the number of trials in group 1")
+    successes2: Real = quantity(COUNT, "the number of successes in group 2")
+    trials2: Real = quantity(SAMPLE_SIZE, "the number of trials in group 2")
+    nuisance_prior: Prior | None = None
+    parameter = Parameter("ψ", "log odds of {0} − log odds of {1}", REALS, no_effect=0)
+    study = TwoProportionsStudy
+    levels_off = True
+
+    def __post_init__(self) -> None:
+        self.__dict__["nuisance_prior"] = as_nuisance_prior(self.nuisance_prior)
+        super().__post_init__()
+
+    @classmethod
+    def from_samples(cls, x1: Any, x2: Any, *, nuisance_prior: Prior | None = None) -> Self:
+        """From each group's outcomes: 1 (or true) for a success and 0 for a failure."""
+        one, two = (Binomial.from_samples(indicators(*x)) for x in (("x1", x1), ("x2", x2)))
+        return cls(
+            successes1=one.successes,
+            trials1=one.trials,
+            successes2=two.successes,
+            trials2=two.trials,
+            nuisance_prior=nuisance_prior,
+        )
+
+    def constraints(self) -> Iterable[Requirement]:
+        cells = self._cells()
+        yield Requirement("successes1", cells.s1, cells.f1 >= 0, "not exceed trials1")
+        yield Requirement("successes2", cells.s2, cells.f2 >= 0, "not exceed trials2")
+
+    def _cells(self) -> Cells:
+        s1, s2 = self.successes1, self.successes2
+        return Cells(s1, self.trials1 - s1, s2, self.trials2 - s2)
+
+    def log_likelihood(self, free: Real) -> Real:
+        psi, prior = clamp(free, -_FARTHEST, _FARTHEST), self.nuisance_prior
+        if prior is None:
+            return flat_log_likelihood(self._cells(), psi)
+        return _log_likelihood_under(prior, self._cells(), psi)
+
+    def location(self) -> Anchor:
+        cells = self._cells()
+        one, two = cells.group_locations()
+        spread = jnp.hypot(one.scale, two.scale)
+        if self.nuisance_prior is None:
+            return Anchor(one.centre - two.centre, spread)
+        # A prior that pulls β away from the data moves the peak in ψ too. Half an outcome in each
+        # cell keeps that peak finite.
+        padded = Cells(*(cell + 0.5 for cell in cells))
+
+        def profile(beta: Real) -> Real:
+            return padded.log_likelihood(padded.fitted_psi(beta).centre, beta)
+
+        observed = Anchor((one.centre + two.centre) / 2, spread / 2)
+        return padded.fitted_psi(nuisance_mode(profile, observed, self.nuisance_prior))
+
+    def default_prior(self, centre: Real) -> Prior:
+        return _DEFAULT_PRIOR.replace(loc=centre)
+
+    def reference_requirements(self) -> Iterable[Requirement]:
+        for name in self.quantities():
+            count = self.__dict__[name]
+            yield Requirement(name, count, count % 1 == 0, "be a whole number for Fisher's test")
+
+    def log_tails(self, free: Real) -> Tails:
+        return conditional_tails(self._cells(), free)
+
+
+@jax.jit
+def _log_likelihood_under(prior: Prior, cells: Cells, psi: Real) -> Real:
+    return integrate_out(Cells.log_likelihood, Cells.beta_locations, prior, cells, psi)

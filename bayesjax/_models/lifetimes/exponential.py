@@ -1,0 +1,155 @@
+"""One group of exponential lifetimes, by its rate or by its mean."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ..._domains import POSITIVES
+from ..._engine.checks import POSITIVE, quantity
+from ..._engine.methods import Method
+from ..._numerics.distributions.log_densities import (
+    gamma_location,
+    log_gamma_log_density,
+    poisson_kernel,
+)
+from ..._numerics.distributions.tails import Tails, gamma_tails
+from ..._numerics.elementary import expm1, log, magnitude
+from ..._numerics.samplers import GammaQuantile, normals
+from ..._numerics.types import Anchor, Real
+from ...priors import Prior
+from ...priors._families import Gamma
+from ..conjugate import conjugate_methods
+from ..counts.poisson_rate import PoissonRate
+from ..protocol import COUNT, ClassicalBound, Model, Parameter, scale_prior
+from ..studies import ScalarStudy, Totals
+from .life_test import FIXED_FAILURES, LifeTest, summarise_lifetimes
+
+
+class _Exponential(LifeTest):
+    events: Real = quantity(COUNT, "the number of failures")
+    time: Real = quantity(POSITIVE, "the total time on test")
+    fixed_time: Real = FIXED_FAILURES
+    counts = ("events",)
+
+    @classmethod
+    def from_samples(
+        cls, x: Any, *, event: Any = None, shifted: bool = False, fixed_time: Any = None
+    ) -> Self:
+        """From lifetimes. The options are as in `ExponentialRatio.from_samples`."""
+        return cls(**summarise_lifetimes({"": (x, event)}, shifted, fixed_time))
+
+    def standard(self) -> Self:
+        return self.replace(time=np.float64(1))
+
+    def shift(self) -> Real:
+        return -self.power * log(self.time)
+
+    def log_likelihood(self, free: Real) -> Real:
+        return poisson_kernel(self.power * free, self.events, exposure=self.time)
+
+    def location(self) -> Anchor:
+        centre, scale = gamma_location(self.events, self.time)
+        return Anchor(self.power * centre, scale)
+
+    def default_prior(self, centre: Real) -> Prior:
+        return scale_prior(centre)
+
+    def sample_size(self) -> Real:
+        return self.events
+
+    def log_tempered_posterior(self, free: Real, fraction: Real) -> Real:
+        log_rate = self.power * free
+        return log_gamma_log_density(log_rate, fraction * self.events, fraction * self.time)
+
+    def log_likelihood_maximum(self) -> Real:
+        return poisson_kernel(log(self.events), self.events)
+
+    def _poisson(self) -> PoissonRate:
+        return PoissonRate.unchecked(count=self.events, exposure=self.time)
+
+    def _loss_at_fixed_failures(self, free: Real, null: Real) -> Real:
+        distance = magnitude(free - null)
+        return self.events * (expm1(-distance) + distance)
+
+    def _log_tails_at_fixed_failures(self, free: Real) -> Tails:
+        shorter, longer = gamma_tails(self.power * free + log(self.time), self.events)
+        return (longer, shorter) if self.power > 0 else (shorter, longer)
+
+    def classical_bound(self, log_tail: Real) -> ClassicalBound:
+        # The chance of no failure is exp(−rate × time).
+        none = (self.events == 0) & (self.fixed_time == 0)
+        ends = (0.0, -log_tail / self.time) if self.power > 0 else (-self.time / log_tail, math.inf)
+        return ClassicalBound(none, ends[0], ends[1], self.replace(events=self.events + none))
+
+
+class _ExponentialStudy(ScalarStudy):
+    """A test that runs until a fixed number of failures."""
+
+    unit = "failures"
+
+    @property
+    def _model(self) -> type[_Exponential]:
+        raise NotImplementedError
+
+    def tables(self) -> Any:
+        return GammaQuantile.fit(float(self.n))
+
+    def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
+        return (tables(normals(key, size, truth.dtype)) * truth**-self._model.power,)
+
+    def summarise(self, totals: Totals, truth: Real) -> Model:
+        return self._model.unchecked(events=self.n, time=totals[0])
+
+    def statistic(self, data: _Exponential) -> Real:
+        return data.shift()
+
+    def data(self, statistic: Real) -> Model:
+        return self.summarise((jnp.exp(-self._model.power * statistic),), None)
+
+    def location(self, free: Real) -> Anchor:
+        centre, scale = self.data(jnp.zeros_like(free)).location()
+        return Anchor(free - centre, scale)
+
+
+class ExponentialRateStudy(_ExponentialStudy):
+    @property
+    def _model(self) -> type[_Exponential]:
+        return ExponentialRate
+
+
+class ExponentialMeanStudy(_ExponentialStudy):
+    @property
+    def _model(self) -> type[_Exponential]:
+        return ExponentialMean
+
+
+class ExponentialRate(_Exponential):
+    """Exponential lifetimes. The parameter is the failure rate.
+
+    `fixed_time` is as in `ExponentialRatio`, with `PoissonRate` as the model of the count.
+    """
+
+    parameter = Parameter("θ", "failure rate", POSITIVES)
+    study = ExponentialRateStudy
+    power = 1
+
+    def bayes_factor_methods(self, prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
+        return conjugate_methods(prior, Gamma, side)
+
+    def updated(self, prior: Any) -> Prior:
+        return prior.replace(shape=prior.shape + self.events, rate=prior.rate + self.time)
+
+
+class ExponentialMean(_Exponential):
+    """Exponential lifetimes. The parameter is the mean life, or mean time between failures.
+
+    `fixed_time` is as in `ExponentialRatio`, with `PoissonRate` as the model of the count.
+    """
+
+    parameter = Parameter("μ", "mean life", POSITIVES)
+    study = ExponentialMeanStudy
+    power = -1

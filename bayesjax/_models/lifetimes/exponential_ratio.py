@@ -1,0 +1,162 @@
+"""The ratio of two exponential means (Kang, Kim and Lee, 2006)."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ..._domains import POSITIVES
+from ..._engine.checks import POSITIVE, quantity
+from ..._engine.methods import Method
+from ..._numerics.distributions.log_densities import (
+    bernoulli_cumulant,
+    beta_location,
+    binomial_kernel,
+    logit_beta_log_density,
+)
+from ..._numerics.distributions.tails import Tails, beta_tails
+from ..._numerics.elementary import log, log_ratio, magnitude
+from ..._numerics.samplers import GammaQuantile, normal_pair
+from ..._numerics.types import Anchor, Real
+from ...priors import Prior
+from ..counts.poisson_ratio import PoissonRatio
+from ..protocol import COUNT, SAMPLE_SIZE, Parameter, scale_prior
+from ..studies import ScalarStudy, Totals
+from .equal_counts import equal_counts_methods
+from .life_test import FIXED_FAILURES, LifeTest, summarise_lifetimes
+from .unequal_counts import unequal_counts_methods
+
+_ONE = np.float64(1)
+
+
+def _reliability(ratio: Real) -> Real:
+    return 1 / (1 + 1 / ratio)
+
+
+class ExponentialRatioStudy(ScalarStudy):
+    """Each group runs until a fixed number of failures. Group 1 has mean life 1."""
+
+    n2: Real = quantity(SAMPLE_SIZE, "the failures in group 2")
+    unit = "failures"
+
+    def tables(self) -> Any:
+        return GammaQuantile.fit(float(self.n)), GammaQuantile.fit(float(self.n2))
+
+    def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
+        first, second = normal_pair(key, (size,), truth.dtype)
+        return tables[0](first), truth * tables[1](second)
+
+    def summarise(self, totals: Totals, truth: Real) -> "ExponentialRatio":
+        return ExponentialRatio.unchecked(
+            events1=self.n, time1=totals[0], events2=self.n2, time2=totals[1]
+        )
+
+    def statistic(self, data: "ExponentialRatio") -> Real:
+        return data.shift()
+
+    def data(self, statistic: Real) -> "ExponentialRatio":
+        return self.summarise((jnp.exp(-statistic / 2), jnp.exp(statistic / 2)), None)
+
+    def location(self, free: Real) -> Anchor:
+        centre, scale = beta_location(self.n2, self.n)
+        return Anchor(free + centre, scale)
+
+
+class ExponentialRatio(LifeTest):
+    """Two groups of exponential lifetimes. The parameter is η = mean 2 / mean 1.
+
+    That is also hazard 1 / hazard 2, so a large η means that group 2 lives longer. With censoring,
+    the counts are failures and the times are total times on test.
+
+    `fixed_time` is true for a row whose test did not stop at a failure. Its d, estimate, compatible
+    range and p-value are then those of `PoissonRatio`. Bayes factors do not depend on it.
+
+    >>> import bayesjax as bj
+    >>> data = bj.ExponentialRatio(events1=11, time1=659.7, events2=11, time2=788.7)
+    >>> float(bj.brc(data, null=1).statistic)
+    0.5952
+    """
+
+    events1: Real = quantity(COUNT, "the number of failures in group 1")
+    time1: Real = quantity(POSITIVE, "the total time on test in group 1")
+    events2: Real = quantity(COUNT, "the number of failures in group 2")
+    time2: Real = quantity(POSITIVE, "the total time on test in group 2")
+    fixed_time: Real = FIXED_FAILURES
+    counts = ("events1", "events2")
+    parameter = Parameter("η", "mean of {1} / mean of {0}", POSITIVES, 1, _reliability)
+    study = ExponentialRatioStudy
+    training_size = 2
+
+    @classmethod
+    def from_samples(
+        cls,
+        x1: Any,
+        x2: Any,
+        *,
+        event1: Any = None,
+        event2: Any = None,
+        shifted: bool = False,
+        fixed_time: Any = None,
+    ) -> Self:
+        """From lifetimes, with the observations on the last axis.
+
+        `event1` and `event2` are 1 for a failure and 0 for a censored time. `shifted` is for
+        lifetimes with an unknown threshold: each group's times are measured from its first
+        failure, which is then not counted. Unless it is given, `fixed_time` is true for each data
+        set in which some censored time differs from the last failure time of its group.
+        """
+        groups = {"1": (x1, event1), "2": (x2, event2)}
+        return cls(**summarise_lifetimes(groups, shifted, fixed_time))
+
+    def standard(self) -> Self:
+        return self.replace(time1=_ONE, time2=_ONE)
+
+    def shift(self) -> Real:
+        return log_ratio(self.time2, self.time1)
+
+    def log_likelihood(self, free: Real) -> Real:
+        return binomial_kernel(free - self.shift(), self.events1, self.events2)
+
+    def location(self) -> Anchor:
+        centre, scale = beta_location(self.events1, self.events2)
+        return Anchor(centre + self.shift(), scale)
+
+    def default_prior(self, centre: Real) -> Prior:
+        return scale_prior(centre)
+
+    def sample_size(self) -> Real:
+        return self.events1 + self.events2
+
+    def log_tempered_posterior(self, free: Real, fraction: Real) -> Real:
+        a, b = fraction * self.events1, fraction * self.events2
+        return logit_beta_log_density(free - self.shift(), a, b)
+
+    def log_likelihood_maximum(self) -> Real:
+        return binomial_kernel(log(self.events1 / self.events2), self.events1, self.events2)
+
+    def _poisson(self) -> PoissonRatio:
+        return PoissonRatio.unchecked(
+            count1=self.events1, exposure1=self.time1, count2=self.events2, exposure2=self.time2
+        )
+
+    def kinks(self, null: Real) -> list[Real]:
+        return [null] if self._all_fixed_failures() else self._poisson().kinks(null)
+
+    def _loss_at_fixed_failures(self, free: Real, null: Real) -> Real:
+        total = self.sample_size()
+        share = jnp.minimum(self.events1, self.events2) / total
+        return total * bernoulli_cumulant(share, 0.0, -magnitude(free - null))
+
+    def reduced(self) -> Self:
+        return self.replace(time1=_ONE, time2=self.time2 / self.time1)
+
+    def criterion_methods(self) -> Iterable[Method]:
+        if not self._all_fixed_failures():
+            return ()
+        counts = self.events1, self.events2
+        return equal_counts_methods(*counts) or unequal_counts_methods(*counts)
+
+    def _log_tails_at_fixed_failures(self, free: Real) -> Tails:
+        return beta_tails(self.shift() - free, self.events2, self.events1)

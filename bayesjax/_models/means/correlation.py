@@ -1,0 +1,166 @@
+"""Pearson's correlation between two normal measurements."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+
+from ..._domains import CORRELATIONS
+from ..._engine.checks import Bounds, between, quantity
+from ..._engine.methods import Answer, Method, only_if
+from ..._engine.precision import apply, is_zero
+from ..._numerics.distributions.pearson import (
+    fisher_location,
+    log_gamma_half_step,
+    pearson_kernel,
+    pearson_tails,
+)
+from ..._numerics.distributions.tails import Tails
+from ..._numerics.elementary import at_least, clamp, log, log1p, log_cosh, sqrt
+from ..._numerics.samplers import normal_pair
+from ..._numerics.types import Anchor, Real
+from ...priors import Prior, StretchedBeta
+from ..protocol import LARGEST_COUNT, Model, Parameter
+from ..samples import observations, paired
+from ..studies import ScalarStudy, Totals
+from .moments import Centred, ChiSquare, centred, demand
+
+_PAIRS = between(3, LARGEST_COUNT)
+_DEFAULT_PRIOR = StretchedBeta(1)
+_TERMS, _RUN = 64, 8
+
+
+class CorrelationStudy(ScalarStudy):
+    """Pairs (x, ρx + √(1 − ρ²)·e). The totals are those of x, e, x², x·e and e²."""
+
+    n: Real = quantity(_PAIRS, "the number of pairs")
+    unit = "pairs"
+    smallest = 3
+
+    def tables(self) -> Any:
+        return ChiSquare.of(self.n - 1), ChiSquare.of(self.n - 2)
+
+    def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
+        pairs = (normal_pair(each, (size,), truth.dtype) for each in jax.random.split(key, 3))
+        (x, e), (first, second), (along, _) = pairs
+        # Bartlett's decomposition of the sums about the means, of which one pair has none.
+        along = jnp.where(self.n > 1, along, 0.0)
+        spread, residual = tables[0](first), tables[1](second)
+        squares = x * x + spread, x * e + jnp.sqrt(spread) * along, e * e + along**2 + residual
+        return x * jnp.sqrt(self.n), e * jnp.sqrt(self.n), *squares
+
+    def summarise(self, totals: Totals, truth: Real) -> "Correlation":
+        x, e, xx, xe, ee = totals
+        spread, cross = at_least(xx - x * x / self.n, 1e-12), xe - x * e / self.n
+        residual = at_least((ee - e * e / self.n) * spread - cross * cross, 1e-30)
+        explained = truth / sqrt((1 - truth) * (1 + truth)) * spread + cross
+        return self._with_r(explained / sqrt(explained * explained + residual))
+
+    def _with_r(self, r: Real) -> "Correlation":
+        largest = 1 - float(jnp.finfo(r.dtype).eps)
+        return Correlation.unchecked(r=clamp(r, -largest, largest), n=self.n)
+
+    def statistic(self, data: "Correlation") -> Real:
+        return CORRELATIONS.free(data.r)
+
+    def data(self, statistic: Real) -> "Correlation":
+        return self._with_r(CORRELATIONS.value(statistic))
+
+    def location(self, free: Real) -> Anchor:
+        return fisher_location(free, self.n)
+
+
+def _closed_form_factor(
+    data: "Correlation", null: Real, prior: StretchedBeta, side: None
+) -> Answer:
+    """A stretched beta prior against ρ = 0, on both sides.
+
+    With a = (n − 1)/2 and b = 1/κ + ½, BF10 is (1 − r²)^(b − a)·₂F₁(b, b; a + b; r²) times gamma
+    functions. The series is slow only for a few pairs with a large |r|, or a very narrow prior.
+    """
+    shape, square = 1 / prior.kappa, data.r * data.r
+    a, b = (data.n - 1) / 2, shape + 0.5
+    gammas = log_gamma_half_step(shape) - log_gamma_half_step(a + shape)
+    size = jnp.abs(data.r)
+    unexplained = -log1p(square / ((1 - size) * (1 + size)))
+    series, converged = _hypergeometric(b, a + b, square)
+    return only_if(converged, gammas + (b - a) * unexplained + log(series))
+
+
+def _hypergeometric(b: Real, c: Real, x: Real) -> tuple[Real, Real]:
+    """₂F₁(b, b; c; x) by its series, and whether that has converged."""
+    index = jnp.asarray(range(_TERMS + 1), float)
+    growth, inverse = (b + index) ** 2 / (index + 1), 1 / c
+    total = last = 1.0
+    # Horner's rule, over a common denominator in each run of terms, since division is slow.
+    for stop in range(_TERMS, 0, -_RUN):
+        denominator = 1.0
+        for j in reversed(range(stop - _RUN, stop)):
+            denominator *= 1 + j * inverse
+            step = x * inverse * growth[j]
+            total, last = denominator + step * total, step * last
+        shrink = 1 / denominator
+        total, last = total * shrink, last * shrink
+    # No later ratio of terms exceeds this one, so a geometric series bounds the rest.
+    ratio = x * at_least(growth[_TERMS] / (c + _TERMS), 1.0)
+    return total, last < (1 - ratio) * total * 1e-10
+
+
+class Correlation(Model):
+    """Pearson's r from pairs of normal measurements. The parameter is their correlation ρ.
+
+    >>> import bayesjax as bj
+    >>> float(bj.bayes_factor(bj.Correlation(r=0.6, n=20), null=0).bf10)
+    10.634
+    """
+
+    r: Real = quantity(Bounds(-1, 1), "Pearson's correlation coefficient")
+    n: Real = quantity(_PAIRS, "the number of pairs")
+    parameter = Parameter("ρ", "correlation of {0} and {1}", CORRELATIONS, no_effect=0)
+    study = CorrelationStudy
+
+    @classmethod
+    def from_samples(cls, x1: Any, x2: Any) -> Self:
+        """From paired measurements, with the observations on the last axis."""
+        x1, x2 = observations("x1", x1, least=3), observations("x2", x2, least=3)
+        paired(x1=x1, x2=x2)
+        first, second = centred(x1), centred(x2)
+        demand("x1", first.length != 0, "not be constant")
+        demand("x2", second.length != 0, "not be constant")
+        r = apply(_cosine, first, second)
+        demand("x1 and x2", abs(r) != 1, "not lie on a straight line, where |r| = 1")
+        return cls(r=r, n=x1.shape[-1])
+
+    def log_likelihood(self, free: Real) -> Real:
+        return pearson_kernel(self.location().centre, free, self.n)
+
+    def location(self) -> Anchor:
+        return fisher_location(CORRELATIONS.free(self.r), self.n)
+
+    def default_prior(self, centre: Real) -> Prior:
+        return _DEFAULT_PRIOR
+
+    def bayes_factor_methods(self, prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
+        if isinstance(prior, StretchedBeta) and side is None and is_zero(null):
+            yield Method(_closed_form_factor, partial=True)
+
+    def sample_size(self) -> Real:
+        return self.n
+
+    def loss(self, free: Real, null: Real) -> Real:
+        return self.n * log_cosh(free - null)
+
+    def kinks(self, null: Real) -> list[Real]:
+        # With a few pairs and |r| near 1, the posterior's long tail bends sharply at ρ = 0.
+        return [null, jnp.zeros_like(null)]
+
+    def log_tails(self, free: Real) -> Tails:
+        return pearson_tails(self.location().centre, free, self.n)
+
+
+def _cosine(xp: Any, *samples: Centred) -> Real:
+    """From the diagonals of a rhombus, so that points on a line give exactly ±1."""
+    one, other = (each.deviations / each.length[..., None] for each in samples)
+    long, short = ((one + other) ** 2).sum(-1), ((one - other) ** 2).sum(-1)
+    return (long - short) / (long + short)

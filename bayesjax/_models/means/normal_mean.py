@@ -1,0 +1,110 @@
+"""The mean of normal observations whose standard deviation is known."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.special import log_ndtr
+
+from ..._domains import REALS
+from ..._engine.checks import FINITE, POSITIVE, quantity
+from ..._engine.methods import Method
+from ..._engine.precision import apply
+from ..._numerics.distributions.tails import Tails
+from ..._numerics.elementary import log, sqrt
+from ..._numerics.samplers import normals
+from ..._numerics.types import Anchor, Real
+from ...priors import Normal, Prior
+from ..conjugate import conjugate_methods
+from ..protocol import SAMPLE_SIZE, Model, Parameter
+from ..samples import observations
+from ..studies import ScalarStudy, Totals
+
+
+class NormalMeanStudy(ScalarStudy):
+    sigma: Real = quantity(POSITIVE, "the standard deviation of one observation")
+
+    def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
+        return (normals(key, size, truth.dtype) * jnp.sqrt(self.n),)
+
+    def summarise(self, totals: Totals, truth: Real) -> "NormalMean":
+        return self.data(truth + totals[0] * (self.sigma / self.n))
+
+    def statistic(self, data: "NormalMean") -> Real:
+        return data.mean
+
+    def data(self, statistic: Real) -> "NormalMean":
+        return NormalMean.unchecked(mean=statistic, n=self.n, sigma=self.sigma)
+
+    def location(self, free: Real) -> Anchor:
+        return self.data(free).location()
+
+
+def _closed_form_criterion(data: "NormalMean", null: Real) -> Real:
+    return 0.5 - data.log_likelihood(null)
+
+
+class NormalMean(Model):
+    """A sample mean with a known standard deviation. The parameter is the true mean."""
+
+    mean: Real = quantity(FINITE, "the sample mean")
+    n: Real = quantity(SAMPLE_SIZE, "the number of observations")
+    sigma: Real = quantity(POSITIVE, "the known standard deviation of one observation")
+    parameter = Parameter("μ", "mean", REALS)
+    study = NormalMeanStudy
+
+    @classmethod
+    def from_samples(cls, x: Any, *, sigma: Any) -> Self:
+        """From observations and their known standard deviation."""
+        x = observations("x", x)
+        return cls(mean=apply(lambda _, x: x.mean(-1), x), n=x.shape[-1], sigma=sigma)
+
+    def standard(self) -> Self:
+        return self.replace(mean=np.float64(0))
+
+    def shift(self) -> Real:
+        return self.mean
+
+    def log_likelihood(self, free: Real) -> Real:
+        return -self.loss(free, self.mean)
+
+    def location(self) -> Anchor:
+        return Anchor(self.mean, self.sigma / sqrt(self.n))
+
+    def default_prior(self, centre: Real) -> Prior:
+        return Normal.unchecked(loc=centre, scale=self.sigma)
+
+    def updated(self, prior: Normal) -> Normal:
+        error = self.location().scale
+        spread = jnp.hypot(prior.scale, error)
+        loc = self.mean + (prior.loc - self.mean) * (error / spread) ** 2
+        return prior.replace(loc=loc, scale=error * (prior.scale / spread))
+
+    def bayes_factor_methods(self, prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
+        return conjugate_methods(prior, Normal, side)
+
+    def sample_size(self) -> Real:
+        return self.n
+
+    def log_tempered_posterior(self, free: Real, fraction: Real) -> Real:
+        height = log(jnp.sqrt(fraction * self.n / (2 * math.pi)) / self.sigma)
+        return height + fraction * self.log_likelihood(free)
+
+    def log_likelihood_maximum(self) -> Real:
+        return 0.0
+
+    def loss(self, free: Real, null: Real) -> Real:
+        return self.n / 2 * ((free - null) / self.sigma) ** 2
+
+    def kinks(self, null: Real) -> list[Real]:
+        return []
+
+    def criterion_methods(self) -> Iterable[Method]:
+        return [Method(_closed_form_criterion)]
+
+    def log_tails(self, free: Real) -> Tails:
+        z = (self.mean - free) / self.location().scale
+        return log_ndtr(z), log_ndtr(-z)

@@ -1,0 +1,288 @@
+"""Student's t-tests. The parameter δ is the effect in standard deviations."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ..._domains import EFFECTS
+from ..._engine.checks import (
+    FINITE,
+    NON_NEGATIVE,
+    POSITIVE,
+    Requirement,
+    between,
+    broadcast_shape,
+    quantity,
+)
+from ..._engine.methods import Method
+from ..._engine.precision import apply
+from ..._numerics.distributions.noncentral_t import (
+    angle_location,
+    least_divergence,
+    noncentral_kernel,
+    noncentral_t_tails,
+)
+from ..._numerics.distributions.tails import Tails
+from ..._numerics.elementary import arcsinh, at_least, clamp, larger_first, log, sqrt
+from ..._numerics.samplers import normal_pair
+from ..._numerics.types import Anchor, Real
+from ...priors import Cauchy, Prior
+from ..protocol import LARGEST_COUNT, Model, Parameter
+from ..samples import observations, paired
+from ..studies import ScalarStudy, Totals
+from .moments import ChiSquare, centred, demand
+from .t_bayes_factors import t_test_methods
+
+_LARGEST_T = 1e12
+_STATISTIC = between(-_LARGEST_T, _LARGEST_T)
+_SAMPLE = between(2, LARGEST_COUNT)
+_GROUP = between(1, LARGEST_COUNT)
+_DEFAULT_PRIOR = Cauchy(0, 0.5**0.5)
+
+
+class _TTest(Model):
+    """A t statistic with `df` degrees of freedom and noncentrality δ·√`effective_size`."""
+
+    t: Real = quantity(_STATISTIC, "the t statistic")
+
+    @property
+    def df(self) -> Real:
+        """The degrees of freedom."""
+        raise NotImplementedError
+
+    @property
+    def effective_size(self) -> Real:
+        """The variance of one observation over that of the estimated effect."""
+        raise NotImplementedError
+
+    def _per_observation(self, free: Real) -> Real:
+        """The effect that gives one sample of all the observations the same noncentrality."""
+        return EFFECTS.value(free) * jnp.sqrt(self.effective_size / self.sample_size())
+
+    def log_likelihood(self, free: Real) -> Real:
+        k = self.df + 1
+        scaled = EFFECTS.value(free) * jnp.sqrt(self.effective_size / k)
+        return noncentral_kernel(self.t / sqrt(self.df), scaled, k)
+
+    def location(self) -> Anchor:
+        effect = self.t / sqrt(self.effective_size)
+        share = 1 / (1 + effect * effect)
+        variance = share / self.effective_size + (1 - share) / (2 * self.df)
+        return Anchor(arcsinh(effect), jnp.sqrt(variance))
+
+    def default_prior(self, centre: Real) -> Prior:
+        return _DEFAULT_PRIOR.replace(loc=centre)
+
+    def bayes_factor_methods(self, prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
+        return t_test_methods(prior, null, side)
+
+    def log_reference_prior(self, free: Real) -> Real:
+        # It is level far out, where the squares would overflow.
+        free = clamp(free, -40.0, 40.0)
+        return log((1 + EFFECTS.value(free) ** 2) / (2 + self._per_observation(free) ** 2)) / 2
+
+    def loss(self, free: Real, null: Real) -> Real:
+        # The divergence from the larger effect to the smaller is the smaller of the two.
+        ordered = larger_first(self._per_observation(free), self._per_observation(null))
+        return self.sample_size() * least_divergence(*ordered)[0]
+
+    def kinks(self, null: Real) -> list[Real]:
+        return [null, -null]
+
+    def log_tails(self, free: Real) -> Tails:
+        noncentrality = EFFECTS.value(free) * jnp.sqrt(self.effective_size)
+        return noncentral_t_tails(self.t, self.df, noncentrality)
+
+
+class _TStudy(ScalarStudy):
+    """Totals are those of the standard normal noise: each group's sum, then the sum of squares."""
+
+    smallest = 2
+
+    def with_t(self, t: Real) -> _TTest:
+        raise NotImplementedError
+
+    def _observed(self, effect: Real, residual_squares: Real) -> _TTest:
+        plan = self.with_t(effect)
+        squares = at_least(residual_squares, 1e-30)
+        t = effect * jnp.sqrt(plan.effective_size * plan.df / squares)
+        return self.with_t(clamp(t, -_LARGEST_T, _LARGEST_T))
+
+    def statistic(self, data: _TTest) -> Real:
+        return arcsinh(data.t / sqrt(data.df))
+
+    def data(self, statistic: Real) -> _TTest:
+        t = EFFECTS.value(statistic) * jnp.sqrt(self.with_t(statistic).df)
+        return self.with_t(clamp(t, -_LARGEST_T, _LARGEST_T))
+
+    def location(self, free: Real) -> Anchor:
+        plan = self.with_t(free)
+        return angle_location(EFFECTS.value(free) * jnp.sqrt(plan.effective_size), plan.df)
+
+
+class OneSampleTStudy(_TStudy):
+    n: Real = quantity(_SAMPLE, "the number of observations or pairs")
+
+    def with_t(self, t: Real) -> "OneSampleT":
+        return OneSampleT.unchecked(t=t, n=self.n)
+
+    def tables(self) -> Any:
+        return ChiSquare.of(self.n - 1)
+
+    def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
+        mean, spread = normal_pair(key, (size,), truth.dtype)
+        return mean * jnp.sqrt(self.n), mean * mean + tables(spread)
+
+    def summarise(self, totals: Totals, truth: Real) -> _TTest:
+        mean = totals[0] / self.n
+        return self._observed(truth + mean, totals[1] - mean * totals[0])
+
+
+class TwoSampleTStudy(_TStudy):
+    n: Real = quantity(_GROUP, "the size of group 1")
+    n2: Real = quantity(_GROUP, "the size of group 2")
+
+    def constraints(self) -> Iterable[Requirement]:
+        yield _enough("n + n2", self.n + self.n2)
+
+    def with_t(self, t: Real) -> "TwoSampleT":
+        return TwoSampleT.unchecked(t=t, n1=self.n, n2=self.n2)
+
+    def tables(self) -> Any:
+        return ChiSquare.of(self.n + self.n2 - 2)
+
+    def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
+        first, second = normal_pair(jax.random.fold_in(key, 0), (size,), truth.dtype)
+        within = tables(normal_pair(jax.random.fold_in(key, 1), (size,), truth.dtype)[0])
+        return first * jnp.sqrt(self.n), second * jnp.sqrt(self.n2), first**2 + second**2 + within
+
+    def summarise(self, totals: Totals, truth: Real) -> _TTest:
+        mean1, mean2 = totals[0] / self.n, totals[1] / self.n2
+        between_groups = mean1 * totals[0] + mean2 * totals[1]
+        return self._observed(truth + mean1 - mean2, totals[2] - between_groups)
+
+
+class OneSampleT(_TTest):
+    """One normal sample, or paired differences. The parameter is δ = (mean − mu) / sd.
+
+    A null is in standard deviations. To compare with a value in the data's own units, give `mu`.
+
+    >>> import bayesjax as bj
+    >>> float(bj.bayes_factor(bj.OneSampleT(t=-4.062128, n=10), null=0).bf10)
+    17.259
+    """
+
+    n: Real = quantity(_SAMPLE, "the number of observations or pairs")
+    parameter = Parameter("δ", "mean − mu, in standard deviations", EFFECTS, no_effect=0)
+    study = OneSampleTStudy
+
+    @classmethod
+    def from_samples(cls, x: Any, y: Any = None, *, mu: Any = 0) -> Self:
+        """From observations on the last axis. With `y` they are paired, and x − y is tested."""
+        x = observations("x", x, least=2)
+        if y is not None:
+            y = observations("y", y, least=2)
+            paired(x=x, y=y)
+        sample, n = centred(x, y), x.shape[-1]
+        demand("x" if y is None else "x − y", sample.length != 0, "not be constant")
+        return cls(t=_t_statistic(sample.mean, mu, sample.length, np.float64(n * (n - 1))), n=n)
+
+    @classmethod
+    def from_summaries(cls, *, mean: Any, sd: Any, n: Any, mu: Any = 0) -> Self:
+        """From a published mean, standard deviation (with divisor n − 1) and sample size."""
+        mean, sd, n = FINITE.accept("mean", mean), POSITIVE.accept("sd", sd), _SAMPLE.accept("n", n)
+        broadcast_shape(mean=mean, sd=sd, n=n)
+        return cls(t=_t_statistic(mean, mu, sd, n), n=n)
+
+    @property
+    def df(self) -> Real:
+        return self.n - 1
+
+    @property
+    def effective_size(self) -> Real:
+        return self.n
+
+    def sample_size(self) -> Real:
+        return self.n
+
+
+class TwoSampleT(_TTest):
+    """Two normal samples of equal variance. The parameter is δ = (mean 1 − mean 2 − mu) / sd.
+
+    `t` is Student's statistic with the pooled variance, not Welch's.
+
+    >>> import bayesjax as bj
+    >>> data = bj.TwoSampleT.from_summaries(mean1=6.2, sd1=0.8, n1=20, mean2=5.4, sd2=0.7, n2=20)
+    >>> float(bj.bayes_factor(data, null=0, alternative="greater").bf10)
+    39.3
+    """
+
+    n1: Real = quantity(_GROUP, "the size of group 1")
+    n2: Real = quantity(_GROUP, "the size of group 2")
+    parameter = Parameter(
+        "δ", "mean of {0} − mean of {1}, in standard deviations", EFFECTS, no_effect=0
+    )
+    study = TwoSampleTStudy
+
+    @classmethod
+    def from_samples(cls, x1: Any, x2: Any, *, mu: Any = 0) -> Self:
+        """From two independent samples, with the observations on the last axis."""
+        x1, x2 = observations("x1", x1), observations("x2", x2)
+        plan = cls(t=0, n1=x1.shape[-1], n2=x2.shape[-1])
+        one, two = centred(x1), centred(x2)
+        broadcast_shape(x1=one.mean, x2=two.mean)
+        return plan._pooled((one.mean, two.mean), (one.length, two.length), mu)
+
+    @classmethod
+    def from_summaries(
+        cls, *, mean1: Any, sd1: Any, n1: Any, mean2: Any, sd2: Any, n2: Any, mu: Any = 0
+    ) -> Self:
+        """From each group's published mean, standard deviation (divisor n − 1) and size."""
+        plan = cls(t=0, n1=n1, n2=n2)
+        mean1, mean2 = FINITE.accept("mean1", mean1), FINITE.accept("mean2", mean2)
+        sd1, sd2 = NON_NEGATIVE.accept("sd1", sd1), NON_NEGATIVE.accept("sd2", sd2)
+        broadcast_shape(mean1=mean1, sd1=sd1, n1=plan.n1, mean2=mean2, sd2=sd2, n2=plan.n2)
+        lengths = apply(_root_squares, sd1, plan.n1), apply(_root_squares, sd2, plan.n2)
+        return plan._pooled((mean1, mean2), lengths, mu)
+
+    def _pooled(self, means: tuple[Real, Real], lengths: tuple[Real, Real], mu: Any) -> Self:
+        """A test of these sizes, from the groups' means and root sums of squares."""
+        length = apply(lambda xp, both: xp.hypot(*both), lengths)
+        demand("the two groups", length != 0, "not both be constant")
+        difference = apply(lambda _, both: both[0] - both[1], means)
+        weight = apply(lambda _, plan: plan.df * plan.effective_size, self)
+        return type(self)(t=_t_statistic(difference, mu, length, weight), n1=self.n1, n2=self.n2)
+
+    def constraints(self) -> Iterable[Requirement]:
+        yield _enough("n1 + n2", self.n1 + self.n2)
+
+    @property
+    def df(self) -> Real:
+        return self.n1 + self.n2 - 2
+
+    @property
+    def effective_size(self) -> Real:
+        return self.n1 * self.n2 / (self.n1 + self.n2)
+
+    def sample_size(self) -> Real:
+        return self.n1 + self.n2
+
+
+def _enough(name: str, total: Real) -> Requirement:
+    return Requirement(name, total, total >= 3, "be at least 3 observations")
+
+
+def _root_squares(xp: Any, sd: Real, n: Real) -> Real:
+    return xp.where(sd >= 0, sd, xp.nan) * xp.sqrt(n - 1)
+
+
+def _t_statistic(mean: Real, mu: Any, spread: Real, weight: Real) -> Real:
+    def ratio(xp: Any, mean: Real, mu: Real, spread: Real, weight: Real) -> Real:
+        return (mean - mu) / xp.where(spread > 0, spread, xp.nan) * xp.sqrt(weight)
+
+    mu = FINITE.accept("mu", mu)
+    broadcast_shape(mean=mean, sd=spread, mu=mu)
+    return apply(ratio, mean, mu, spread, weight)

@@ -1,0 +1,1 @@
+"""Log densities and tails that stay accurate at any size."""

@@ -1,0 +1,1 @@
+"""Polynomials that stand in for slower functions."""

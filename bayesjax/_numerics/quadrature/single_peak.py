@@ -1,0 +1,96 @@
+"""Cheaper quadrature for a log integrand with a single peak at a known place."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.lax import stop_gradient
+
+from ..elementary import at_least, at_most, clamp, exp, log
+from ..types import Anchor, Real
+from .gauss import legendre_rule, legendre_tail, weighted_sum
+from .sinh_rule import LogFunction
+
+#: The sizes of the rule that are worth trying, in turn.
+QUICK_NODES = (32, 80)
+# Gauss–Legendre nodes crowd at the ends, where a peak has faded. This much of t³ draws them in.
+_PINCH = 0.35
+
+
+def reach(log_f: LogFunction, anchor: Anchor, floor: Real, octaves: int, steps: int) -> Real:
+    """Signed distances, left and right, beyond which `log_f` is below `floor`.
+
+    They are in units of the anchor's scale, between 1 and 2^octaves, found by bisection.
+    """
+    centre, scale, floor = stop_gradient((*anchor, floor))
+    # One side after the other: an axis of length 2 would keep the batch from being vectorised.
+    return jax.lax.map(
+        lambda outer: narrow(lambda at: log_f(centre + scale * at) > floor, outer, octaves, steps),
+        jnp.asarray([-(2**octaves), 2**octaves], float),
+    )
+
+
+def narrow(matters: Callable[[Real], Real], outer: Real, octaves: int, steps: int) -> Real:
+    """Bring a distance in by up to `octaves`, by bisection, to just beyond where it `matters`."""
+
+    def halve(outer: Real, factor: Real) -> tuple[Real, None]:
+        return jnp.where(matters(outer * factor), outer, outer * factor), None
+
+    return jax.lax.scan(
+        halve, outer, jnp.asarray(2 ** (-octaves / 2 ** np.arange(1, steps + 1)), float)
+    )[0]
+
+
+@functools.cache
+def _pinched_rule(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Points in [−1, 1], and weights for the mean, the two end values and the last coefficients."""
+    nodes, weights = legendre_rule(size)
+    t = 2 * nodes - 1
+    stretch = (1 - _PINCH + 3 * _PINCH * t**2)[:, None]
+    ends = np.eye(size)[:, [0, -1]]
+    columns = weights[:, None] * stretch, ends, legendre_tail(size, 4) * stretch
+    return (1 - _PINCH) * t + _PINCH * t**3, np.hstack(columns)
+
+
+def quick_log_integral(
+    log_f: LogFunction, anchors: Sequence[Anchor], ends: Real, size: int, clearance: Real
+) -> tuple[Real, Real]:
+    """Gauss–Legendre over the peak between the anchors, and whether that can be trusted.
+
+    `clearance` is how far from the real line the nearest singularity of `log_f` may be.
+    """
+    low, high = ends
+    centres, scales = (jnp.stack(parts) for parts in zip(*anchors, strict=True))
+    narrowest = jnp.min(scales)
+    weights = (narrowest / scales) ** 2
+    summit = jnp.sum(weights * centres) / jnp.sum(weights)
+    centre = clamp(summit, low, high)
+    # Past the end of the interval, the peak leaves only a steep flank inside it.
+    scale = narrowest / (1 + jnp.abs(centre - summit) / narrowest)
+    landmarks = jnp.append(clamp(centres, low, high), centre)
+    heights = jax.lax.map(log_f, landmarks)
+    floor = heights[-1] - 24.0
+    left, right = centre + scale * reach(log_f, Anchor(centre, scale / 4), floor, 9, 6) / 4
+    left, right = at_least(left, low), at_most(right, high)
+
+    middle, half = (left + right) / 2, (right - left) / 2
+    points, rule = _pinched_rule(size)
+    # A parabola leans the nodes towards the peak.
+    s, lean = jnp.asarray(points, float), clamp((centre - middle) / half, -0.3, 0.3)
+    values = exp(log_f(middle + half * s + half * lean * (1 - s * s)) - heights[-1])
+    sums = weighted_sum(values * (1 - 2 * lean * s), rule)
+    total, at_ends, tail = sums[0], sums[1:3], sum(map(jnp.abs, sums[3:]))
+
+    # A bare peak's coefficients fall ever faster, so a larger tail will do. Those of a pole do not.
+    bare = (right - left < 6 * clearance) & (size == QUICK_NODES[0])
+    converged = tail < total * jnp.where(bare, 2e-3, 3e-5)
+    faded = at_ends < total * 1e-9
+    contained = (faded[0] | (left == low)) & (faded[1] | (right == high))
+    resolved = right - left < 0.75 * size * narrowest
+    no_other_peak = jnp.all((heights < floor) | ((landmarks >= left) & (landmarks <= right)))
+    trusted = converged & contained & resolved & no_other_peak & (total < math.inf)
+    value = heights[-1] + log(total * (right - left))
+    return jnp.where(high <= low, -jnp.inf, value), trusted | (high <= low)

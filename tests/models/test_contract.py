@@ -1,0 +1,63 @@
+"""The contract, over every built-in model."""
+
+import numpy as np
+import pytest
+
+import bayesjax as bj
+from tests.contract import CHECKS, Example
+
+_LIFETIMES = {"events": [10, 1, 400], "time": [6.08, 3, 190]}
+_RATIO = {"time1": [659.7, 3, 250], "time2": [788.7, 40, 310]}
+
+EXAMPLES = [
+    Example(
+        bj.ExponentialRatio,
+        {"events1": [9, 1, 300], "events2": [21, 4, 280], **_RATIO},
+        [1, 2, 1.2],
+    ),
+    Example(bj.ExponentialRate, _LIFETIMES, [1, 0.1, 2], bj.priors.Gamma(2, 1.5)),
+    Example(bj.ExponentialMean, _LIFETIMES, [1, 10, 0.5]),
+    Example(bj.PoissonRate, {"count": [22, 1, 500], "exposure": [30, 4, 90]}, [1, 1, 5]),
+    Example(bj.Binomial, {"successes": [6, 1, 682], "trials": [10, 12, 925]}, [0.5, 0.3, 0.75]),
+    Example(bj.NormalMean, {"mean": [0.9, 0, -3], "n": [1, 99, 20], "sigma": [2, 1, 7]}, [1, 0, 0]),
+    Example(bj.UniformBound, {"maximum": [0.85, 0.3, 0.7], "n": [10, 1, 200]}, [0.9, 2, 1]),
+    Example(
+        bj.DiscreteUniformBound,
+        {"maximum": [9, 3, 10], "n": [1, 5, 40]},
+        [10, 20, 12],
+        bj.priors.Discrete(np.arange(1, 41), np.ones(40)),
+        rigid=("maximum", "null"),
+    ),
+    Example(bj.OneSampleT, {"t": [2.1, 0, -5], "n": [20, 4, 300]}, [0, 0.3, -0.2]),
+    Example(
+        bj.TwoSampleT, {"t": [2.1, 0, -5], "n1": [20, 3, 300], "n2": [14, 4, 250]}, [0, 0.3, -0.2]
+    ),
+    Example(bj.Correlation, {"r": [0.4, 0, -0.9], "n": [20, 5, 300]}, [0, 0.3, -0.88]),
+    Example(
+        bj.PoissonRatio,
+        {"count1": [12, 1, 300], "exposure1": [4, 2, 90], "count2": [5, 3, 280], "exposure2": 5},
+        [1, 2, 0.06],
+    ),
+    Example(
+        bj.TwoProportions,
+        {"successes1": [12, 1, 300], "trials1": [30, 5, 900], "successes2": 9, "trials2": 40},
+        [0, 1, 0.5],
+    ),
+]
+
+
+def _case(example):
+    name = example.model.__name__
+    return pytest.param(example, id=name, marks=pytest.mark.xdist_group(f"contract {name}"))
+
+
+@pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.__name__)
+@pytest.mark.parametrize("example", [_case(example) for example in EXAMPLES])
+def test_contract(example, check):
+    check(example)
+
+
+def test_every_public_model_has_an_example():
+    named = {name for name in bj.__all__ if name[0].isupper()}
+    models = {name for name in named if issubclass(getattr(bj, name), bj.Model)} - {"Model"}
+    assert models == {example.model.__name__ for example in EXAMPLES}
