@@ -22,11 +22,13 @@ class Method(NamedTuple):
         function: It takes the same inputs, and is defined at the top level of a module.
         partial: Whether it may decline a row, with `only_if`. The next method then takes that.
         least_rows: The number of rows from which it is worth compiling.
+        in_numpy: The same formula for a few rows at once, in NumPy. It may return None.
     """
 
     function: RowFunction
     partial: bool = False
     least_rows: int = 1
+    in_numpy: Callable[..., PyTree | None] | None = None
 
 
 @dataclasses.dataclass(frozen=True)

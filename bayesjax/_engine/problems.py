@@ -13,10 +13,22 @@ from jax import Array
 
 from .._numerics.interpolation.piecewise import PiecewisePolynomial
 from .._numerics.types import Numbers, PyTree
-from .batches import Structure, take_apart
+from .batches import Batch, Structure, take_apart
 from .checks import Checked, Requirement, all_hold
-from .methods import NOT_COMPUTABLE, Answers, Failure, Method, RowFunction, Status, as_answer
+from .methods import (
+    NOT_COMPUTABLE,
+    Answer,
+    Answers,
+    Failure,
+    Method,
+    RowFunction,
+    Status,
+    as_answer,
+)
 from .records import Deferred
+
+#: Answers every row of a batch.
+Solver = Callable[[Batch], Answers]
 
 #: True while a row's function is traced. A verb that it calls is then plain JAX.
 inside_a_row = contextvars.ContextVar("inside_a_row", default=False)
@@ -96,47 +108,47 @@ class Problem(NamedTuple):
 
 
 class Lookup(NamedTuple):
-    """The method that reads a table. `statistic` is its position among the reduced numbers."""
+    """A problem that is answered from a table of one statistic."""
 
+    definition: Definition
     reduction: RowFunction | None
+    #: The statistic's position among the numbers of the reduced inputs.
     statistic: int
-
-    @property
-    def partial(self) -> bool:
-        return True
 
     def reduced(self, inputs: tuple) -> tuple:
         return self.reduction(*inputs) if self.reduction else inputs
+
+    def values(
+        self, structure: Structure, numbers: Sequence[Numbers], table: PiecewisePolynomial
+    ) -> PyTree:
+        """One row's values, which are NaN if the table declines it, as it does an invalid row."""
+        inputs = structure.build(numbers)
+        statistic = take_apart(self.reduced(inputs))[1][self.statistic]
+        valid = all_hold(self.definition.all_requirements(inputs))
+        values = table(jnp.where(valid, statistic, jnp.nan))
+        return self.definition.finish(values, *inputs) if self.definition.finish else values
 
 
 class Row(NamedTuple):
     """A problem with its method chosen, where None is the general one."""
 
     definition: Definition
-    method: Method | Lookup | None
+    method: Method | None
     derivatives: tuple[tuple[int, ...], ...]
     finished: bool
 
-    def answer(
-        self,
-        structure: Structure,
-        numbers: Sequence[Numbers],
-        table: PiecewisePolynomial | None = None,
-    ) -> Answers:
+    def answer(self, structure: Structure, numbers: Sequence[Numbers]) -> Answers:
         """One row's values and status. With derivatives, the values are (values, partials)."""
         token = inside_a_row.set(True)
         try:
-            # A table holds the derivatives already.
-            orders = () if table else self.derivatives
-            return Answers(*_differentiated(self._checked, orders, numbers, structure, table))
+            checked = functools.partial(self._checked, structure)
+            return Answers(*_differentiated(checked, self.derivatives, numbers))
         finally:
             inside_a_row.reset(token)
 
-    def _checked(
-        self, numbers: Sequence[Numbers], structure: Structure, table: PiecewisePolynomial | None
-    ) -> tuple[PyTree, Array]:
+    def _checked(self, structure: Structure, numbers: Sequence[Numbers]) -> tuple[PyTree, Array]:
         inputs = _completed(structure.build(numbers))
-        values, failures = self._compute(inputs, table)
+        values, failures = self._compute(inputs)
         requirements = self.definition.all_requirements(inputs)
         status = jnp.int8(Status.OK)
         for place, struck in reversed(list(enumerate(failures.values()))):
@@ -152,18 +164,13 @@ class Row(NamedTuple):
                 factor *= _one_with_slope(each.value, jnp.where(each.smooth, 0.0, jnp.nan))
         return jax.tree.map(lambda value: jnp.asarray(value, float) * factor, values), status
 
-    def _compute(
-        self, inputs: tuple, table: PiecewisePolynomial | None
-    ) -> tuple[PyTree, dict[Failure, Array]]:
-        if isinstance(self.method, Lookup):
-            assert table is not None
-            found = table(take_apart(self.method.reduced(inputs))[1][self.method.statistic])
-        else:
-            found = (self.method.function if self.method else self.definition.general)(*inputs)
-        values, failures = as_answer(found)
+    def _compute(self, inputs: tuple) -> Answer:
+        """A NaN that the function does not explain is a failure too."""
+        function = self.method.function if self.method else self.definition.general
+        values, failures = as_answer(function(*inputs))
         nans = (jnp.isnan(value).any() for value in jax.tree.leaves(values))
         any_nan = functools.reduce(jnp.logical_or, nans, failures.get(NOT_COMPUTABLE, False))
-        return values, {**failures, NOT_COMPUTABLE: any_nan}  # type: ignore[dict-item]
+        return Answer(values, {**failures, NOT_COMPUTABLE: any_nan})
 
     def failures(self, structure: Structure, numbers: Sequence[Numbers]) -> list[Failure]:
         """The failures that the codes from `Status.FAILED` on stand for."""
@@ -171,7 +178,7 @@ class Row(NamedTuple):
 
         def trace(numbers: Sequence[Numbers]) -> None:
             inside_a_row.set(True)
-            found.extend(self._compute(_completed(structure.build(numbers)), None)[1])
+            found.extend(self._compute(_completed(structure.build(numbers))).failures)
 
         contextvars.copy_context().run(jax.eval_shape, trace, numbers)
         return found
@@ -187,21 +194,20 @@ def _completed(inputs: tuple) -> tuple:
 
 
 def _differentiated(
-    function: Callable[..., tuple[PyTree, Array]],
+    function: Callable[[Sequence[Numbers]], tuple[PyTree, Array]],
     orders: tuple[tuple[int, ...], ...],
     numbers: Sequence[Numbers],
-    *more: object,
 ) -> tuple[PyTree, Array]:
     """The values and status. Each order makes the values a pair: themselves, and their partial
     derivatives, as a list over the values of lists over the numbers that move.
     """
     if not orders:
-        return function(numbers, *more)
+        return function(numbers)
 
     def of_moving(moved: list[Numbers]) -> tuple[list[Array], tuple[PyTree, Array]]:
         changes = dict(zip(orders[-1], moved, strict=True))
         now = [changes.get(at, number) for at, number in enumerate(numbers)]
-        values, status = _differentiated(function, orders[:-1], now, *more)
+        values, status = _differentiated(function, orders[:-1], now)
         return jax.tree.leaves(values), (values, status)
 
     moving = [numbers[at] for at in orders[-1]]

@@ -8,13 +8,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from .._jax_internals import Tracer
-from .._numerics.types import PyTree
+from .._numerics.types import Numbers, PyTree
 from .batches import NUMBERS, Batch, select_rows, take_apart
 from .checks import Requirement, enforce
 from .methods import Answers, Method, RowFunction, Status
 from .precision import HOST, Precision, default_device, float64_scope, to_host
 from .problems import Definition, Problem, Tabulation, inside_a_row
 from .solving.in_graph import Graph
+from .solving.solver import solve_in_numpy
 from .solving.transformations import Evaluation, in_shape, solve_concrete
 
 
@@ -24,7 +25,7 @@ class Rowwise(Definition):
     def __call__(self, *inputs: PyTree) -> PyTree:
         """The values. A row with no answer raises a `RowError`, or is NaN if it is traced."""
         values, status = self.answers(*inputs)
-        if not isinstance(status, Tracer) and (status.any() if status.ndim else status):
+        if not isinstance(status, Tracer) and _any(status):
             self._refuse(inputs, np.asarray(status))
         return values
 
@@ -33,6 +34,8 @@ class Rowwise(Definition):
         structure, numbers, own_axes = take_apart(inputs)
         problem = Problem(self, tuple(self.methods(*inputs)) if self.methods else ())
         precision = HOST if NUMBERS.issuperset(map(type, numbers)) else Precision.of(numbers)
+        if precision is HOST and (found := solve_in_numpy(problem, inputs, numbers)):
+            return found
         if not precision.traced:
             found = solve_concrete(problem, structure, numbers, own_axes, precision)
             if precision is HOST:
@@ -41,7 +44,7 @@ class Rowwise(Definition):
         if not inside_a_row.get():
             return Evaluation.apply(problem, structure, numbers, own_axes, precision.dtype)
         # Another row's function is the caller, so this is float64 and in a block already.
-        numbers = [jnp.asarray(x, float) for x in numbers]
+        numbers = list(map(jnp.asarray, numbers))
         batch, shape = Batch.of(jnp, structure, numbers, own_axes)
         row, _ = problem.first_method(1, complete=True)
         return in_shape(Graph(default_device()).run(row, batch), shape)
@@ -62,6 +65,13 @@ class Rowwise(Definition):
             failures = general.failures(structure, [jnp.asarray(x, float) for x in numbers])
         reason, error = failures[code - Status.FAILED if code >= Status.FAILED else -1]
         raise error(reason, status == status[index])
+
+
+def _any(status: Numbers) -> bool:
+    """On a device, only the flag comes back."""
+    if isinstance(status, jax.Array):
+        return bool(status.any())
+    return bool(np.count_nonzero(status) if status.ndim else status)
 
 
 def rowwise(

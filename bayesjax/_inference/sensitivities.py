@@ -91,7 +91,8 @@ def _loss_requirements(data: Model, null: Real) -> Iterable[Requirement]:
 
 def _loss_methods(data: Model, null: Real) -> Iterable[Method]:
     for method in data.criterion_methods():
-        yield method._replace(function=Configured(_derivatives_of_formula, method.function))
+        function = Configured(_derivatives_of_formula, method.function)
+        yield method._replace(function=function, in_numpy=None)
 
 
 def _derivatives_of_formula(formula: RowFunction, data: Model, null: Real) -> Answer:

@@ -59,13 +59,13 @@ def value(pair, weight):
 @pytest.fixture
 def computed(monkeypatch):
     """The number of rows that each method or table was run on."""
-    counts, run = [], on_host.Host.run
+    counts = []
 
-    def counting(self, row, batch, table=None):
-        counts.append(("table" if table else "method", batch.size))
-        return run(self, row, batch, table)
+    def counting(kind, run):
+        return lambda *given: counts.append((kind, given[-1].size)) or run(*given)
 
-    monkeypatch.setattr(on_host.Host, "run", counting)
+    monkeypatch.setattr(on_host.Host, "run", counting("method", on_host.Host.run))
+    monkeypatch.setattr(on_host.Host, "look_up", counting("table", on_host.Host.look_up))
     return counts
 
 

@@ -17,6 +17,8 @@ _LARGEST_ON_ACCELERATOR = 2**24
 # No operation keeps more than its result, a float64, and most keep nothing once they are fused.
 _BYTES_PER_OPERATION = 8
 _UNKNOWN_MEMORY = 2**33
+#: Looking a row up in a table takes no more operations than this.
+LOOKUP_WORK = 64
 
 
 def largest_block(work: int, device: jax.Device) -> int:

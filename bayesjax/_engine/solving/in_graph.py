@@ -5,76 +5,61 @@ from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from ..._numerics.interpolation.piecewise import PiecewisePolynomial
 from ..._numerics.types import PyTree
 from ..batches import Batch
 from ..methods import Answers, Status
-from ..problems import Row
-from .blocks import largest_block
+from ..problems import Lookup, Row, Solver
+from .blocks import LOOKUP_WORK, largest_block
 from .kernels import row_function, work_per_row
 
 T = TypeVar("T")
 
-#: Declined rows are redone this many at a time.
-RETRY_ROWS = 64
-# A row of fewer operations is one fused loop, which needs no blocks to stay in the cache.
-_FUSED_WORK = 256
+# Declined rows are redone this many at a time.
+_RETRY_ROWS = 16
+_RUN = 128  # rows whose declines are counted together
 
 
 class Graph(NamedTuple):
-    """The executor of traced rows. `device` is of the kind that the program will run on."""
+    """The executor of traced rows."""
 
+    #: One of the kind that the program will run on.
     device: jax.Device
+    #: That of the results. Rows are widened and narrowed block by block, to stay in the cache.
+    dtype: np.dtype = np.dtype(np.float64)
 
-    def run(self, row: Row, batch: Batch, table: PiecewisePolynomial | None = None) -> Answers:
-        answer = row_function(row, batch.structure)
-
-        def block(rows: Batch) -> Answers:
-            return rows.map(lambda numbers: answer(numbers, table))
-
-        if table or not batch.varying:
-            return block(batch)
+    def run(self, row: Row, batch: Batch) -> Answers:
+        answer = self._on_rows(row_function(row, batch.structure))
+        if not batch.varying:
+            return answer(batch)
         work = work_per_row(row, batch.structure, batch.row_shapes)
-        size = largest_block(work, self.device)
-        if batch.size <= size or work < _FUSED_WORK:
-            return block(batch)
-        # Blocks of equal size, so that the last overlaps the one before it by next to nothing.
-        blocks = -(-batch.size // size)
-        size = -(-batch.size // blocks)
+        return _in_blocks(answer, batch, largest_block(work, self.device))
 
-        def at(start: Array) -> Answers:
-            columns = [lax.dynamic_slice_in_dim(x, start, size) for x in batch.columns]
-            return block(batch.with_columns(columns))
+    def look_up(self, lookup: Lookup, table: PiecewisePolynomial, batch: Batch) -> Answers:
+        def answer(numbers: list[Array]) -> Answers:
+            values = lookup.values(batch.structure, numbers, table)
+            declined = jnp.isnan(jax.tree.leaves(values)[0])
+            return Answers(values, jnp.where(declined, np.int8(Status.DECLINED), np.int8(0)))
 
-        def advance(index: Array, answers: Answers) -> Answers:
-            def write(old: Array, new: Array) -> Array:
-                return lax.dynamic_update_slice_in_dim(old, new, index * size, 0)
+        return self._on_rows(answer)(batch)
 
-            return jax.tree.map(write, answers, at(index * size))
+    def with_retry(self, first: Solver, second: Solver, batch: Batch) -> Answers:
+        """Run `first`, and then `second` on the rows that it declines."""
+        largest = largest_block(LOOKUP_WORK, self.device)
+        return _in_blocks(lambda rows: _retry(first(rows), second, rows), batch, largest)
 
-        shapes = jax.eval_shape(lambda: answer([x[0] for x in _as_rows(batch)], None))
-        empty = jax.tree.map(lambda x: jnp.zeros((batch.size, *x.shape), x.dtype), shapes)
-        return lax.fori_loop(0, blocks, advance, empty)
+    def in_float64(self) -> "Graph":
+        return Graph(self.device)
 
-    def retry(self, answers: Answers, batch: Batch, solve: Callable[[Batch], Answers]) -> Answers:
-        """Have `solve` answer the rows that were declined, a few at a time."""
-        # The status of each run of rows is searched first, which is quicker than listing them all.
-        count, padding = batch.size, -batch.size % _RUN
-        declined = jnp.pad(answers.status == Status.DECLINED, (0, padding)).reshape(-1, _RUN)
-        totals = jnp.cumsum(declined.sum(axis=1, dtype=jnp.int32))
+    def _on_rows(self, answer: Callable[[list[Array]], Answers]) -> Solver:
+        def solve(batch: Batch) -> Answers:
+            values, status = batch.map(lambda row: answer([jnp.asarray(x, float) for x in row]))
+            return Answers(jax.tree.map(lambda x: x.astype(self.dtype), values), status)
 
-        def redo(index: Array, answers: Answers) -> Answers:
-            ranks = jnp.minimum(index * RETRY_ROWS + jnp.arange(RETRY_ROWS), totals[-1] - 1)
-            runs = jnp.searchsorted(totals, ranks, side="right")
-            later = jnp.cumsum(declined[runs, ::-1], axis=1, dtype=jnp.int32)
-            within = _RUN - 1 - jnp.argmax(later >= (totals[runs] - ranks)[:, None], axis=1)
-            rows = jnp.minimum(runs * _RUN + within, count - 1)
-            found = solve(batch.select(rows))
-            return jax.tree.map(lambda old, new: old.at[rows].set(new), answers, found)
-
-        return lax.fori_loop(0, -(-totals[-1] // RETRY_ROWS), redo, answers)
+        return solve
 
     def call(self, function: Callable[..., T], *arguments: PyTree) -> T:
         return function(*arguments)
@@ -84,8 +69,42 @@ class Graph(NamedTuple):
         return fit()
 
 
-_RUN = 128
+def _in_blocks(solve: Solver, batch: Batch, largest: int) -> Answers:
+    if batch.size <= largest:
+        return solve(batch)
+    # Blocks of equal size, so that the last overlaps the one before it by next to nothing.
+    blocks = -(-batch.size // largest)
+    size = -(-batch.size // blocks)
+
+    @jax.jit
+    def block(start: Array) -> Answers:
+        columns = [lax.dynamic_slice_in_dim(x, start, size) for x in batch.columns]
+        return solve(batch.with_columns(columns))
+
+    def advance(index: Array, answers: Answers) -> Answers:
+        def write(old: Array, new: Array) -> Array:
+            return lax.dynamic_update_slice_in_dim(old, new, index * size, 0)
+
+        return jax.tree.map(write, answers, block(index * size))
+
+    shapes = jax.eval_shape(block, 0)
+    empty = jax.tree.map(lambda x: jnp.zeros((batch.size, *x.shape[1:]), x.dtype), shapes)
+    return lax.fori_loop(0, blocks, advance, empty)
 
 
-def _as_rows(batch: Batch) -> list[Array]:
-    return [x if at in batch.varying else x[None] for at, x in enumerate(batch.numbers)]
+def _retry(answers: Answers, solve: Solver, batch: Batch) -> Answers:
+    """Redo the declined rows, a few at a time. They are found from counts over runs of rows."""
+    declined = (answers.status == np.int8(Status.DECLINED)).astype(np.float32)
+    declined = jnp.pad(declined, (0, -batch.size % _RUN)).reshape(-1, _RUN)
+    totals = jnp.cumsum((declined @ np.ones(_RUN, np.float32)).astype(np.int32))
+
+    def redo(index: Array, answers: Answers) -> Answers:
+        ranks = jnp.minimum(index * _RETRY_ROWS + jnp.arange(_RETRY_ROWS), totals[-1] - 1)
+        runs = jnp.searchsorted(totals, ranks, side="right")
+        later = jnp.cumsum(declined[runs, ::-1], axis=1)
+        within = _RUN - 1 - jnp.argmax(later >= (totals[runs] - ranks)[:, None], axis=1)
+        rows = jnp.minimum(runs * _RUN + within, batch.size - 1)
+        found = solve(batch.select(rows))
+        return jax.tree.map(lambda old, new: old.at[rows].set(new), answers, found)
+
+    return lax.fori_loop(0, -(-totals[-1] // _RETRY_ROWS), redo, answers)

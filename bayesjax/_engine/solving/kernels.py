@@ -75,7 +75,7 @@ def float64_argument(shape: Shape, device: jax.Device | None = None) -> jax.Shap
 @functools.lru_cache(maxsize=2 * MOST_KERNELS)
 def row_function(row: Row, structure: Structure) -> jax.stages.Wrapped:
     """`Row.answer` under `jit`, so that it is traced once for all the kernels that hold it."""
-    return jax.jit(lambda numbers, table=None: row.answer(structure, numbers, table))
+    return jax.jit(lambda numbers: row.answer(structure, numbers))
 
 
 @functools.lru_cache(maxsize=2 * MOST_KERNELS)
@@ -83,7 +83,7 @@ def work_per_row(row: Row, structure: Structure, row_shapes: tuple[Shape, ...]) 
     """The number of operations in a row, which sets how many rows make a block."""
 
     def count() -> int:
-        traced = row_function(row, structure).trace(list(map(float64_argument, row_shapes)), None)
+        traced = row_function(row, structure).trace(list(map(float64_argument, row_shapes)))
         return max(_jax_internals.operation_count(traced), 1)
 
     for store in _stores:

@@ -1,6 +1,7 @@
 """Run rows that are NumPy arrays: in compiled blocks, which threads share out."""
 
 import collections
+import dataclasses
 import math
 import threading
 from collections.abc import Callable, Hashable, Sequence
@@ -15,13 +16,12 @@ from jax.tree_util import PyTreeDef
 
 from ..._numerics.interpolation.piecewise import Grid, PiecewisePolynomial
 from ..._numerics.types import PyTree
-from ..batches import Batch, Shape, Structure
+from ..batches import Batch, Shape, Structure, shape_of
 from ..methods import Answers, Status
 from ..precision import float64_scope
-from ..problems import Row
-from ..records import Record, static
+from ..problems import Lookup, Row, Solver
 from ..threads import share_out
-from .blocks import block_size
+from .blocks import LOOKUP_WORK, block_size
 from .kernels import call, compiled, float64_argument, row_function, work_per_row
 
 T = TypeVar("T")
@@ -29,8 +29,6 @@ T = TypeVar("T")
 _MOST_TABLES = 256
 # A single row of fewer operations runs about as fast however it is compiled.
 _SMALL_WORK = 2**21
-# A look-up has no more operations than this.
-_LOOKUP_WORK = 64
 _tables: collections.OrderedDict[Hashable, PiecewisePolynomial] = collections.OrderedDict()
 _tables_lock = threading.Lock()
 
@@ -40,30 +38,43 @@ class Host(NamedTuple):
 
     device: jax.Device
 
-    def run(self, row: Row, batch: Batch, table: PiecewisePolynomial | None = None) -> Answers:
-        structure, numbers, row_shapes, varying = batch
-        # Single numbers travel as one array, since each transfer costs microseconds.
-        scalars = np.array([x for x in numbers if not getattr(x, "ndim", 0)], np.float64)
-        shared = [x for at, x in enumerate(numbers) if row_shapes[at] and at not in varying]
-        if not varying:
-            kernel = compiled(Block(row, structure, row_shapes, (), 0, None, self.device))
-            return kernel(scalars, shared, [], None).unpack()
-        work = _LOOKUP_WORK if table else work_per_row(row, structure, row_shapes)
-        size = block_size(batch.size, work, self.device)
-        form = table and _table_form(table)
-        kernel = compiled(Block(row, structure, row_shapes, varying, size, form, self.device))
-        return _in_blocks(lambda rows: kernel(scalars, shared, rows, table), batch.columns, size)
-
-    def retry(self, answers: Answers, batch: Batch, solve: Callable[[Batch], Answers]) -> Answers:
-        """Have `solve` answer the rows that were declined."""
-        if not answers.status.any():
-            return answers
+    def run(self, row: Row, batch: Batch) -> Answers:
+        layout = batch.structure, batch.row_shapes, batch.varying
         if not batch.varying:
-            return solve(batch) if answers.status == Status.DECLINED else answers
-        (rows,) = np.nonzero(answers.status == Status.DECLINED)
-        if len(rows):
-            write_rows(answers, rows, solve(batch.select(rows)))
+            kernel = compiled(Block(row, *layout, 0, self.device))
+            packed, packing = kernel(*_shared_numbers(batch), [], None)
+            return packing.unpack(packed)
+        size = block_size(batch.size, work_per_row(row, *layout[:2]), self.device)
+        kernel, shared = compiled(Block(row, *layout, size, self.device)), _shared_numbers(batch)
+        return _in_blocks(lambda rows: kernel(*shared, rows, None), batch.columns, size)
+
+    def look_up(self, lookup: Lookup, table: PiecewisePolynomial, batch: Batch) -> Answers:
+        layout = batch.structure, batch.row_shapes, batch.varying
+        size, shared = block_size(batch.size, LOOKUP_WORK, self.device), _shared_numbers(batch)
+        coefficients, tree = jax.tree.flatten(table.coefficients)
+        kernel = compiled(Block(lookup, *layout, size, self.device, (tree, coefficients[0].shape)))
+
+        def block(rows: list[np.ndarray]) -> Answers:
+            # NumPy finds the declined rows sooner than a second pass in the kernel would.
+            values = jax.tree.map(np.asarray, kernel(*shared, rows, table))
+            declined = np.isnan(jax.tree.leaves(values)[0]).view(np.int8)
+            return Answers(values, declined * np.int8(Status.DECLINED))
+
+        return _in_blocks(block, batch.columns, size)
+
+    def with_retry(self, first: Solver, second: Solver, batch: Batch) -> Answers:
+        """Run `first`, and then `second` on the rows that it declines."""
+        answers = first(batch)
+        if not batch.varying:
+            return second(batch) if int(answers.status) == Status.DECLINED else answers
+        if np.count_nonzero(answers.status):
+            (rows,) = np.nonzero(answers.status == np.int8(Status.DECLINED))
+            if len(rows):
+                write_rows(answers, rows, second(batch.select(rows)))
         return answers
+
+    def in_float64(self) -> "Host":
+        return self
 
     def call(self, function: Callable[..., T], *arguments: PyTree) -> T:
         found = call(function, SingleDeviceSharding(self.device), *arguments)
@@ -83,34 +94,39 @@ class Host(NamedTuple):
         return table
 
 
+def _shared_numbers(batch: Batch) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The single numbers, as one array since each transfer costs microseconds, and the arrays."""
+    if not batch.varying and not any(batch.row_shapes):
+        return np.array(batch.numbers, np.float64), []
+    shared = [x for at, x in enumerate(batch.numbers) if at not in batch.varying]
+    scalars = np.array([x for x in shared if not shape_of(x)], np.float64)
+    return scalars, [x for x in shared if shape_of(x)]
+
+
 def write_rows(answers: Answers, rows: np.ndarray | slice, found: Answers) -> None:
     for old, new in zip(jax.tree.leaves(answers), jax.tree.leaves(found), strict=True):
         old[rows] = new
 
 
-def _table_form(table: PiecewisePolynomial) -> tuple[PyTreeDef, Shape]:
-    leaves, tree = jax.tree.flatten(table.coefficients)
-    return tree, leaves[0].shape
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class _Packing:
+    """How one row's answers lie in a single array, which is quicker to fetch than several."""
 
-
-class _Packed(Record):
-    """One row's answers in a single array."""
-
-    numbers: Array
-    tree: PyTreeDef = static()
-    shapes: tuple[Shape, ...] = static()
+    tree: PyTreeDef
+    shapes: tuple[Shape, ...]
 
     @classmethod
-    def of(cls, answers: Answers) -> "_Packed":
+    def pack(cls, answers: Answers) -> tuple[Array, "_Packing"]:
         leaves, tree = jax.tree.flatten(answers)
         numbers = jnp.concatenate([leaf.astype(float).ravel() for leaf in leaves])
-        return cls(numbers, tree, tuple(leaf.shape for leaf in leaves))
+        return numbers, cls(tree, tuple(leaf.shape for leaf in leaves))
 
-    def unpack(self) -> Answers:
-        numbers = np.array(self.numbers)
+    def unpack(self, packed: Array) -> Answers:
+        numbers = np.asarray(packed)
         if not any(self.shapes):
             return self.tree.unflatten(numbers)
-        parts = np.split(numbers, np.cumsum(list(map(math.prod, self.shapes)))[:-1])
+        parts = np.split(numbers.copy(), np.cumsum(list(map(math.prod, self.shapes)))[:-1])
         return self.tree.unflatten(
             x.reshape(s)[()] for x, s in zip(parts, self.shapes, strict=True)
         )
@@ -119,26 +135,28 @@ class _Packed(Record):
 class Block(NamedTuple):
     """The kernel for `size` rows of a batch, or for a single row if none of its numbers vary."""
 
-    row: Row
+    row: Row | Lookup
     structure: Structure
     row_shapes: tuple[Shape, ...]
     varying: tuple[int, ...]
     size: int
-    table_form: tuple[PyTreeDef, Shape] | None
     device: jax.Device
+    #: For a look-up: the structure and shape of the table's coefficients.
+    table_form: tuple[PyTreeDef, Shape] | None = None
 
     def __call__(
         self, scalars: Array, shared: list[Array], rows: list[Array], table: PyTree
-    ) -> Answers | _Packed:
+    ) -> PyTree:
         singles, arrays, columns = iter(scalars), iter(shared), iter(rows)
         numbers = [
             next(columns if at in self.varying else arrays if shape else singles)
             for at, shape in enumerate(self.row_shapes)
         ]
-        answer = row_function(self.row, self.structure)
         batch = Batch(self.structure, numbers, self.row_shapes, self.varying)
-        answers = batch.map(lambda row: answer(row, table))
-        return answers if self.varying else _Packed.of(answers)
+        if isinstance(row := self.row, Lookup):
+            return batch.map(lambda numbers: row.values(self.structure, numbers, table))
+        answers = batch.map(row_function(row, self.structure))
+        return answers if self.varying else _Packing.pack(answers)
 
     def arguments(self) -> Sequence[PyTree]:
         def argument(*shape: int) -> jax.ShapeDtypeStruct:
@@ -149,7 +167,7 @@ class Block(NamedTuple):
         table = None
         if self.table_form:
             tree, shape = self.table_form
-            grid = Grid(argument(), *[argument().update(dtype=np.int64)] * 2)  # type: ignore[arg-type]
+            grid = Grid(argument(), *[argument().update(dtype=np.int64)] * 2)
             table = PiecewisePolynomial(grid, tree.unflatten([argument(*shape)] * tree.num_leaves))
         return argument(shared.count(())), [argument(*s) for s in shared if s], rows, table
 

@@ -1,9 +1,13 @@
 """The one place that chooses how a batch is computed, and retries the rows that were declined."""
 
 import functools
+import math
 
-from ..batches import Batch
-from ..methods import Answers
+import numpy as np
+
+from ..._numerics.types import Numbers
+from ..batches import Batch, broadcast, shape_of
+from ..methods import Answers, Status
 from ..problems import Problem
 from .in_graph import Graph
 from .kernels import work_per_row
@@ -17,41 +21,57 @@ TABLE_ROWS = 8 * PIECES
 # needs it.
 _TRACED_TABLE_ROWS, _TRACED_PARTIAL_ROWS = 8 * TABLE_ROWS, 2048
 _REPEAT_ROWS = 256
+# Up to this many rows, NumPy has finished before a kernel would have been called.
+_NUMPY_ROWS = 512
+_ALL_OK = np.int8(Status.OK)
 # A row of fewer operations is as quick as a look-up.
 _TRIVIAL_WORK = 48
 
 
+def solve_in_numpy(problem: Problem, inputs: tuple, numbers: list[Numbers]) -> Answers | None:
+    """A few valid rows on the host, if the first method has a form that needs no kernel."""
+    formula = problem.methods[0].in_numpy if problem.methods else None
+    if formula is None or math.prod(broadcast(list(map(shape_of, numbers)))) > _NUMPY_ROWS:
+        return None
+    holds = (each.holds for each in problem.definition.all_requirements(inputs))
+    if not all(each is True or np.all(each) for each in holds):
+        return None
+    values = formula(*inputs)
+    return None if values is None else Answers(values, _ALL_OK)
+
+
 def solve(problem: Problem, batch: Batch, executor: Host | Graph) -> Answers:
     """Compute each distinct row once, from a table if one can serve, and else by a method."""
+    if batch.size < _REPEAT_ROWS:
+        return _by_methods(problem, batch, executor)
+    by_methods = functools.partial(_by_methods, problem, executor=executor)
+    table_rows = TABLE_ROWS if isinstance(executor, Host) else _TRACED_TABLE_ROWS
 
     def work() -> int:
-        row, _ = problem.first_method(1 if batch.size >= TABLE_ROWS else batch.size)
+        tabulate = batch.size >= table_rows and len(batch.varying) < 3
+        row, _ = problem.first_method(1 if tabulate else batch.size)
         return work_per_row(row, batch.structure, batch.row_shapes)
 
-    def tabulated(batch: Batch) -> Answers:
-        least = TABLE_ROWS if isinstance(executor, Host) else _TRACED_TABLE_ROWS
-        if batch.size < least or work() < _TRIVIAL_WORK:
-            return _by_methods(problem, batch, executor)
-        found = table_for(
-            problem, batch, executor, functools.partial(_by_methods, executor=executor)
-        )
-        if found is None:
-            return _by_methods(problem, batch, executor)
-        answers = executor.run(found[0], batch, found[1])
-        return executor.retry(answers, batch, lambda rows: _by_methods(problem, rows, executor))
+    def by_table(batch: Batch) -> Answers:
+        worthwhile = batch.size >= table_rows and work() > _TRIVIAL_WORK
+        if worthwhile and (found := table_for(problem, batch, executor, _by_methods)):
+            look_up = functools.partial(executor.look_up, *found)
+            return executor.with_retry(look_up, by_methods, batch)
+        return by_methods(batch)
 
-    if isinstance(executor, Host) and batch.size >= _REPEAT_ROWS:
-        least_group = TABLE_ROWS if problem.definition.table else batch.size
-        return solve_by_repeats(batch, work, least_group, tabulated) or tabulated(batch)
-    return tabulated(batch)
+    if isinstance(executor, Graph):
+        return by_table(batch)
+    least_group = table_rows if problem.definition.table else batch.size
+    return solve_by_repeats(batch, work, least_group, by_table) or by_table(batch)
 
 
 def _by_methods(problem: Problem, batch: Batch, executor: Host | Graph) -> Answers:
     """Run the quickest method, and give the rows that it declines to the next."""
     traced = isinstance(executor, Graph)
     row, rest = problem.first_method(batch.size, traced and batch.size < _TRACED_PARTIAL_ROWS)
-    answers = executor.run(row, batch)
     # On the host even a complete method hands on its failures, which the general one can explain.
     if rest is None or (traced and row.method and not row.method.partial):
-        return answers
-    return executor.retry(answers, batch, lambda rows: _by_methods(rest, rows, executor))
+        return executor.run(row, batch)
+    return executor.with_retry(
+        lambda rows: executor.run(row, rows), lambda rows: _by_methods(rest, rows, executor), batch
+    )

@@ -13,7 +13,7 @@ from ..._numerics.interpolation.piecewise import Grid, PiecewisePolynomial, piec
 from ..._numerics.types import Numbers, PyTree
 from ..batches import Batch, Shape, Structure, take_apart
 from ..methods import Answers, Configured
-from ..problems import Lookup, Problem, Row, Tabulation
+from ..problems import Lookup, Problem, Tabulation
 from .in_graph import Graph
 from .kernels import float64_argument
 from .on_host import Host
@@ -45,15 +45,15 @@ def table_for(
     problem: Problem,
     batch: Batch,
     executor: Host | Graph,
-    solve: Callable[[Problem, Batch], Answers],
-) -> tuple[Row, PiecewisePolynomial] | None:
+    solve: Callable[[Problem, Batch, Host | Graph], Answers],
+) -> tuple[Lookup, PiecewisePolynomial] | None:
     """The look-up and its table, if the batch allows one. `solve` computes rows directly."""
-    definition, methods, derivatives, finished = problem
+    definition, methods, derivatives, _ = problem
     reduction = _reduction(problem._replace(methods=()), batch.structure, *batch[2:])
     if reduction is None:
         return None
     sample = batch.select(scattered(batch.size, _SAMPLE))
-    numbers = [np.asarray(x, float) if type(x) in (float, int) else x for x in sample.numbers]
+    numbers = [np.float64(x) if type(x) in (float, int) else x for x in sample.numbers]
     grid, shared = executor.call(Configured(_survey, reduction), numbers)
     # The methods for large batches are rougher than a table's checks allow.
     exact = tuple(method for method in methods if method.least_rows == 1)
@@ -61,12 +61,12 @@ def table_for(
 
     def fit() -> PiecewisePolynomial:
         points = executor.call(_points, grid)
-        values = solve(direct, reduction.at(shared, points)).values
+        values = solve(direct, reduction.at(shared, points), executor.in_float64()).values
         settings = reduction, definition.table, bool(derivatives)
         return executor.call(Configured(_fit, settings), grid, shared, values)
 
     table = executor.table((direct, reduction, *grid, *shared), fit)
-    return Row(definition, reduction.lookup, derivatives, finished), table
+    return reduction.lookup, table
 
 
 @functools.lru_cache(maxsize=64)
@@ -85,7 +85,9 @@ def _reduction(
     if any(row_shapes[at] for at in varying) or any(row_shapes[at] for at in moving):
         return None
     if len(varying) == 1:
-        return _Reduction(Lookup(None, varying[0]), structure, varying, structure, row_shapes)
+        return _Reduction(
+            Lookup(definition, None, varying[0]), structure, varying, structure, row_shapes
+        )
     examples = [float64_argument((2,) * (at in varying) + s) for at, s in enumerate(row_shapes)]
     for function in definition.table.reductions:
         found: list[_Reduction] = []
@@ -96,7 +98,7 @@ def _reduction(
             # A derivative is the same in the reduced inputs only if they hold that number as it is.
             kept = all(at < len(new) and new[at] is numbers[at] for at in moving)
             if len(batch.varying) == 1 and kept:
-                lookup = Lookup(function, batch.varying[0])
+                lookup = Lookup(definition, function, batch.varying[0])
                 found.append(
                     _Reduction(lookup, structure, varying, new_structure, batch.row_shapes)
                 )
@@ -109,7 +111,7 @@ def _reduction(
 
 def _survey(reduction: _Reduction, sample: list[Array]) -> tuple[Grid, list[Array]]:
     """A grid that covers the statistic in a sample of rows, and the numbers that all rows share."""
-    reduced = reduction.lookup.reduced(reduction.original.build(sample))
+    reduced = reduction.lookup.reduced(reduction.original.build([x.astype(float) for x in sample]))
     numbers = [jnp.asarray(x, float) for x in take_apart(reduced)[1]]
     return Grid.covering(numbers.pop(reduction.lookup.statistic), PIECES), numbers
 

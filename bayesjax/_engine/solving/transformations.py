@@ -104,9 +104,9 @@ class Evaluation(Float64Operation):
         return list(map(precision.place, jax.tree.leaves(found)))
 
     def lowered(self, devices: int, *operands: Array) -> list[Array]:
-        numbers = [jnp.asarray(x, np.float64) for x in self._numbers(operands)]
+        numbers = list(map(jnp.asarray, self._numbers(operands)))
         batch, shape = Batch.of(jnp, self.structure, numbers, list(map(len, self.row_shapes)))
-        executor = Graph(default_device())
+        executor = Graph(default_device(), self.dtype)
         if devices == 1 or batch.size < devices:
             answers = solve(self.problem, batch, executor)
         else:
@@ -176,7 +176,7 @@ def _one_row(problem: Problem, structure: Structure, row_shapes: tuple[Shape, ..
     row, _ = problem.first_method(1, complete=True)
     with float64_scope(), jax.sharding.use_abstract_mesh(jax.sharding.AbstractMesh((), ())):
         arguments = list(map(float64_argument, row_shapes))
-        return jax.eval_shape(row_function(row, structure), arguments, None)
+        return jax.eval_shape(row_function(row, structure), arguments)
 
 
 def in_shape(answers: Answers, shape: Shape) -> Answers:

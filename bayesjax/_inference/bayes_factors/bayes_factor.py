@@ -137,7 +137,7 @@ def _methods(data: Model | None, prior: Prior | None, hypotheses: Hypotheses) ->
     formulas: Iterable[Method] = ()
     if not is_region(hypotheses.null) and (hypotheses.everywhere or hypotheses.side):
         formulas = data.bayes_factor_methods(prior, hypotheses.null, hypotheses.side)
-    own = [each._replace(function=Configured(_by_formula, each.function)) for each in formulas]
+    own = [Method(Configured(_by_formula, each.function), *each[1:3]) for each in formulas]
     return own or quick_rule_methods(_by_quadrature, prior)
 
 

@@ -10,6 +10,8 @@ do not depend on n.
 """
 
 import functools
+import math
+from types import ModuleType
 from typing import Any
 
 import jax.numpy as jnp
@@ -17,7 +19,8 @@ import numpy as np
 
 from ..._engine.methods import Configured, Method
 from ..._engine.precision import is_traced
-from ..._numerics.elementary import clamp, expm1, log, log1p, magnitude, sinh_cosh
+from ..._numerics import elementary
+from ..._numerics.elementary import clamp, log, log1p, magnitude, sinh_cosh
 from ..._numerics.quadrature.gauss import laguerre_rule, weighted_sum
 from ..._numerics.types import Real
 
@@ -40,7 +43,7 @@ def equal_counts_methods(events1: Real, events2: Real) -> list[Method]:
 def _methods(nodes: int) -> list[Method]:
     # One data set takes the rule for any count, so that a loop over counts compiles once.
     return [
-        Method(Configured(_criterion, nodes), least_rows=2),
+        Method(Configured(_criterion, nodes), least_rows=2, in_numpy=Configured(_in_numpy, nodes)),
         Method(Configured(_criterion, _NODES[-1][1])),
     ]
 
@@ -50,9 +53,24 @@ def _criterion(size: int, data: Any, null: Real) -> Real:
     # Far out, S dwarfs 1/W and d is linear in log r.
     near = clamp(log_r, -40.0, 40.0)
     n, spread = data.events1, sinh_cosh(near / 2)[0] ** 2
+    leading = log1p(spread) + magnitude(log_r - near)
+    return n * leading + remainder(jnp, n, 1 / (1 + spread), size)
+
+
+def _in_numpy(size: int, data: Any, null: Real) -> Real | None:
+    with np.errstate(all="ignore"):
+        r = null * (data.time1 / data.time2)
+        n, spread = data.events1 + 0 * data.events2, (r - 1) * (r - 1) / (4 * r)
+        d = n * np.log1p(spread) + remainder(np, n, 1 / (1 + spread), size)
+    return d if math.isfinite(d.sum() if d.ndim else d) else None  # r may have overflowed
+
+
+def remainder(xp: ModuleType, n: Real, shrink: Real, size: int) -> Real:
+    """d − n·log(1 + S), where `shrink` is 1/(1 + S), on `size` nodes."""
     nodes, weights = laguerre_rule(size)
-    u = jnp.asarray(nodes, float) / n
-    excess = expm1(u)
-    factor = jnp.sqrt(u + u / excess)
-    remainder = weighted_sum(factor * log1p(excess * (1 / (1 + spread))), weights)
-    return n * (log1p(spread) + magnitude(log_r - near) + remainder / weighted_sum(factor, weights))
+    functions, total = (np, np.dot) if xp is np else (elementary, weighted_sum)
+    u = xp.asarray(nodes) / n[..., None]
+    excess = functions.expm1(u)
+    factor = xp.sqrt(u + u / excess)
+    terms = factor * functions.log1p(excess * shrink[..., None])
+    return n * total(terms, weights) / total(factor, weights)

@@ -80,7 +80,7 @@ def _fitting_matrix() -> np.ndarray:
 
 
 class PiecewisePolynomial(NamedTuple):
-    """It gives NaN outside its grid, and in pieces that missed their tolerance."""
+    """All its results are NaN outside its grid, and in pieces where one missed its tolerance."""
 
     grid: Grid
     #: For each of the function's results: a row for each piece, and a last row of NaN.
@@ -95,15 +95,18 @@ class PiecewisePolynomial(NamedTuple):
         Errors are relative to the larger of `floor` and the largest result in the piece.
         """
         fit = functools.partial(_fit, tolerance=tolerance, floor=floor, usable=usable)
-        return cls(grid, jax.tree.map(fit, values))
+        fitted = jax.tree.map(fit, values)
+        missed = sum(jnp.isnan(each[:, :1]) for each in jax.tree.leaves(fitted))
+        return cls(grid, jax.tree.map(lambda each: jnp.where(missed, jnp.nan, each), fitted))
 
     def __call__(self, x: Array) -> PyTree:
         offset, start, shift = self.grid
         rank, shift = (_rank(x, offset) - start).astype(jnp.uint64), shift.astype(jnp.uint64)
+        last = len(jax.tree.leaves(self.coefficients)[0]) - 1
+        piece = jnp.minimum(rank >> shift, last).astype(jnp.int32)
         within = _from_bits((rank << (64 - shift)) >> np.uint64(64 - _MANTISSA_BITS) | _ONE) - 1.5
 
         def evaluate(coefficients: Array) -> Array:
-            piece = jnp.minimum(rank >> shift, len(coefficients) - 1).astype(jnp.int32)
             terms = coefficients.at[piece].get(
                 mode="promise_in_bounds", wrap_negative_indices=False
             )
@@ -112,7 +115,12 @@ class PiecewisePolynomial(NamedTuple):
                 total = total * within + terms[..., power]
             return total
 
-        return jax.tree.map(evaluate, self.coefficients)
+        # On a CPU a look-up is scalar code. The branch keeps XLA from fusing all else into it.
+        return lax.cond(
+            shift > 0,
+            lambda: jax.tree.map(evaluate, self.coefficients),
+            lambda: jax.tree.map(lambda _: within, self.coefficients),
+        )
 
 
 def piece_ends(values: Array) -> tuple[Array, Array]:
