@@ -4,7 +4,7 @@ import datetime
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 import jax
@@ -24,6 +24,7 @@ T = TypeVar("T")
 #: Under this key, a record made from pandas objects keeps their index. It is no field.
 INDEX = "_index"
 _PLAIN = frozenset([float, int, np.float64, np.ndarray, str, bool, type(None)])
+_UNLABELLED = (float, int, np.ndarray)
 _TIMES = (datetime.timedelta, datetime.date, np.timedelta64, np.datetime64)
 
 
@@ -79,6 +80,14 @@ def index_of(value: object) -> "pd.Index | None":
         return value.__dict__.get(INDEX)
     pandas = sys.modules.get("pandas")  # If it is not imported, this is no pandas object.
     return value.index if pandas and isinstance(value, pandas.Series | pandas.DataFrame) else None
+
+
+def any_labelled(values: Iterable[object]) -> bool:
+    for value in values:  # noqa: SIM110
+        # Most calls have only numbers, arrays and models, and microseconds count.
+        if not isinstance(value, _UNLABELLED) and index_of(value) is not None:
+            return True
+    return False
 
 
 def aligned(named: Mapping[str, T]) -> tuple[dict[str, T], "pd.Index | None"]:
@@ -141,7 +150,7 @@ def by_label(verb: Callable[P, T]) -> Callable[P, T]:
 
     @functools.wraps(verb)
     def call(*arguments: P.args, **named: P.kwargs) -> T:
-        if all(index_of(value) is None for value in (*arguments, *named.values())):
+        if not any_labelled((*arguments, *named.values())):
             return verb(*arguments, **named)
         bound = signature.bind(*arguments, **named)
         values, index = aligned(bound.arguments)

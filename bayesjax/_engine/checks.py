@@ -12,7 +12,7 @@ import numpy as np
 
 from .._jax_internals import Tracer
 from .._numerics.types import Real
-from .arguments import aligned, as_real, index_of, with_index
+from .arguments import aligned, any_labelled, as_real, with_index
 from .batches import NUMBERS, split_shape
 from .errors import InputError
 from .precision import float64_scope, is_on_host, is_traced, to_host
@@ -108,7 +108,7 @@ def _checkable(tree: T) -> T:
 def _extremes(values: np.ndarray) -> list[Real]:
     """Quicker than a mask, and NaN shows too. All cores read a long array, in pieces."""
     if values.size < 8 * _PIECE or not values.flags.c_contiguous:
-        return [values.min(), values.max()]
+        return [float(np.minimum.reduce(values, None)), float(np.maximum.reduce(values, None))]
     flat = values.ravel()
     ends: list[float] = []
 
@@ -175,24 +175,31 @@ class Checked(Record):
     """A record whose `quantity` fields are converted to numbers, broadcast and stay in range."""
 
     def __post_init__(self) -> None:
-        fields, quantities, shapes = self.__dict__, self.quantities(), {}
-        if any(index_of(value) is not None for value in fields.values()):
+        fields, own_axes, shapes = self.__dict__, self._axes(), {}
+        if any_labelled(fields.values()):
             self._align()
-        for name, bounds in quantities.items():
+        for name, bounds in self.quantities().items():
             value = fields[name] = bounds.accept(name, fields[name])
-            if axes := self._axes().get(name):
-                if value.ndim < axes:
-                    meaning = self.__dataclass_fields__[name].metadata["meaning"]
-                    kind = "a list" if axes == 1 else f"an array with {axes} axes"
-                    raise ValueError(f"{name} must be {kind}: {meaning}")
-                shapes[name] = split_shape(value, axes)[0]
+            if name in own_axes:
+                shapes[name] = self._batch_shape_of(name, own_axes[name])
             elif value.ndim:
                 shapes[name] = value.shape
         if len(shapes) > 1:
             _broadcast(shapes)
-        if type(self).constraints is not Checked.constraints and not is_traced(self):
+        if type(self).constraints is Checked.constraints:
+            return
+        if not any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(self)):
+            enforce(self.constraints())
+        elif not is_traced(self):
             with float64_scope():
                 enforce(_checkable(self).constraints())
+
+    def _batch_shape_of(self, name: str, axes: int) -> tuple[int, ...]:
+        if self.__dict__[name].ndim < axes:
+            meaning = self.__dataclass_fields__[name].metadata["meaning"]
+            kind = "a list" if axes == 1 else f"an array with {axes} axes"
+            raise ValueError(f"{name} must be {kind}: {meaning}")
+        return split_shape(self.__dict__[name], axes)[0]
 
     def _align(self) -> None:
         """Pair pandas objects by label: those that run over the rows, and those within a row."""

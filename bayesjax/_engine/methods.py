@@ -22,7 +22,8 @@ class Method(NamedTuple):
         function: It takes the same inputs, and is defined at the top level of a module.
         partial: Whether it may decline a row, with `only_if`. The next method then takes that.
         least_rows: The number of rows from which it is worth compiling.
-        in_numpy: The same formula for a few rows at once, in NumPy. It may return None.
+        in_numpy: The same formula for a few rows at once, in NumPy. It returns None if it
+            cannot answer them all, as when one is invalid.
     """
 
     function: RowFunction

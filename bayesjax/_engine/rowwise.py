@@ -24,18 +24,25 @@ class Rowwise(Definition):
 
     def __call__(self, *inputs: PyTree) -> PyTree:
         """The values. A row with no answer raises a `RowError`, or is NaN if it is traced."""
-        values, status = self.answers(*inputs)
+        methods = self._methods_for(inputs)
+        if (values := solve_in_numpy(self, methods, inputs)) is not None:
+            return values
+        values, status = self._solve(methods, inputs)
         if not isinstance(status, Tracer) and _any(status):
             self._refuse(inputs, np.asarray(status))
         return values
 
     def answers(self, *inputs: PyTree) -> Answers:
         """The values and each row's `Status`. No row raises."""
+        return self._solve(self._methods_for(inputs), inputs)
+
+    def _methods_for(self, inputs: tuple) -> tuple[Method, ...]:
+        return tuple(self.methods(*inputs)) if self.methods else ()
+
+    def _solve(self, methods: tuple[Method, ...], inputs: tuple) -> Answers:
         structure, numbers, own_axes = take_apart(inputs)
-        problem = Problem(self, tuple(self.methods(*inputs)) if self.methods else ())
+        problem = Problem(self, methods)
         precision = HOST if NUMBERS.issuperset(map(type, numbers)) else Precision.of(numbers)
-        if precision is HOST and (found := solve_in_numpy(problem, inputs, numbers)):
-            return found
         if not precision.traced:
             found = solve_concrete(problem, structure, numbers, own_axes, precision)
             if precision is HOST:

@@ -127,15 +127,15 @@ def test_a_bad_jax_array_raises_with_its_index():
 
 
 def test_new_batch_sizes_counts_and_nulls_compile_nothing(compilations):
-    def run(size, count):
-        data = bj.Binomial(successes=np.arange(size) % count, trials=count)
-        return bj.bayes_factor(data, 1 / count).log_bf10
+    def run(size):
+        data = bj.NormalMean(mean=np.linspace(0, 1, size), n=size + 2, sigma=1)
+        return len(bj.brc(data, 1 / size).statistic)
 
     with compilations() as first:
         jax.jit(lambda x: x + 1)(np.float32(0))
-        [run(size, size + 2) for size in (2, 900, 200_000)]
+        list(map(run, 4 ** np.arange(10)))
     with compilations() as later:
-        sizes = [len(run(size, size + 3)) for size in (1, 3, 1000, 50_001, 333_333)]
+        sizes = list(map(run, (1, 3, 1000, 50_001, 333_333)))
     assert sizes == [1, 3, 1000, 50_001, 333_333]
     assert first
     assert not later

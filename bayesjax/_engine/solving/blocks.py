@@ -13,7 +13,7 @@ _LARGEST_ON_CPU = 2**16
 # Kernels with blocks of this many rows compile in a moment, so they can come in many sizes.
 _LIGHT = 2**15
 _SMALLEST_LIGHT = 128
-_LARGEST_ON_ACCELERATOR = 2**24
+_SMALL_ON_ACCELERATOR, _LARGEST_ON_ACCELERATOR = 2**12, 2**24
 # No operation keeps more than its result, a float64, and most keep nothing once they are fused.
 _BYTES_PER_OPERATION = 8
 _UNKNOWN_MEMORY = 2**33
@@ -34,8 +34,8 @@ def block_size(rows: int, work: int, device: jax.Device) -> int:
     size = largest_block(work, device)
     if device.platform != "cpu":
         # With four blocks or more, the overlap adds at most a quarter.
-        while size > max(rows // 4, 4096):
-            size //= 8
+        while size > (_SMALL_ON_ACCELERATOR if rows <= _SMALL_ON_ACCELERATOR else rows // 4):
+            size //= 4
     elif size < _LIGHT:
         size = size if rows >= 32 * size else max(size // 8, 1)
     else:

@@ -3,12 +3,14 @@
 import functools
 import math
 
+import jax
 import numpy as np
 
-from ..._numerics.types import Numbers
-from ..batches import Batch, broadcast, shape_of
-from ..methods import Answers, Status
-from ..problems import Problem
+from ..._numerics.types import PyTree
+from ..batches import Batch, broadcast
+from ..checks import enforce
+from ..methods import Answers, Method
+from ..problems import Definition, Problem
 from .in_graph import Graph
 from .kernels import work_per_row
 from .on_host import Host
@@ -23,21 +25,26 @@ _TRACED_TABLE_ROWS, _TRACED_PARTIAL_ROWS = 8 * TABLE_ROWS, 2048
 _REPEAT_ROWS = 256
 # Up to this many rows, NumPy has finished before a kernel would have been called.
 _NUMPY_ROWS = 512
-_ALL_OK = np.int8(Status.OK)
 # A row of fewer operations is as quick as a look-up.
 _TRIVIAL_WORK = 48
 
 
-def solve_in_numpy(problem: Problem, inputs: tuple, numbers: list[Numbers]) -> Answers | None:
-    """A few valid rows on the host, if the first method has a form that needs no kernel."""
-    formula = problem.methods[0].in_numpy if problem.methods else None
-    if formula is None or math.prod(broadcast(list(map(shape_of, numbers)))) > _NUMPY_ROWS:
+def solve_in_numpy(
+    definition: Definition, methods: tuple[Method, ...], inputs: tuple
+) -> PyTree | None:
+    """A few rows on the host, if the first method has a form that needs no kernel."""
+    if not (methods and (formula := methods[0].in_numpy)):
         return None
-    holds = (each.holds for each in problem.definition.all_requirements(inputs))
-    if not all(each is True or np.all(each) for each in holds):
+    shapes = []
+    for leaf in jax.tree_util.default_registry.flatten(inputs)[0]:
+        if type(leaf) is np.ndarray and leaf.dtype == np.float64:
+            shapes.append(leaf.shape)
+        elif type(leaf) is not np.float64:
+            return None
+    if shapes and math.prod(broadcast(shapes)) > _NUMPY_ROWS:
         return None
-    values = formula(*inputs)
-    return None if values is None else Answers(values, _ALL_OK)
+    enforce(definition.requirements(*inputs) if definition.requirements else ())
+    return formula(*inputs)
 
 
 def solve(problem: Problem, batch: Batch, executor: Host | Graph) -> Answers:

@@ -13,7 +13,7 @@ from jax.sharding import NamedSharding, PartitionSpec
 
 from ..._jax_internals import Float64Operation, Tracer
 from ..._numerics.types import Numbers
-from ..batches import Batch, Shape, Structure, broadcast, split_shape
+from ..batches import Batch, Shape, Structure, broadcast, shape_of, split_shape
 from ..methods import Answers, Configured
 from ..precision import Precision, default_device, float64_scope, is_on_host
 from ..problems import Problem
@@ -155,7 +155,7 @@ class Evaluation(Float64Operation):
         ]
         rank = len(self._batch_shape(examples))  # type: ignore[arg-type]
         for index, at in enumerate(self._positions()):
-            missing = 1 + rank + len(self.row_shapes[at]) - mapped[index].ndim
+            missing = 1 + rank + len(self.row_shapes[at]) - len(shape_of(mapped[index]))
             if axes[index] is not None and missing:
                 mapped[index] = jnp.expand_dims(mapped[index], range(1, 1 + missing))
         return self.bind(*mapped)

@@ -59,18 +59,19 @@ def _criterion(size: int, data: Any, null: Real) -> Real:
 
 def _in_numpy(size: int, data: Any, null: Real) -> Real | None:
     with np.errstate(all="ignore"):
-        r = null * (data.time1 / data.time2)
-        n, spread = data.events1 + 0 * data.events2, (r - 1) * (r - 1) / (4 * r)
+        root = null**0.5 * (data.time1**0.5 / data.time2**0.5)
+        n, spread = data.events1 + 0 * data.events2, (root - 1 / root) ** 2 / 4
         d = n * np.log1p(spread) + remainder(np, n, 1 / (1 + spread), size)
-    return d if math.isfinite(d.sum() if d.ndim else d) else None  # r may have overflowed
+    return d if math.isfinite(d.sum() if d.ndim else d) else None
 
 
 def remainder(xp: ModuleType, n: Real, shrink: Real, size: int) -> Real:
     """d − n·log(1 + S), where `shrink` is 1/(1 + S), on `size` nodes."""
     nodes, weights = laguerre_rule(size)
     functions, total = (np, np.dot) if xp is np else (elementary, weighted_sum)
-    u = xp.asarray(nodes) / n[..., None]
+    n, shrink = (x[..., None] if x.ndim else x for x in (n, shrink))
+    u = xp.asarray(nodes) / n
     excess = functions.expm1(u)
     factor = xp.sqrt(u + u / excess)
-    terms = factor * functions.log1p(excess * shrink[..., None])
-    return n * total(terms, weights) / total(factor, weights)
+    terms = n * factor * functions.log1p(excess * shrink)
+    return total(terms, weights) / total(factor, weights)
