@@ -16,7 +16,9 @@ from ._engine.precision import apply
 from ._models.count_laws import BinomialLaw, PoissonLaw
 from ._models.nuisance import as_nuisance_prior, integrate_out
 from ._models.protocol import COUNT, SAMPLE_SIZE, ClassicalBound, Model, Parameter
-from ._models.samples import observations
+from ._models.raw.arguments import observations
+from ._models.raw.columns import EVENT, EXPOSURE, Column, RawData
+from ._models.raw.samples import Sample
 from ._models.studies import CountStudy, ScalarStudy, Study
 from ._numerics.distributions.tails import beta_tails, gamma_tails
 from ._numerics.types import Anchor
@@ -26,6 +28,8 @@ __all__ = [
     "COUNT",
     "COUNTING_NUMBERS",
     "EFFECTS",
+    "EVENT",
+    "EXPOSURE",
     "FINITE",
     "FRACTION",
     "NON_NEGATIVE",
@@ -38,12 +42,15 @@ __all__ = [
     "BinomialLaw",
     "Bounds",
     "ClassicalBound",
+    "Column",
     "CountStudy",
     "Method",
     "Model",
     "Parameter",
     "PoissonLaw",
+    "RawData",
     "Requirement",
+    "Sample",
     "ScalarStudy",
     "Study",
     "apply",

@@ -2,9 +2,10 @@
 
 import math
 
+from .._analysis.checks.base import ModelCheck
 from .._inference.bayes_factors.odds import show_ratio
 from .._tables.choices import quoted
-from .findings import Findings
+from .findings import Findings, checks_in
 from .question import Question
 
 _SUBSTANTIAL = math.log(3)
@@ -99,14 +100,12 @@ def _not_proved(found: Findings, question: Question) -> str | None:
 
 
 def _contradictions(found: Findings) -> list[str]:
-    shapes = [
-        f"{quoted(group['name'])} (Weibull shape {group['exponential_check']['shape']:.3g})"
-        for group in found["groups"]
-        if group.get("exponential_check", {}).get("contradicted")
-    ]
-    causes = [f"the lifetimes are not exponential in {' and '.join(shapes)}"] * bool(shapes)
-    if found.get("variance_check", {}).get("contradicted"):
-        causes.append("the two groups' variances differ")
+    failed: dict[type[ModelCheck], dict[str, Findings]] = {}
+    for owner in (*found["groups"], found):
+        for check in checks_in(owner):
+            if check["contradicted"]:
+                failed.setdefault(check.kind, {})[quoted(owner.get("name", ""))] = check
+    causes = [kind.cause(results) for kind, results in failed.items()]
     return [
         f"The data contradict the model: {cause}. Do not rely on these results." for cause in causes
     ]

@@ -5,19 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from .._analysis.checks.equal_variances import check_deviations
-from .._analysis.checks.exponential import ExponentialCheck, check_samples
+from .._analysis.checks.base import ModelCheck
+from .._analysis.checks.declared import run_checks
 from .._inference.results import Result
 from .._models.protocol import Model
-from .._tables.forms import form_of
+from .._tables.row_errors import Partial
 from .assumptions import DESIGNS, has_field
 from .censoring import require_design
 from .inputs import Input
 from .question import Question
-from .verbs import VERBS, Outcome, PValue, Settings, run_verb
+from .verbs import VERBS, PValue, Settings, run_verb
 
 #: What is known of one data set: plain numbers and text, under the names that --json prints.
 Findings = dict[str, Any]
+
+
+class CheckFindings(dict[str, float]):
+    """One check's numbers, which print as any others do. Its class can put them into words."""
+
+    kind: type[ModelCheck]
 
 
 def analyse(
@@ -27,7 +33,7 @@ def analyse(
     # Most of a verb's time is spent compiling or loading kernels, which can overlap.
     with ThreadPoolExecutor(len(VERBS) + 2) as pool:
         asking = pool.submit(require_design, question, given, settings.threshold)
-        checking = pool.submit(_check_assumption, given)
+        checking = pool.submit(_check_assumptions, given)
         running = {name: pool.submit(run_verb, name, given, question, settings) for name in VERBS}
         found = _described(given)
         tested = [each for each in found if not each["skipped"]]
@@ -36,8 +42,9 @@ def analyse(
     if results["bayes_factor"] is None:
         raise ValueError(tested[0]["unavailable"]["bayes_factor"])
     _add_fields(given.data, tested)
-    _add_assumption(checking.result(), found)
-    return found, results | {"assumption": checking.result()}
+    for check in checking.result():
+        _add_check(check, found)
+    return found, results | {"checks": checking.result()}
 
 
 def _described(given: Input) -> list[Findings]:
@@ -56,17 +63,19 @@ def _described(given: Input) -> list[Findings]:
     ]
 
 
-def _add_outcome(name: str, outcome: Outcome, tested: list[Findings]) -> Result | None:
-    """Enter a verb's outcome in the findings, and return its first result."""
+def _add_outcome(name: str, outcome: Partial[Result], tested: list[Findings]) -> Result | None:
+    """Enter a verb's outcome in the findings, and return its result."""
     for row, reason in outcome.reasons.items():
         tested[row]["unavailable"][name] = reason
-    for rows, result in outcome.parts:
-        for row, values in zip(rows.tolist(), _transposed(result.to_arrays()), strict=True):
-            tested[row][name] = values["value"] if isinstance(result, PValue) else values
-        if chance := getattr(result, "reliability", None):
-            for row, values in zip(rows.tolist(), _transposed(chance.to_arrays()), strict=True):
-                tested[row]["reliability"] = values
-    return outcome.parts[0][1] if outcome.parts else None
+    rows, result = outcome.rows.tolist(), outcome.result
+    if result is None:
+        return None
+    for row, values in zip(rows, _transposed(result.to_arrays()), strict=True):
+        tested[row][name] = values["value"] if isinstance(result, PValue) else values
+    if chance := getattr(result, "reliability", None):
+        for row, values in zip(rows, _transposed(chance.to_arrays()), strict=True):
+            tested[row]["reliability"] = values
+    return result
 
 
 def _transposed(columns: dict[str, Any]) -> list[dict[str, Any]]:
@@ -84,21 +93,18 @@ def _add_fields(data: Model, tested: list[Findings]) -> None:
             each["data"]["fixed_time"], each["design"] = flag, DESIGNS[flag]
 
 
-def _check_assumption(given: Input) -> Result | None:
-    """Check the model wherever the input allows it."""
-    if given.reading and form_of(type(given.data)).takes("event"):
-        rows = given.reading.observations
-        return check_samples(rows.value, rows.companion, rows.cell, rows.shape)
-    if "sd" in given.summaries and given.summaries["sd"].shape[1] == 2:
-        (sd1, sd2), (n1, n2) = given.summaries["sd"].T, given.summaries["n"].T
-        return check_deviations(sd1, n1, sd2, n2)
-    return None
+def _check_assumptions(given: Input) -> list[ModelCheck]:
+    samples = given.reading.as_modelled if given.reading else []
+    return run_checks(type(given.data), samples, given.statistics)
 
 
-def _add_assumption(check: Result | None, found: list[Findings]) -> None:
-    if check is None:
-        return
-    by_group = isinstance(check, ExponentialCheck)
-    owners = [group for each in found for group in each["groups"]] if by_group else found
+def _add_check(check: ModelCheck, found: list[Findings]) -> None:
+    owners = [group for each in found for group in each["groups"]] if check.by_group else found
     for owner, values in zip(owners, _transposed(check.to_arrays()), strict=True):
-        owner["exponential_check" if by_group else "variance_check"] = values
+        owner[check.key] = CheckFindings(values)
+        owner[check.key].kind = type(check)
+
+
+def checks_in(owner: Findings) -> list[CheckFindings]:
+    """The checks of a data set, or of one of its groups."""
+    return [each for each in owner.values() if isinstance(each, CheckFindings)]

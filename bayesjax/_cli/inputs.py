@@ -9,14 +9,18 @@ import numpy as np
 import typer
 
 from .._models.protocol import Model
+from .._models.raw.columns import Summary
 from .._tables.choices import Choices, as_list, flag
-from .._tables.forms import PARTICULAR_OPTIONS, Summaries, form_of
+from .._tables.forms import PARTICULAR_OPTIONS, Form
 from . import assumptions
 from .commands import field_options, option, refuse_strays, stated
 from .parsing import parse_number
 
 if TYPE_CHECKING:
     from .._tables.reading import Reading
+
+#: Each statistic, with a row for each level and a column for each group.
+Summaries = dict[str, np.ndarray]
 
 _FILES, _SUMMARIES = "Data in files", "Data as summaries"
 _TEXT, _NUMBER = str | None, float | None
@@ -91,18 +95,20 @@ class Input:
 
     @property
     def paired(self) -> bool:
-        return len(self.groups) == 2 and form_of(type(self.data)).takes("pair")
+        return len(self.groups) == 2 and self.data.raw_data.paired
 
     def meaning(self) -> str:
         """The parameter in words, with the groups' names."""
-        words = self.data.parameter.describe(*self.groups)
-        if not form_of(type(self.data)).takes("mu"):
-            return words
-        subject = f"mean of ({' − '.join(self.groups)})" if self.paired else "mean"
-        offset = f" − {self.choices.mu:.10g}".replace("− -", "+ ") if self.choices.mu else ""
-        return words.replace("mean − mu", subject).replace(
-            ", in standard", f"{offset}, in standard"
-        )
+        return self.data.parameter_in_words(self.groups, **self.choices.settings)
+
+    @property
+    def statistics(self) -> list[Summary]:
+        """Each group's statistics, with a row for each level."""
+        if self.reading:
+            return self.reading.statistics
+        count = len(self.groups)
+        by_group = {name: x for name, x in self.summaries.items() if x.shape[1] == count}
+        return [{name: x[:, group] for name, x in by_group.items()} for group in range(count)]
 
 
 def data_options(model: type[Model], by: bool = True) -> list[inspect.Parameter]:
@@ -120,8 +126,12 @@ def data_options(model: type[Model], by: bool = True) -> list[inspect.Parameter]
         if name not in model.quantities()
     ]
     reading = [_reading_option(model, name) for name in _READING if by or name != "by"]
+    reading += [
+        option(name, _TEXT, f"The column of {each.meaning}.", metavar="COL", rich_help_panel=_FILES)
+        for name, each in Form.of(model).own_columns.items()
+    ]
     argument = inspect.Parameter("files", keyword, annotation=annotation, default=None)
-    summaries = [each for each in summaries if each.name not in _READING]
+    summaries = [each for each in summaries if each.name not in [x.name for x in reading]]
     assumed = assumptions.design_options(model) + assumptions.nuisance_options(model)
     return [argument, *reading, *summaries, *assumed]
 
@@ -131,7 +141,7 @@ def _reading_option(model: type[Model], name: str) -> inspect.Parameter:
     if name in model.quantities() and kind is _TEXT:
         metavar, text = "COL|NUMBER", f"{text} With no file, the total {name}."
     # An option of another model is hidden, but known, so that the reader can explain it.
-    hidden = name in PARTICULAR_OPTIONS and not form_of(model).takes(name)
+    hidden = name in PARTICULAR_OPTIONS and not Form.of(model).takes(name)
     default = False if kind is bool else None
     return option(name, kind, text, default, metavar=metavar, hidden=hidden, rich_help_panel=_FILES)
 
@@ -159,11 +169,13 @@ def obtain(model: type[Model], options: dict[str, Any]) -> Input:
 
 def _from_files(model: type[Model], files: list[Path], options: dict[str, Any]) -> Input:
     # Summaries and planned studies need not wait for Arrow to load.
+    from .._tables.cells.text import is_number
     from .._tables.reading import read_sources
-    from .._tables.text import is_number
 
-    refuse_strays(options, _READING, "is a summary: give a file or summaries, not both")
-    choices = Choices(**options)
+    form = Form.of(model)
+    allowed = *_READING, *form.own_columns, *form.settings
+    refuse_strays(options, allowed, "is a summary: give a file or summaries, not both")
+    choices = form.choices(options)
     reading = read_sources(model, files, choices)
     # "The mean of 2" would be unclear, so a group that is a number is called "sex 2".
     kind = reading.columns.get("group", ["group"])[0]
@@ -185,17 +197,17 @@ def _from_summaries(model: type[Model], options: dict[str, Any]) -> Input:
         ways = (" ".join(map(flag, each)) for each in (fields, published) if each)
         found = f", but got {' '.join(map(flag, numbers))}" if numbers else ""
         raise ValueError(f"give a FILE, or exactly {', or '.join(ways)}{found}")
-    choices = Choices(mu=numbers.pop("mu", None), groups=names)
+    choices = Form.of(model).choices({"mu": numbers.pop("mu", None), "groups": names})
     return Input(data, _group_names(model, choices), _by_group(numbers), choices)
 
 
 def _group_names(model: type[Model], choices: Choices) -> list[str]:
-    count = min(form_of(model).groups)
+    count = min(Form.of(model).groups)
     names = as_list(choices.groups) or [f"group {index + 1}" for index in range(count)]
     if len(names) != count:
         raise ValueError(f"--groups must name {count} for this model, but names {len(names)}")
     return (
-        ["x", "y"] if form_of(model).takes("pair") and count == 2 and not choices.groups else names
+        ["x", "y"] if Form.of(model).takes("pair") and count == 2 and not choices.groups else names
     )
 
 

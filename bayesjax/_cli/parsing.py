@@ -62,17 +62,12 @@ def parse_alternative(text: str | None) -> Any:
 
 def parse_prior(text: str | None, flag: str = "--prior") -> Any:
     """A call such as beta-prime(1, 1, scale=2). Its arguments are read as literals, never run."""
-    try:
-        return None if text is None else _prior(text)
-    except ValueError as error:
-        raise ValueError(str(error).replace("--prior", flag, 1)) from None
-
-
-def _prior(text: str) -> Any:
+    if text is None:
+        return None
     name, _, rest = text.partition("(")
-    family = _family(name)
+    family = _family(flag, name)
     if family is priors.Discrete and (ends := re.fullmatch(r"\s*(\d+)\s*:\s*(\d+)\s*\)\s*", rest)):
-        return _equally_likely(int(ends[1]), int(ends[2]))
+        return _equally_likely(flag, int(ends[1]), int(ends[2]))
     signature = inspect.signature(family)
     try:
         call: Any = ast.parse(f"prior({rest}".replace("−", "-"), mode="eval").body
@@ -84,11 +79,11 @@ def _prior(text: str) -> Any:
             arguments = {key: float(value) for key, value in arguments.items()}
     except (SyntaxError, ValueError, TypeError, AttributeError, OverflowError, RecursionError):
         form = f"{kebab(family.__name__)}({', '.join(signature.parameters)})"
-        raise ValueError(f"--prior must be {form} with numbers, but is {text!r}") from None
+        raise ValueError(f"{flag} must be {form} with numbers, but is {text!r}") from None
     try:
         return family(**arguments)
     except ValueError as error:
-        raise ValueError(f"--prior {text}: {error}") from None
+        raise ValueError(f"{flag} {text}: {error}") from None
 
 
 def show_hypothesis(symbol: str, hypothesis: Any) -> str:
@@ -115,20 +110,20 @@ def show_alternative(symbol: str, null: Any, alternative: Any) -> str:
     )
 
 
-def _family(name: str) -> Any:
+def _family(flag: str, name: str) -> Any:
     python_only = ("Density", "Mixture", "Prior")
     families = {each.lower(): each for each in priors.__all__ if each not in python_only}
     found = families.get(re.sub(r"[-_\s]", "", name).lower())
     if found is None:
         known = ", ".join(map(kebab, families.values()))
         raise ValueError(
-            f"--prior must be one of {known}, with its parameters in brackets, but is {name!r}"
+            f"{flag} must be one of {known}, with its parameters in brackets, but is {name!r}"
         )
     return getattr(priors, found)
 
 
-def _equally_likely(first: int, last: int) -> priors.Discrete:
+def _equally_likely(flag: str, first: int, last: int) -> priors.Discrete:
     count = last - first + 1
     if not 0 < count <= MOST_DISCRETE_VALUES:
-        raise ValueError(f"--prior must list 1 to {MOST_DISCRETE_VALUES:,} values, not {count:,}")
+        raise ValueError(f"{flag} must list 1 to {MOST_DISCRETE_VALUES:,} values, not {count:,}")
     return priors.Discrete(float(first) + np.arange(count), np.ones(count))

@@ -3,14 +3,16 @@
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .. import plot, priors
-from .._tables.forms import form_of
 from ..plot._grids import width_name
 from .inputs import Input
 from .output import plot_file
 from .question import Question
+
+if TYPE_CHECKING:
+    from .._tables.reading import Reading
 
 Panel = Callable[..., Any]
 
@@ -43,15 +45,20 @@ def panels_of_test(given: Input, question: Question, threshold: float | None) ->
         panels.append(functools.partial(plot.prior_and_posterior, *asked, groups=given.groups))
         if width_name(prior):
             panels.append(prior_panel(given, question))
-    samples = given.reading.samples() if given.reading else {}
-    if samples and form_of(question.model).takes("event"):
-        panels.append(functools.partial(_survival, samples))
-    elif len(samples) == 2 and "sd" in given.summaries and not given.paired:
-        values = [values for values, _ in samples.values()]
-        panels.append(functools.partial(plot.spreads, *values, groups=given.groups))
+    if given.reading:
+        drawn = [_CHECK_PANELS[x] for x in given.data.raw_data.checks if x in _CHECK_PANELS]
+        panels += [functools.partial(each, given.reading, given.groups) for each in drawn]
     return panels
 
 
-def _survival(samples: dict[str, Any], ax: Any) -> None:
-    for name, (times, failed) in samples.items():
+def _survival(reading: "Reading", groups: list[str], ax: Any) -> None:
+    for name, (times, failed) in reading.samples().items():
         plot.kaplan_meier(times, failed, label=name, ax=ax)
+
+
+def _spreads(reading: "Reading", groups: list[str], ax: Any) -> None:
+    plot.spreads(*(values for values, _ in reading.samples().values()), groups=groups, ax=ax)
+
+
+#: The picture that goes with each check that a model may declare.
+_CHECK_PANELS: dict[object, Panel] = {"exponential": _survival, "equal_variances": _spreads}

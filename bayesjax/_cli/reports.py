@@ -6,7 +6,7 @@ import jax
 
 from .._inference.bayes_factors.odds import show_ratio
 from .conclusions import conclude, remarks
-from .findings import Findings
+from .findings import Findings, checks_in
 from .inputs import Input
 from .printing import Fields, print_fields, print_table, say, show
 from .question import Question
@@ -35,7 +35,7 @@ def print_report(
             ("", ""),
             *((_HEADINGS[name], _result(name, given, question, found, results)) for name in VERBS),
             *_reliability(given, found),
-            *_checks(given, results["assumption"]),
+            *(field for check in results["checks"] for field in _checks(given, check)),
             ("", ""),
             ("Conclusion", " ".join(conclude(found, question))),
         ]
@@ -83,8 +83,6 @@ def _reliability(given: Input, found: Findings) -> Fields:
 
 
 def _checks(given: Input, check: Any) -> Fields:
-    if check is None:
-        return []
     each = [jax.tree.map(lambda x, at=at: x.flat[at], check) for at in range(check.p_value.size)]
     names = [f"{name}: " for name in given.groups] if len(each) > 1 else [""]
     return [("Model check", name + one.report()) for name, one in zip(names, each, strict=True)]
@@ -110,8 +108,8 @@ def _of_groups(found: list[Findings]) -> dict[str, list[Any]]:
         groups = [each["groups"][place] for each in found]
         suffix = f" {first['name']}" if len(found[0]["groups"]) > 1 else ""
         columns |= {key + suffix: [g[key] for g in groups] for key in _statistics(first)}
-        if "exponential_check" in first:
-            columns[f"shape{suffix}"] = [g["exponential_check"]["shape"] for g in groups]
+        for kind in (check.kind for check in checks_in(first)):
+            columns |= {k + suffix: [g[kind.key][k] for g in groups] for k in kind.tabulated}
     return columns
 
 

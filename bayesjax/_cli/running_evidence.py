@@ -13,7 +13,6 @@ from .._design.sequential.boundaries import boundaries
 from .._design.sequential.running_evidence import RunningEvidence, follow
 from .._engine.precision import apply
 from .._models.protocol import Model
-from .._tables.forms import build, form_of
 from . import assumptions
 from .commands import kebab, stated
 from .inputs import Input
@@ -76,30 +75,23 @@ def _running(
     """The evidence after each row, what its n counts, and a life test's design at each look."""
     model, reading = type(given.data), given.reading
     assert reading is not None
-    rows, columns = reading.unshifted, reading.columns
-    arrival, counts = np.arange(len(rows.value)), "rows"
-    if rows.partner is not None:
+    columns, counts = reading.columns, "rows"
+    arrivals = [np.flatnonzero(reading.origins == group) for group in range(len(reading.rows))]
+    if given.paired:
         counts = "pairs, in the order of their labels" if "pair" in columns else "pairs"
-    elif rows.shape[1] > 1 and "group" not in columns:
+    elif len(arrivals) > 1 and "group" not in columns:
         # Columns or files side by side advance together.
-        arrival, counts = arrival - np.searchsorted(rows.cell, rows.cell), "rows of each group"
+        arrivals, counts = [np.arange(len(each)) for each in arrivals], "rows of each group"
     if "frequency" in columns:
         counts += ", each as often as its frequency"
     designs: dict[int, str | None] = {}
 
     def summary(n: int) -> Model:
-        so_far = rows.select(arrival < n)
-        if not so_far.total().all():
-            raise ValueError("a group has no rows yet")
-        so_far = so_far.since_first_failure() if given.choices.shifted else so_far
-        with np.errstate(all="ignore"):
-            summaries = form_of(model).summarise(so_far)
-        first = {name: each[0] for name, each in summaries.items()}
-        data = given.as_stated(build(model, first, given.choices))
+        data = given.as_stated(reading.from_rows([each < n for each in arrivals]))
         designs[n] = assumptions.in_words(data).get("design")
         return data
 
-    longest = int(arrival.max()) + 1
+    longest = max(int(each[-1]) for each in arrivals) + 1
     result = follow(model, stopping.rule, summary, longest, looks, stopping.lower)
     return result, counts, [designs.get(n) for n in result.looks]
 

@@ -1,22 +1,22 @@
 """The verbs of `bayesjax test`, each run on all levels. What does not exist gets a reason."""
 
 import dataclasses
+import functools
 import math
-import re
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from .._engine.batches import map_rows
-from .._engine.checks import FRACTION, POSITIVE, Requirement
+from .._engine.checks import FRACTION, POSITIVE
 from .._inference.criterion.brc import brc
 from .._inference.estimates import compatible, estimate
 from .._inference.p_values import p_value
 from .._inference.results import Result
 from .._models.protocol import Model
 from .._numerics.types import Real
-from .._tables.row_errors import sift
+from .._tables.forms import reason_in_words
+from .._tables.row_errors import Partial, without_failed_rows
 from ..priors._base import PriorError
 from .inputs import Input
 from .question import Question
@@ -46,25 +46,17 @@ class PValue(Result):
     columns = ("value",)
 
 
-class Outcome(NamedTuple):
-    """A verb's results, each with its rows, and the reason for each row that has none."""
-
-    parts: list[tuple[np.ndarray, Result]]
-    reasons: dict[int, str]
-
-
-def run_verb(name: str, given: Input, question: Question, settings: Settings) -> Outcome:
+def run_verb(name: str, given: Input, question: Question, settings: Settings) -> Partial[Result]:
     data, verb = given.data, _verbs(given.data, question, settings)[name]
-    count = math.prod(data.shape)
+    rows = np.arange(math.prod(data.shape))
     if isinstance(verb, str):
-        return Outcome([], dict.fromkeys(range(count), verb))
+        return Partial(rows[:0], None, dict.fromkeys(rows.tolist(), verb))
 
-    def on_rows(rows: Any) -> Result:
+    def on_rows(rows: np.ndarray) -> Result:
         return verb(map_rows(lambda field, _: field[rows], data))
 
-    reasons = _improper_rows(given, _requirements(name, question, data), count)
-    rows = np.setdiff1d(np.arange(count), list(reasons))
-    return Outcome(list(sift(on_rows, rows, reasons, common=PriorError)), reasons)
+    reason = functools.partial(reason_in_words, type(data), given.groups)
+    return without_failed_rows(on_rows, rows, reason, common=PriorError)
 
 
 def _verbs(data: Model, question: Question, settings: Settings) -> dict[str, Any]:
@@ -89,26 +81,3 @@ def _verbs(data: Model, question: Question, settings: Settings) -> dict[str, Any
     if prior is None and not data.has("loss"):
         verbs["estimate"] = "for this model it comes from the prior, and the test uses none"
     return verbs
-
-
-def _requirements(name: str, question: Question, data: Model) -> Iterable[Requirement]:
-    """What the verb needs of the data in order to have a proper posterior."""
-    if name == "bayes_factor":
-        return () if question.method == "prior" else data.training_requirements()
-    falls_back = name == "estimate" and data.has("classical_bound")
-    applies = data.has("loss") or name == "p_value"
-    return data.reference_requirements() if applies and not falls_back else ()
-
-
-def _improper_rows(given: Input, needs: Iterable[Requirement], count: int) -> dict[int, str]:
-    """The rows with no reference posterior. Finding them here spares a search by halving."""
-    reasons: dict[int, str] = {}
-    meanings = {f.name: f.metadata.get("meaning") for f in dataclasses.fields(given.data)}
-    for need in needs:
-        subject = meanings.get(need.name) or need.name
-        subject = re.sub(r"group ([12])", lambda found: given.groups[int(found[1]) - 1], subject)
-        # "The number of failures must count a failure" would say it twice.
-        reason = f"{subject} must {need.text.replace('count a failure', 'be one')}"
-        for row in np.flatnonzero(~np.broadcast_to(need.holds, count)).tolist():
-            reasons.setdefault(row, reason)
-    return reasons

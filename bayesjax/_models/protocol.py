@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar, dataclass_transform
 
 import numpy as np
@@ -16,6 +16,8 @@ from .._engine.records import static
 from .._numerics.distributions.tails import Tails
 from .._numerics.types import Anchor, Real
 from ..priors import BetaPrime, Prior
+from .raw import reduction
+from .raw.columns import RawData
 
 T = TypeVar("T")
 
@@ -76,6 +78,7 @@ _PARTS = {
     "log_tails": "a statistic with a known distribution",
     "log_tempered_posterior": "a tempered likelihood",
     "log_likelihood_maximum": "a maximised likelihood",
+    "raw_data": "a declaration of its columns",
     "study": "a sampler of its statistics",
 }
 
@@ -96,6 +99,8 @@ class Model(Checked):
     parameter: ClassVar[Parameter] = _NoParameter()  # type: ignore[assignment]
     #: The `Study` subclass that plans and simulates data sets of this model.
     study: ClassVar[Any] = None
+    #: Its columns and their reduction, for `from_samples`, `read` and generators.
+    raw_data: ClassVar[RawData] = None  # type: ignore[assignment]
     #: Whether the likelihood can stay high all the way out along the real line.
     levels_off: ClassVar[bool] = False
 
@@ -130,6 +135,44 @@ class Model(Checked):
         """For an omnibus test, whose hypotheses and prior are fixed."""
         if given := [name for name, value in options.items() if value is not None]:
             raise ValueError(f"{given[0]} cannot be given: {cls.__name__} has one fixed test")
+
+    # Raw data
+
+    @classmethod
+    def from_samples(cls, *samples: Any, **options: Any) -> Self:
+        """From observations: on the last axis, or down the columns of a data frame.
+
+        Args:
+            *samples: Each group's observations or, if there is one group, its columns in order.
+            **options: Other columns, with the group's number after the name if there are several
+                groups; the options and settings of `raw_data`; and the `unit` of any durations.
+
+        Returns:
+            The model, with one data set for each row of the samples.
+        """
+        cls.require("raw_data", "from_samples")
+        return reduction.from_samples(cls, samples, options)
+
+    @classmethod
+    def reduces_as_declared(cls) -> bool:
+        """Whether `from_samples` is the reduction of `raw_data`, and not one written by hand."""
+        declaring = (each for each in cls.__mro__ if {"raw_data", "from_samples"} & set(vars(each)))
+        return vars(next(declaring)).get("raw_data") is not None
+
+    @classmethod
+    def from_padded_samples(
+        cls, sizes: Sequence[Real] | None, /, *samples: Any, **options: Any
+    ) -> Self:
+        """`from_samples` inside a float64 kernel, if `reduces_as_declared`. Bad rows become NaN.
+
+        `sizes`, which may be traced, has each group's true size. Later observations are ignored.
+        """
+        return reduction.from_padded(cls, sizes, samples, options)
+
+    @classmethod
+    def parameter_in_words(cls, groups: Sequence[str], **options: object) -> str:
+        """What the parameter means, given the groups' names and the options of `raw_data`."""
+        return cls.parameter.describe(*groups)
 
     # The likelihood
 
@@ -237,6 +280,10 @@ class Model(Checked):
 
     def criterion_methods(self) -> Iterable[Method]:
         """Formulas for d, the quickest first. Each is a function of `(data, null)`."""
+        return ()
+
+    def p_value_methods(self, null: Real) -> Iterable[Method]:
+        """Formulas for `log_tails` at this null. Each is a function of `(data, free)`."""
         return ()
 
     def bayes_factor_methods(self, prior: Prior, null: Real, side: str | None) -> Iterable[Method]:

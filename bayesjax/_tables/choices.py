@@ -1,27 +1,20 @@
 """What the user has said about a table."""
 
+import contextvars
 import csv
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+from .._models.raw.durations import check_unit
 
 Names = str | Sequence[Any]
 #: The options that name a column of numbers, or give one number for every row.
 AMOUNTS = ("exposure", "trials", "frequency")
 #: All the options that name columns.
 ROLES = ("value", "group", "by", "pair", "event", *AMOUNTS)
-#: The seconds in each unit that durations can be read in. A year is 365.25 days.
-UNITS = {
-    "nanoseconds": 1e-9,
-    "microseconds": 1e-6,
-    "milliseconds": 1e-3,
-    "seconds": 1,
-    "minutes": 60,
-    "hours": 3600,
-    "days": 86_400,
-    "weeks": 604_800,
-    "years": 31_557_600,
-}
+#: How messages spell an option: as a flag of the command line, or as a keyword of `read`.
+in_python = contextvars.ContextVar("in_python", default=False)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -50,28 +43,47 @@ class Choices:
     unit: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    #: The table's names for the columns that only this model has, and the model's own options.
+    columns: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    settings: Mapping[str, object] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
-            raise ValueError(f"--decimal must be '.' or ',', but is {self.decimal!r}")
-        if self.unit not in (None, *UNITS):
-            raise ValueError(f"--unit must be one of {', '.join(UNITS)}, but is {self.unit!r}")
+            raise ValueError(
+                f"{option_name('decimal')} must be '.' or ',', but is {self.decimal!r}"
+            )
+        check_unit(option_name("unit"), self.unit)
         if self.totals not in (None, "running", "separate"):
-            raise ValueError(f"--totals must be running or separate, but is {self.totals!r}")
+            raise ValueError(
+                f"{option_name('totals')} must be running or separate, but is {self.totals!r}"
+            )
         if self.event is not None and self.no_censoring:
-            raise ValueError("--event and --no-censoring contradict each other")
+            raise ValueError(
+                f"{option_name('event')} and {option_name('no_censoring')} contradict each other"
+            )
         if self.event_value is not None and self.event is None:
-            raise ValueError("--event-value needs --event, the column that holds it")
+            raise ValueError(
+                f"{option_name('event_value')} needs {option_name('event')}, the column"
+                " that holds it"
+            )
 
     @classmethod
     def names(cls) -> list[str]:
-        return [field.name for field in dataclasses.fields(cls)]
+        return [
+            each.name for each in dataclasses.fields(cls) if each.default is not dataclasses.MISSING
+        ]
 
     def given(self) -> list[str]:
-        return [name for name, x in vars(self).items() if x is not None and x is not False]
+        values = {name: getattr(self, name) for name in self.names()}
+        return [name for name, x in values.items() if x is not None and x is not False]
+
+    def roles(self) -> dict[str, Names]:
+        """The options that name columns, of those that were given."""
+        named = {role: getattr(self, role) for role in ROLES} | dict(self.columns)
+        return {role: names for role, names in named.items() if names is not None}
 
     def column_names(self) -> list[str]:
-        return [name for role in ROLES for name in as_list(getattr(self, role))]
+        return [name for names in self.roles().values() for name in as_list(names)]
 
 
 def as_list(names: Any) -> list[str]:
@@ -85,6 +97,11 @@ def as_list(names: Any) -> list[str]:
 
 def flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
+
+
+def option_name(name: str) -> str:
+    """An option's name, for a message."""
+    return f"`{name}`" if in_python.get() else flag(name)
 
 
 def listed(names: Sequence[str], most: int = 20) -> str:

@@ -1,149 +1,105 @@
-"""The kinds of raw data, and how each is reduced to a model's statistics."""
+"""What a model's declared columns mean for a table."""
 
 import dataclasses
-import inspect
-from collections.abc import Callable
-from typing import Any
+import functools
+from collections.abc import Mapping, Sequence
 
-import numpy as np
-
-from .._engine.arguments import as_real
-from .._engine.checks import FINITE, NON_NEGATIVE, Bounds
+from .._engine.checks import Bounds
+from .._engine.errors import Index, InputError, RowError
 from .._models.protocol import COUNT, Model
+from .._models.raw.columns import Column, RawData
 from .choices import Choices
-from .observations import Observations
 
-#: Each statistic, with a row for each level and a column for each group.
-Summaries = dict[str, np.ndarray]
-#: What `build` needs beside the statistics that a report shows.
-UNREPORTED = ("origin", "offset", "fixed_time")
-
-
-def _lifetimes(rows: Observations) -> Summaries:
-    totals = {"events": rows.total(rows.companion), "time": rows.total(rows.value)}
-    return totals | {"fixed_time": rows.fixed_time()}
-
-
-def _counts(rows: Observations) -> Summaries:
-    return {"count": rows.total(rows.value), "exposure": rows.total(rows.companion)}
-
-
-def _outcomes(rows: Observations) -> Summaries:
-    return {"successes": rows.total(rows.value), "trials": rows.total(rows.companion)}
-
-
-def _mean(rows: Observations) -> Summaries:
-    origin, offset, _ = rows.centred(rows.value)
-    return {"mean": origin + offset, "n": rows.total()}
-
-
-def _maximum(rows: Observations) -> Summaries:
-    return {"maximum": rows.largest(rows.value), "n": rows.total()}
-
-
-def _moments(rows: Observations) -> Summaries:
-    values = rows.value if rows.partner is None else rows.value - rows.partner
-    (origin, offset, deviations), n = rows.centred(values), rows.total()
-    sd = np.sqrt(rows.total(deviations**2) / np.maximum(n - 1, 1))
-    if rows.partner is not None:
-        # Differences that are equal on paper may differ in their last bits.
-        sd[sd < 4 * np.finfo(float).eps * rows.largest(np.abs(rows.value))] = 0
-    return {"mean": origin + offset, "sd": sd, "n": n, "origin": origin, "offset": offset}
-
-
-def _correlation(rows: Observations) -> Summaries:
-    x, y = (rows.centred(np.asarray(each)).deviations for each in (rows.value, rows.partner))
-    r = rows.total(x * y) / np.sqrt(rows.total(x * x)) / np.sqrt(rows.total(y * y))
-    # Points on a line give 1 only up to rounding.
-    return {"r": np.where(np.abs(r) > 1 - 1e-14, np.sign(r), r), "n": rows.total()}
+MOST_GROUPS = 1000
+#: The columns that the reader knows the pitfalls of, and the options that each brings.
+_KNOWN_COLUMNS = {
+    "event": ("event", "event_value", "no_censoring"),
+    "exposure": ("exposure", "totals"),
+    "trials": ("trials", "totals"),
+}
+#: The options of `read` that only some models take.
+PARTICULAR_OPTIONS = {"success", "pair", "shifted", "mu", "sigma"}.union(*_KNOWN_COLUMNS.values())
 
 
 @dataclasses.dataclass(frozen=True)
 class Form:
-    """What a model's raw data look like."""
+    """A model's `raw_data`, in the reader's terms."""
 
-    summarise: Callable[[Observations], Summaries]
-    #: The options that it takes beyond those of every table.
-    options: tuple[str, ...] = ()
-    bounds: Bounds = FINITE
-    whole: bool = False
-    #: How many groups or variables it can take.
-    groups: tuple[int, ...] = (1,)
+    raw: RawData
+
+    @classmethod
+    def of(cls, model: type[Model]) -> "Form":
+        if not (isinstance(model, type) and issubclass(model, Model)):
+            raise ValueError(
+                f"model must be a class such as ExponentialRatio, but is {model!r:.60}"
+            )
+        model.require("raw_data", "read")
+        return cls(model.raw_data)
+
+    @property
+    def beside(self) -> Sequence[Column]:
+        """The columns that go with each value, or with each pair of values."""
+        return self.raw.columns[1 + self.raw.paired :]
+
+    @property
+    def own_columns(self) -> dict[str, Column]:
+        """Those that the reader knows only from the declaration."""
+        return {each.name: each for each in self.beside if each.name not in _KNOWN_COLUMNS}
+
+    @property
+    def settings(self) -> tuple[str, ...]:
+        return *self.raw.options, *self.raw.settings
+
+    @property
+    def bounds(self) -> Bounds:
+        """Of values that are numbers. Beside its trials, an outcome is a count of successes."""
+        value = self.raw.columns[0]
+        return COUNT if value.is_flag else value.bounds
+
+    @property
+    def whole(self) -> bool:
+        return self.raw.columns[0].whole
+
+    @property
+    def groups(self) -> range:
+        """How many groups, or paired variables, a table may hold."""
+        if self.raw.paired:
+            return range(1 if self.raw.columns[1].optional else 2, 3)
+        return range(self.raw.groups or 2, (self.raw.groups or MOST_GROUPS) + 1)
+
+    @functools.cached_property
+    def _options(self) -> set[str]:
+        brought = (_KNOWN_COLUMNS.get(each.name, [each.name]) for each in self.beside)
+        own = {"success": self.raw.columns[0].is_flag, "pair": self.raw.paired}
+        return {*self.settings, *(name for name in own if own[name])}.union(*brought)
 
     def takes(self, option: str) -> bool:
-        return option in self.options
+        return option in self._options
+
+    def choices(self, options: Mapping[str, object]) -> Choices:
+        general = {name: x for name, x in options.items() if name in Choices.names()}
+        columns = {name: x for name, x in options.items() if name in self.own_columns}
+        settings = {name: x for name, x in options.items() if name in self.settings}
+        return Choices(
+            **general,  # type: ignore[arg-type]
+            columns={name: x for name, x in columns.items() if x is not None},
+            settings={name: x for name, x in settings.items() if x is not None},
+        )
 
 
-_LIFETIMES = Form(_lifetimes, ("event", "event_value", "no_censoring", "shifted"), NON_NEGATIVE)
-_COUNTS = Form(_counts, ("exposure", "totals"), COUNT, whole=True)
-_OUTCOMES = Form(_outcomes, ("success", "trials", "totals"), COUNT, whole=True)
-# A form is found by the names of a model's fields, so a user's model can have one too.
-_FORMS = {
-    "events time": _LIFETIMES,
-    "count exposure": _COUNTS,
-    "successes trials": _OUTCOMES,
-    "mean n sigma": Form(_mean, ("sigma",)),
-    "maximum n": Form(_maximum, bounds=NON_NEGATIVE),
-    "n t": Form(_moments, ("mu", "pair"), groups=(1, 2)),
-    "n r": Form(_correlation, ("pair",), groups=(2,)),
-    "n1 n2 t": Form(_moments, ("mu",), groups=(2,)),
-    "events1 events2 time1 time2": dataclasses.replace(_LIFETIMES, groups=(2,)),
-    "count1 count2 exposure1 exposure2": dataclasses.replace(_COUNTS, groups=(2,)),
-    "successes1 successes2 trials1 trials2": dataclasses.replace(_OUTCOMES, groups=(2,)),
-}
-PARTICULAR_OPTIONS = {option for form in _FORMS.values() for option in form.options}
-
-
-def form_of(model: Any) -> Form:
-    if not (isinstance(model, type) and issubclass(model, Model)):
-        raise ValueError(f"model must be a class such as ExponentialRatio, but is {model!r:.60}")
-    form = _FORMS.get(" ".join(sorted(model.quantities())))
-    if form is None:
-        raise ValueError(f"no way is known to get the fields of {model.__name__} from a table")
-    if model.parameter.domain.whole_numbers:
-        return dataclasses.replace(form, bounds=model.quantities()["maximum"], whole=True)
-    return form
-
-
-def _refuse_degenerate(summaries: Summaries) -> None:
-    """The models would blame a statistic, which the user has not seen."""
-    if "sd" in summaries:
-        if (summaries["n"] < 2).all(axis=-1).any():
-            raise ValueError("one observation (in each group) is too few for a t-test")
-        if (summaries["sd"] == 0).all(axis=-1).any():
-            raise ValueError("the values (or, for pairs, their differences) are constant")
-    if "r" in summaries:
-        if (summaries["n"] < 3).any():
-            raise ValueError("a correlation needs at least 3 pairs")
-        if not (np.abs(summaries["r"]) < 1).all():
-            raise ValueError("a variable is constant, or the points lie on a line, where |r| = 1")
-
-
-def _near_zero(origin: np.ndarray, offset: np.ndarray, mu: float) -> np.ndarray:
-    """Means that give the same t against 0 as `origin` + `offset` do against `mu`."""
-    second = origin[..., 1] if origin.shape[-1] > 1 else 0
-    terms = np.stack(np.broadcast_arrays(origin[..., 0], -second, -mu))
-    # If the terms nearly cancel, the two largest do so exactly.
-    largest, middle, least = np.take_along_axis(terms, np.argsort(-np.abs(terms), axis=0), axis=0)
-    means = offset.copy()
-    means[..., 0] += largest + middle + least
-    return means
-
-
-def build(model: Any, summaries: Summaries, choices: Choices) -> Model:
-    """The model for summaries whose last axis is the groups."""
-    _refuse_degenerate(summaries)
-    if t_test := form_of(model).takes("mu"):
-        mu = float(as_real("mu", choices.mu or 0))
-        summaries = summaries | {"mean": _near_zero(summaries["origin"], summaries["offset"], mu)}
-    fields = {
-        f"{name}{index + 1 if values.shape[-1] > 1 else ''}": values[..., index]
-        for name, values in summaries.items()
-        if name not in UNREPORTED
-        for index in range(values.shape[-1])
-    }
-    if t_test:
-        return model.from_summaries(**fields, mu=0)
-    if "fixed_time" in summaries and "fixed_time" in inspect.signature(model).parameters:
-        fields["fixed_time"] = np.asarray(summaries["fixed_time"].any(axis=-1))
-    return model(**fields, **({} if choices.sigma is None else {"sigma": choices.sigma}))
+def reason_in_words(
+    model: type[Model], groups: Sequence[str], error: RowError, index: Index
+) -> str:
+    """Why a data set was refused, naming its groups and not the arguments of `from_samples`."""
+    if not isinstance(error, InputError):
+        return error.reason_at(index)
+    stem = error.name.rstrip("0123456789")
+    number, columns = error.name[len(stem) :], [each.name for each in model.raw_data.columns]
+    if stem in columns or error.name in columns:
+        subject = f"{stem}s" if stem in columns[1:] else "values"
+    elif error.name in model.quantities():
+        subject = stem
+    else:
+        return error.reason_at(index)
+    owner = f" of {groups[int(number) - 1]}" if number and int(number) <= len(groups) else ""
+    return f"the {subject}{owner} must {error.requirement}"

@@ -2,21 +2,24 @@
 
 import dataclasses
 import difflib
-import re
+import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from .._engine.checks import FINITE, POSITIVE
+from .._engine.checks import FINITE
 from .._models.protocol import Model
-from .choices import Choices, flag, quoted
-from .files import load
-from .forms import PARTICULAR_OPTIONS, UNREPORTED, Form, Summaries, build, form_of
-from .gathering import Gathered, gather
-from .layout import Part, lay_out
-from .observations import Observations
-from .row_errors import sift
+from .._models.raw.columns import Summary
+from .._models.raw.reduction import from_statistics
+from .._models.raw.samples import Ragged
+from .choices import Choices, in_python, option_name, quoted
+from .forms import PARTICULAR_OPTIONS, Form, reason_in_words
+from .row_errors import without_failed_rows
+from .rows.gathering import Gathered, gather
+from .rows.layout import Part, lay_out
+from .sources.files import load
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -35,39 +38,72 @@ class Reading:
     columns: dict[str, list[str]]
     #: What was left out, joined or assumed.
     notes: list[str]
-    #: The statistics, with a row for every level, skipped or not, and a column for each group.
-    summaries: Summaries
-    #: The clean rows, and the same before `shifted` moved them.
-    observations: Observations
-    unshifted: Observations
     every_level: list[str] | None
     #: Whether the user fixed the order of the groups.
     ordered: bool
-    #: The rows of each level and group, shaped like the summaries.
-    sizes: np.ndarray
-    #: `data` with two groups in the other order, where that changes the parameter.
-    swapped: Model | None
+    #: Each group's clean rows and statistics, for every level, skipped or not.
+    rows: list[Ragged]
+    statistics: list[Summary]
+    #: Which group each clean row is in, in the order of the source.
+    origins: np.ndarray
+    #: The model's own options, such as `mu`.
+    settings: dict[str, object]
+
+    @property
+    def summaries(self) -> dict[str, np.ndarray]:
+        """The statistics, with a row for every level and a column for each group."""
+        shown = [k for k, x in self.statistics[0].items() if k[0] != "_" and np.ndim(x) == 1]
+        return {name: np.stack([each[name] for each in self.statistics], -1) for name in shown}
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of rows in each level and group."""
+        return np.stack([each.size for each in self.rows], -1).astype(int)
+
+    @functools.cached_property
+    def as_modelled(self) -> list[Ragged]:
+        """The rows as checks and plots see them: after `shifted`, for example."""
+        with np.errstate(all="ignore"):
+            return [self.data.raw_data.transformed(each, self.settings) for each in self.rows]
+
+    @functools.cached_property
+    def swapped(self) -> Model | None:
+        """`data` with two groups in the other order, where that changes the parameter."""
+        raw, statistics = self.data.raw_data, self.statistics[::-1]
+        if len(self.groups) != 2 or raw.symmetric or raw.groups is None:
+            return None
+        if raw.paired:
+            (rows,), one, other = self.rows, raw.columns[0].name, raw.columns[1].name
+            exchanged = rows.replace(**{one: rows[other], other: rows[one]})
+            statistics = _summarised(type(self.data), [exchanged], self.settings)
+        tested = [level not in self.skipped for level in self.every_level or []]
+        levels = np.flatnonzero(tested) if self.every_level else np.intp(0)
+        return _model_at(type(self.data), statistics, self.settings, levels)
 
     def samples(self, level: str | None = None) -> dict[str, tuple[np.ndarray, Any]]:
         """Each group's values, with their events, exposures or trials if there are any."""
         if level not in self.every_level if self.every_level else level is not None:
             raise ValueError(f"level must be one of the levels of by, but is {level!r}")
-        rows, width = self.observations, self.observations.shape[1]
-        first = width * self.every_level.index(level) if self.every_level and level else 0
-        if rows.partner is not None:
-            both = (rows.value[rows.cell == first], None), (rows.partner[rows.cell == first], None)
-            return dict(zip(self.groups, both, strict=True))
-        masks = {name: rows.cell == first + index for index, name in enumerate(self.groups)}
-        return {
-            name: (rows.value[mask], None if rows.companion is None else rows.companion[mask])
-            for name, mask in masks.items()
-        }
+        index = self.every_level.index(level) if self.every_level and level else 0
+        each = [list(x.select(x.owner == index).columns.values()) for x in self.as_modelled]
+        if len(each) < len(self.groups):  # pairs
+            each = [[values] for values in each[0][:2]]
+        pairs = zip(self.groups, each, strict=True)
+        return {name: (own[0], own[1] if len(own) > 1 else None) for name, own in pairs}
+
+    def from_rows(self, chosen: Sequence[np.ndarray]) -> Model:
+        """The data of a reading with no levels, from a mask of each group's rows."""
+        rows = [each.select(mask) for each, mask in zip(self.rows, chosen, strict=True)]
+        if min(each.size[0] for each in rows) < self.data.raw_data.least:
+            raise ValueError("a group has too few rows")
+        statistics = _summarised(type(self.data), rows, self.settings)
+        return _model_at(type(self.data), statistics, self.settings, np.intp(0))
 
     def __repr__(self) -> str:
         levels = "" if self.levels is None else f" in {len(self.levels):,} levels"
         skipped = [f"{quoted(level)} was skipped: {why}." for level, why in self.skipped.items()]
         summary = (
-            f"{type(self.data).__name__} from {len(self.observations.value):,} rows of"
+            f"{type(self.data).__name__} from {len(self.origins):,} rows of"
             f" {' and '.join(map(quoted, self.groups))}{levels}."
         )
         return "\n".join([summary, *self.notes, *skipped[:10]])
@@ -90,6 +126,7 @@ def read(model: type[Model], *sources: Any, **options: Any) -> Reading:
             take `pair`; t-tests take `mu`, and a normal mean `sigma`. `totals` says whether counts
             are "running" or "separate". `unit`, such as "hours", is that of durations.
             `drop_missing`, `match_case`, `decimal`, `encoding` and `sheet` say how cells are read.
+            Any other column, option or setting of the model's `raw_data` is a keyword too.
 
     Returns:
         A `Reading`: its `data` go to the verbs, and its `notes` say what was left out or assumed.
@@ -100,49 +137,57 @@ def read(model: type[Model], *sources: Any, **options: Any) -> Reading:
     >>> reading.groups, float(reading.data.time2)
     (['a', 'b'], 37.0)
     """
-    if unknown := [name for name in options if name not in Choices.names()]:
-        known = difflib.get_close_matches(unknown[0], Choices.names(), 1) or Choices.names()
+    form = Form.of(model)
+    names = list(dict.fromkeys([*Choices.names(), *form.own_columns, *form.settings]))
+    if unknown := [name for name in options if name not in names]:
+        known = difflib.get_close_matches(unknown[0], names, 1) or names
         raise ValueError(f"read has no option `{unknown[0]}`, but has `{'`, `'.join(known)}`")
+    token = in_python.set(True)
     try:
-        reading = read_sources(model, sources, Choices(**options))
-    except ValueError as error:
-        raise ValueError(_as_keywords(str(error))) from None
-    return dataclasses.replace(reading, notes=list(map(_as_keywords, reading.notes)))
-
-
-def _as_keywords(message: str) -> str:
-    """Messages are written for the command line, whose --drop-missing is `drop_missing` here."""
-    flags = "|".join(map(flag, Choices.names()))
-    return re.sub(rf"({flags})(?![\w-])", lambda m: f"`{m[0][2:].replace('-', '_')}`", message)
+        return read_sources(model, sources, form.choices(options))
+    finally:
+        in_python.reset(token)
 
 
 def read_sources(model: type[Model], sources: Any, choices: Choices) -> Reading:
-    form = form_of(model)
+    form, settings = Form.of(model), dict(choices.settings)
     _check_options(model, form, choices, len(sources))
     notes: list[str] = []
-    (unshifted, groups, levels), columns, ordered = _clean_rows(sources, form, choices, notes)
+    (rows, origins, groups, levels), columns, ordered = _clean_rows(sources, form, choices, notes)
     pa.default_memory_pool().release_unused()  # It would keep twice the size of the file.
-    observations = unshifted.since_first_failure() if choices.shifted else unshifted
-    with np.errstate(all="ignore"):
-        summaries = form.summarise(observations)
-    sizes = observations.total().astype(int)
-    usable, reasons = _usable(model, summaries, sizes, groups, choices)
-    kept = {name: each[usable] for name, each in summaries.items()}
+    statistics = _summarised(model, rows, settings)
+    usable, reasons = _usable(model, rows, statistics, groups, choices)
     return Reading(
-        data=build(model, kept, choices),
+        data=_model_at(model, statistics, settings, usable if levels else usable[0]),
         groups=groups,
         levels=levels and [level for index, level in enumerate(levels) if index not in reasons],
         skipped={(levels or [])[index]: reasons[index] for index in sorted(reasons)},
         columns=columns,
         notes=list(dict.fromkeys(notes)),
-        summaries={name: each for name, each in summaries.items() if name not in UNREPORTED},
-        observations=observations,
-        unshifted=unshifted,
         every_level=levels,
         ordered=ordered,
-        sizes=sizes,
-        swapped=_swapped(model, kept, groups, choices),
+        rows=rows,
+        statistics=statistics,
+        origins=origins,
+        settings=settings,
     )
+
+
+def _summarised(
+    model: type[Model], rows: list[Ragged], settings: dict[str, object]
+) -> list[Summary]:
+    with np.errstate(all="ignore"):
+        return [model.raw_data.summary(each, settings) for each in rows]
+
+
+def _model_at(
+    model: type[Model],
+    statistics: list[Summary],
+    settings: dict[str, object],
+    levels: np.ndarray | np.intp,
+) -> Model:
+    chosen = [{k: x[levels] if np.ndim(x) else x for k, x in each.items()} for each in statistics]
+    return from_statistics(model, chosen, settings)
 
 
 def _clean_rows(
@@ -152,7 +197,9 @@ def _clean_rows(
     tables = [load(source, choices) for source in sources]
     layouts = [lay_out(table, form, choices, len(tables) == 1) for table in tables]
     if len(tables) > 1 and any(len(parts) > 1 for parts, _ in layouts):
-        raise ValueError("--value must name one column, since each file is one group")
+        raise ValueError(
+            f"{option_name('value')} must name one column, since each file is one group"
+        )
     notes += [note for table in tables for note in table.notes]
     parts = [part for parts, _ in layouts for part in parts]
     ordered = len(tables) > 1 or layouts[0][1] or choices.groups is not None
@@ -170,43 +217,59 @@ def _check_options(model: type[Model], form: Form, choices: Choices, sources: in
     for name in choices.given():
         if name in PARTICULAR_OPTIONS and not form.takes(name):
             hint = ". Paired measurements take the one-sample t-test" * (name == "pair")
-            raise ValueError(f"{flag(name)} does not apply to {model.__name__}{hint}")
+            raise ValueError(f"{option_name(name)} does not apply to {model.__name__}{hint}")
     if sources > 1 and choices.group is not None:
-        raise ValueError("--group is for one file, and with several each file is one group")
+        raise ValueError(
+            f"{option_name('group')} is for one file, and with several each file is one group"
+        )
     if choices.success is not None and choices.trials is not None:
-        raise ValueError("--success is for single outcomes and --trials for totals: give one")
+        raise ValueError(
+            f"{option_name('success')} is for single outcomes and {option_name('trials')}"
+            " for totals: give one"
+        )
     if choices.totals == "running" and form.takes("trials") and choices.trials is None:
-        raise ValueError("--totals running needs --trials, the column of the trials so far")
-    if form.takes("sigma") and choices.sigma is None:
-        raise ValueError("--sigma is needed: the known standard deviation of one observation")
-    for name, bounds in (("sigma", POSITIVE), ("mu", FINITE)):
-        if name in choices.given():
-            bounds.accept(flag(name), getattr(choices, name))
+        raise ValueError(
+            f"{option_name('totals')} running needs {option_name('trials')}, the column"
+            " of the trials so far"
+        )
+    for column in form.beside:
+        if not (column.optional or column.name in choices.roles()):
+            raise ValueError(
+                f"{option_name(column.name)} is needed: the column of {column.meaning}"
+            )
+    for name in form.settings:
+        field, value = model.__dataclass_fields__.get(name), choices.settings.get(name)
+        if value is None and field and field.default is dataclasses.MISSING:
+            raise ValueError(
+                f"{option_name(name)} is needed: {field.metadata.get('meaning', name)}"
+            )
+        if isinstance(value, float | int) and not isinstance(value, bool):
+            model.quantities().get(name, FINITE).accept(option_name(name), value)
 
 
 def _usable(
-    model: type[Model], summaries: Summaries, sizes: np.ndarray, groups: list[str], choices: Choices
-) -> tuple[Any, dict[int, str]]:
-    """The index of the levels that make a model, and why the others do not."""
-
-    def model_of(levels: Any) -> Model:
-        return build(model, {name: each[levels] for name, each in summaries.items()}, choices)
-
+    model: type[Model],
+    rows: list[Ragged],
+    statistics: list[Summary],
+    groups: list[str],
+    choices: Choices,
+) -> tuple[np.ndarray, dict[int, str]]:
+    """The levels that make a model, and why the others do not."""
+    sizes, least = np.stack([each.size for each in rows], -1), model.raw_data.least
+    few = f"too few rows: the model needs at least {least}"
     reasons = {
-        int(level): f"{quoted(groups[group])} has no rows"
-        for level, group in np.argwhere(sizes == 0)
+        int(level): f"{quoted(groups[group])} has {few if sizes[level, group] else 'no rows'}"
+        for level, group in np.argwhere(sizes < least)
     }
-    filled = np.flatnonzero(sizes.all(axis=1))
-    usable = [levels for levels, _ in sift(model_of, filled, reasons)]
-    if not usable:
+    usable, _, refused = without_failed_rows(
+        functools.partial(_model_at, model, statistics, dict(choices.settings)),
+        np.flatnonzero((sizes >= least).all(axis=1)),
+        functools.partial(reason_in_words, model, list(map(quoted, groups))),
+    )
+    reasons |= refused
+    if not usable.size:
         why = reasons[min(reasons)] if reasons else "there are no rows"
-        raise ValueError(why if choices.by is None else f"no level of --by can be tested: {why}")
-    return 0 if choices.by is None else np.concatenate(usable), reasons
-
-
-def _swapped(model: type[Model], kept: Summaries, groups: list[str], choices: Choices) -> Any:
-    if len(groups) < 2 or "r" in kept:
-        return None
-    if "mean" in kept and kept["mean"].shape[-1] == 1:
-        return build(model, kept | {name: -kept[name] for name in ("origin", "offset")}, choices)
-    return build(model, {name: each[..., ::-1] for name, each in kept.items()}, choices)
+        raise ValueError(
+            why if choices.by is None else f"no level of {option_name('by')} can be tested: {why}"
+        )
+    return usable, reasons

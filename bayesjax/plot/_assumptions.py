@@ -1,11 +1,12 @@
 """Raw observations against the model that was fitted to them."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
+from jax.typing import ArrayLike
 
 from .._models.lifetimes.exponential import ExponentialRate
-from .._models.samples import observations
+from .._models.means.t_tests import TwoSampleT
 from ._axes import GROUPS, Axes, legend, literal, prepared
 
 # More steps than this cannot be told apart in a picture.
@@ -13,15 +14,22 @@ _MOST_STEPS = 2000
 
 
 def kaplan_meier(
-    x: Any, event: Any = None, *, label: str = "lifetimes", ax: Axes | None = None
+    x: ArrayLike,
+    event: ArrayLike | None = None,
+    *,
+    label: str = "lifetimes",
+    unit: str | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """One group's Kaplan–Meier curve, with the fitted exponential dashed and censored times ticked.
 
     `event` is 1 for a failure and 0 for a censored time. Call it again on the Axes for each group.
+    `unit`, such as "hours", is that in which durations are read.
     """
-    fit = ExponentialRate.from_samples(_one_sample("x", x), event=event)
-    failed = np.ones(len(x)) if event is None else np.asarray(event, float)
-    times, place, leaving = np.unique(np.asarray(x, float), return_inverse=True, return_counts=True)
+    columns = _one_data_set(ExponentialRate.raw_data.observed(x, event, unit=unit).samples)
+    fit = ExponentialRate.from_samples(**columns)
+    failed = columns.get("event")
+    times, place, leaving = np.unique(columns["x"], return_inverse=True, return_counts=True)
     failures = np.bincount(place, failed)
     survival = np.cumprod(1 - failures / np.cumsum(leaving[::-1])[::-1])
     shown = _thinned(len(times))
@@ -32,16 +40,24 @@ def kaplan_meier(
     ax.plot(times[censored], survival[censored], "|", color=colour)
     ages = np.linspace(0, times[-1], 200)
     ax.plot(ages, np.exp(-ages * float(fit.events / fit.time)), "--", color=colour, linewidth=1)
-    ax.set(xlabel="time", ylabel="share surviving", ylim=(-0.02, 1.03))
+    ax.set(xlabel=unit or "time", ylabel="share surviving", ylim=(-0.02, 1.03))
     legend(ax, title="dashed: exponential fit")
     return ax
 
 
-def spreads(x1: Any, x2: Any, *, groups: Any = GROUPS, ax: Axes | None = None) -> Axes:
+def spreads(
+    x1: ArrayLike,
+    x2: ArrayLike,
+    *,
+    groups: Sequence[str] = GROUPS,
+    unit: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Each group's empirical distribution, with the t-test's normal fit of one variance dashed."""
     from scipy.special import ndtr
 
-    samples = [np.sort(_one_sample(name, x)) for name, x in (("x1", x1), ("x2", x2))]
+    columns = _one_data_set(TwoSampleT.raw_data.observed(x1, x2, unit=unit).samples)
+    samples = list(map(np.sort, columns.values()))
     both = np.concatenate(samples)
     squares = sum(len(x) * x.var() for x in samples)
     if not squares > 0:
@@ -54,16 +70,16 @@ def spreads(x1: Any, x2: Any, *, groups: Any = GROUPS, ax: Axes | None = None) -
         steps = [values[0], *x[shown], values[-1]], [0, *(shown + 1) / len(x), 1]
         colour = ax.step(*steps, where="post", label=literal(name))[0].get_color()
         ax.plot(values, ndtr((values - x.mean()) / pooled), "--", color=colour, linewidth=1)
-    ax.set(xlabel="value", ylabel="share at or below")
+    ax.set(xlabel=unit or "value", ylabel="share at or below")
     legend(ax, title="dashed: fit with one variance")
     return ax
 
 
-def _one_sample(name: str, x: Any) -> np.ndarray:
-    x = np.asarray(observations(name, x), float)
-    if x.ndim > 1:
-        raise ValueError(f"{name} must be one list of observations, but has shape {x.shape}")
-    return x
+def _one_data_set(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    for name, x in columns.items():
+        if x.size > x.shape[-1]:
+            raise ValueError(f"{name} must be one list of observations, but has shape {x.shape}")
+    return {name: np.asarray(x, float).ravel() for name, x in columns.items()}
 
 
 def _thinned(count: int) -> np.ndarray:

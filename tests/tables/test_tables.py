@@ -340,7 +340,7 @@ def test_each_kind_of_data(read, model, contents, options, expected):
         (bj.ExponentialMean, "10+\n12\n13\n", {}, r"row 1, .* '10\+' is not a number"),
         (bj.ExponentialMean, CLEAN, {"group": "type"}, "or test each with `by`"),
         (bj.NormalMean, "x\n1\n", {}, "`sigma` is needed"),
-        (bj.Correlation, {"x": [1, 2, 3], "y": [0.1, 0.2, 0.3]}, {}, "lie on a line"),
+        (bj.Correlation, {"x": [1, 2, 3], "y": [0.1, 0.2, 0.3]}, {}, "lie on a straight line"),
     ],
 )
 def test_each_kind_has_its_refusals(read, model, contents, options, message):

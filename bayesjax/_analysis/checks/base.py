@@ -1,6 +1,7 @@
 """What the checks of a model's assumptions share."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import ClassVar
 
 from ..._engine.precision import is_traced
 from ..._inference.results import Result
@@ -13,11 +14,23 @@ CHECK_LEVEL = 0.05
 class ModelCheck(Result):
     """Each subclass has a statistic, and then its `p_value`."""
 
+    #: Its name in JSON and CSV output.
+    key: ClassVar[str] = "model_check"
+    #: Whether it has a result for each group, on the last axis, and not one for each data set.
+    by_group: ClassVar[bool] = False
+    #: The statistics that a table of many data sets shows for each group.
+    tabulated: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def cause(cls, contradicted: Mapping[str, Mapping[str, float]]) -> str:
+        """What is wrong, given the results that contradict the model under their groups' names."""
+        return "a check of its assumptions fails"
+
     @property
     def contradicted(self) -> Real:
         return vars(self)["p_value"] < CHECK_LEVEL
 
 
-def refuse_tracers(verb: str, *arguments: Any) -> None:
+def refuse_tracers(verb: str, *arguments: object) -> None:
     if is_traced(arguments):
         raise ValueError(f"{verb} needs concrete data: call it outside jit, vmap and grad")

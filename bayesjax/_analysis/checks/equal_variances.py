@@ -1,11 +1,16 @@
 """Check that two normal samples have one variance, as the two-sample t-test assumes."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+from jax.typing import ArrayLike
 
-from ..._engine.checks import broadcast_shape
-from ..._models.samples import observations
+from ..._engine.arguments import with_index
+from ..._engine.checks import FINITE
+from ..._models.means.moments import mean_and_sd
+from ..._models.raw.arguments import as_held, checked
+from ..._models.raw.columns import Summary
+from ..._models.raw.samples import Ragged, Rectangular
 from ..._numerics.types import Real
 from .base import ModelCheck, refuse_tracers
 
@@ -16,6 +21,11 @@ class VarianceCheck(ModelCheck):
     sd_ratio: Real
     p_value: Real
     columns = ("sd_ratio", "p_value", "contradicted")
+    key = "variance_check"
+
+    @classmethod
+    def cause(cls, contradicted: Mapping[str, Mapping[str, float]]) -> str:
+        return "the two groups' variances differ"
 
     def report(self) -> str:
         if np.isnan(self.p_value):
@@ -27,27 +37,42 @@ class VarianceCheck(ModelCheck):
         )
 
 
-def check_equal_variances(x1: Any, x2: Any) -> VarianceCheck:
+def check_equal_variances(
+    x1: ArrayLike, x2: ArrayLike, *, unit: str | None = None
+) -> VarianceCheck:
     """The two-sided F test of equal variances, with the observations on the last axis.
 
     It is exact for normal data. Heavy tails also set it off, and they too contradict the t-test's
     model. It runs in NumPy, and cannot be traced.
+
+    Args:
+        x1: The observations of group 1.
+        x2: Those of group 2.
+        unit: That in which durations are read, such as "hours".
+
+    Returns:
+        The ratio of the standard deviations, and its p-value.
 
     >>> import bayesjax as bj
     >>> print(bj.check_equal_variances([1, 9, 4, 16, 12], [5, 6, 5, 7, 6]))
     The ratio of standard deviations is 7.2 (p = 0.0021): the variances differ.
     """
     refuse_tracers("check_equal_variances", x1, x2)
-    x1, x2 = observations("x1", x1, least=2), observations("x2", x2, least=2)
-    sd1, sd2 = (np.asarray(x, float).std(-1, ddof=1) for x in (x1, x2))
-    broadcast_shape(x1=sd1, x2=sd2)
-    return check_deviations(sd1, x1.shape[-1], sd2, x2.shape[-1])
+    samples, _, index = as_held([{"x1": x1}, {"x2": x2}], unit=unit, least=2)
+    columns = [np.asarray(checked(name, x, FINITE), float) for name, x in samples.items()]
+    summaries = [mean_and_sd(Rectangular(np, {"x": x})) for x in columns]
+    return with_index(_f_test(*summaries), index)
 
 
-def check_deviations(sd1: Real, n1: Real, sd2: Real, n2: Real) -> VarianceCheck:
-    """The same test, from each group's standard deviation and size."""
+def check_groups(samples: Sequence[Ragged], summaries: Sequence[Summary]) -> VarianceCheck | None:
+    """The check as a model declares it. Published summaries will do, if they have the spreads."""
+    return _f_test(*summaries) if "sd" in summaries[0] else None
+
+
+def _f_test(one: Summary, two: Summary) -> VarianceCheck:
     from scipy.special import fdtr, fdtrc
 
+    (sd1, n1), (sd2, n2) = ((each["sd"], each["n"]) for each in (one, two))
     with np.errstate(all="ignore"):
         ratio = np.where((n1 > 1) & (n2 > 1), np.divide(sd1, sd2), np.nan)[()]
         tails = (tail(n1 - 1, n2 - 1, ratio**2) for tail in (fdtr, fdtrc))

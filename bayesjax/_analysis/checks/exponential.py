@@ -1,12 +1,16 @@
 """Check that lifetimes are exponential, against Weibull laws of any shape."""
 
 import math
-from typing import Any
+from collections.abc import Mapping, Sequence
 
+import jax
 import numpy as np
+from jax.typing import ArrayLike
 
-from ..._engine.checks import NON_NEGATIVE
-from ..._models.samples import indicators, observations, paired
+from ..._engine.arguments import with_index
+from ..._models.lifetimes.time_on_test import LIFETIMES
+from ..._models.raw.columns import Summary
+from ..._models.raw.samples import Ragged
 from ..._numerics.types import Real
 from .base import ModelCheck, refuse_tracers
 from .weibull_fit import FEWEST_FAILURES, fit_weibull
@@ -21,6 +25,14 @@ class ExponentialCheck(ModelCheck):
     shape: Real
     p_value: Real
     columns = ("shape", "p_value", "contradicted")
+    key = "exponential_check"
+    by_group = True
+    tabulated = ("shape",)
+
+    @classmethod
+    def cause(cls, contradicted: Mapping[str, Mapping[str, float]]) -> str:
+        shapes = (f"{name} (Weibull shape {x['shape']:.3g})" for name, x in contradicted.items())
+        return f"the lifetimes are not exponential in {' and '.join(shapes)}"
 
     def report(self) -> str:
         if np.isnan(self.shape):
@@ -33,29 +45,45 @@ class ExponentialCheck(ModelCheck):
         )
 
 
-def check_exponential(x: Any, event: Any = None) -> ExponentialCheck:
+def check_exponential(
+    x: ArrayLike, event: ArrayLike | None = None, *, unit: str | None = None
+) -> ExponentialCheck:
     """Fit a Weibull law by maximum likelihood, and test whether its shape is 1.
 
-    The lifetimes are on the last axis, and `event` is 1 for a failure and 0 for a censored time.
     The test is the likelihood ratio's, with a Bartlett correction for few failures. Times of zero,
     which no Weibull law can weigh, are left out. With fewer than three failures the result is NaN.
     It runs in NumPy, and cannot be traced.
+
+    Args:
+        x: The lifetimes, on the last axis.
+        event: 1 for a failure and 0 for a censored time.
+        unit: That in which durations are read, such as "hours".
+
+    Returns:
+        The shape, and the p-value of a shape of 1.
 
     >>> import bayesjax as bj
     >>> print(bj.check_exponential([96, 99, 100, 103, 104, 108]))
     Weibull shape 27.9 (p = 6.8e-07): not exponential, as the hazard rises with age.
     """
     refuse_tracers("check_exponential", x, event)
-    times = observations("x", x, NON_NEGATIVE)
-    failed = np.ones(times.shape[-1]) if event is None else indicators("event", event)
-    paired(x=times, event=failed)
+    columns, _, index = LIFETIMES.observed(x, event, unit=unit)
+    times, failed = columns["x"], columns.get("event", 1.0)
     times, failed = np.broadcast_arrays(np.asarray(times, float), np.asarray(failed, float))
     shape = times.shape[:-1]
     sample = np.arange(times.size) // times.shape[-1]
-    return check_samples(times.ravel(), failed.ravel(), sample, shape)
+    return with_index(_check(times.ravel(), failed.ravel(), sample, shape), index)
 
 
-def check_samples(
+def check_groups(
+    samples: Sequence[Ragged], summaries: Sequence[Summary]
+) -> ExponentialCheck | None:
+    """The check as a model declares it. It needs the lifetimes themselves."""
+    each = [_check(x["x"], x.columns.get("event"), x.owner, (x.count,)) for x in samples]
+    return jax.tree.map(lambda *parts: np.stack(parts, -1), *each) if each else None
+
+
+def _check(
     times: np.ndarray, failed: np.ndarray | None, sample: np.ndarray, shape: tuple[int, ...]
 ) -> ExponentialCheck:
     """Many samples of any sizes at once. `sample` is each time's flat index into `shape`."""

@@ -8,13 +8,14 @@ over all pairs.
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.lax import stop_gradient
+from jax.typing import ArrayLike
 
+from ..._engine.arguments import with_index
 from ..._engine.checks import POSITIVE, broadcast_shape
 from ..._engine.precision import apply
 from ..._engine.records import Record, with_axes
@@ -22,7 +23,7 @@ from ..._engine.rowwise import rowwise
 from ..._hypotheses import as_point
 from ..._inference.bayes_factors.odds import BayesFactor
 from ..._models.lifetimes.exponential_ratio import ExponentialRatio
-from ..._models.samples import observations
+from ..._models.raw.arguments import as_held, checked
 from ..._numerics.elementary import log, log1p, magnitude
 from ..._numerics.quadrature.sinh_rule import log_sum
 from ..._numerics.types import Real
@@ -33,7 +34,12 @@ _PAIRS_AT_ONCE = 2**16
 
 
 def intrinsic_bayes_factor(
-    x1: Any, x2: Any, null: Any = 1, average: str = "arithmetic"
+    x1: ArrayLike,
+    x2: ArrayLike,
+    null: ArrayLike = 1,
+    average: str = "arithmetic",
+    *,
+    unit: str | None = None,
 ) -> BayesFactor:
     """The Bayes factor for η = mean 2 / mean 1 that trains the prior on every pair of lifetimes.
 
@@ -42,6 +48,10 @@ def intrinsic_bayes_factor(
         x2: Those of group 2. The two sizes may multiply to at most 10⁹.
         null: The value of η under the null.
         average: "arithmetic", "geometric" or "median".
+        unit: That in which durations are read, such as "hours".
+
+    Returns:
+        The Bayes factor, at even prior odds.
 
     >>> import bayesjax as bj
     >>> float(bj.intrinsic_bayes_factor([2.0], [5.0], null=1).bf10)
@@ -49,8 +59,9 @@ def intrinsic_bayes_factor(
     """
     if not isinstance(average, str) or average not in _AVERAGES:
         raise ValueError(f"average must be one of {', '.join(_AVERAGES)}, but is {average!r}")
-    x1, x2 = observations("x1", x1, POSITIVE), observations("x2", x2, POSITIVE)
-    null = POSITIVE.accept("null", as_point("null", null, "intrinsic_bayes_factor"))
+    samples, options, index = as_held([{"x1": x1}, {"x2": x2}], {"null": null}, unit)
+    x1, x2 = (checked(name, x, POSITIVE) for name, x in samples.items())
+    null = POSITIVE.accept("null", as_point("null", options["null"], "intrinsic_bayes_factor"))
     if (pairs := x1.shape[-1] * x2.shape[-1]) > MOST_PAIRS:
         raise ValueError(
             f"x1 and x2 must form at most {MOST_PAIRS:,} pairs, but form {pairs:,};"
@@ -58,9 +69,8 @@ def intrinsic_bayes_factor(
         )
     data = ExponentialRatio.from_samples(x1, x2)
     broadcast_shape(x1=data.time1, x2=data.time2, null=null)
-    return BayesFactor(
-        _log_bf10(data, _Sample.of(x1), _Sample.of(x2), null, average), np.float64(0)
-    )
+    log_bf10 = _log_bf10(data, _Sample.of(x1), _Sample.of(x2), null, average)
+    return with_index(BayesFactor(log_bf10, np.float64(0)), index)
 
 
 class _Sample(Record):

@@ -1,13 +1,14 @@
 """The evidence in real data, as the observations came in."""
 
 import contextlib
+import math
 from collections.abc import Callable
 from typing import Any
 
 import jax
 import numpy as np
 
-from ..._engine.arguments import as_real
+from ..._engine.arguments import aligned, as_real
 from ..._engine.records import Shared, static
 from ..._inference.results import Result
 from ..._models.protocol import Model
@@ -75,17 +76,26 @@ def running_evidence(
     7
     """
     study_type(model, "running_evidence")
-    summarise = model.from_samples  # type: ignore[attr-defined]
-    if summarise(*samples, **options).shape:  # which also refuses bad data by name
+    if math.prod(model.from_samples(*samples, **options).shape) != 1:  # which refuses bad data too
         raise ValueError("running_evidence takes one data set, not a batch")
-    listed = {name: as_real(name, value) for name, value in options.items() if np.ndim(value)}
-    columns, listed = concrete(([as_real("samples", x) for x in samples], listed), "the samples")
+    if model.reduces_as_declared():
+        listed, options, _ = model.raw_data.observed(*samples, **options)
+        columns = []
+    else:
+        columns = [as_real("samples", x) for x in samples]
+        listed = {name: x for name, x in options.items() if np.ndim(x)}
+        if len(samples) == 1:  # With more, nothing says which sample a list goes with.
+            listed, _ = aligned({"the sample": samples[0]} | listed)
+            del listed["the sample"]
+        listed = {name: as_real(name, x) for name, x in listed.items()}
+    columns, listed = jax.tree.map(np.ravel, concrete((columns, listed), "the samples"))
+    longest = max(map(len, columns or listed.values()))
 
     def summary(n: int) -> Model:
         first, first_listed = jax.tree.map(lambda x: x[:n], (columns, listed))
-        return summarise(*first, **{**options, **first_listed})
+        return model.from_samples(*first, **{**options, **first_listed})
 
-    return follow(model, as_rule(rule), summary, max(map(len, columns)), looks, lower)
+    return follow(model, as_rule(rule), summary, longest, looks, lower)
 
 
 def follow(

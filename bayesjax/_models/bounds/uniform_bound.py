@@ -7,11 +7,11 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 
 from ..._domains import COUNTING_NUMBERS, POSITIVES
 from ..._engine.checks import NON_NEGATIVE, POSITIVE, Bounds, Requirement, quantity
 from ..._engine.methods import Method
-from ..._engine.precision import apply
 from ..._numerics.distributions.tails import Tails, log_complement
 from ..._numerics.elementary import at_most, exp, log, log_ratio, magnitude
 from ..._numerics.samplers import uniforms
@@ -19,7 +19,8 @@ from ..._numerics.types import Anchor, Real
 from ...priors import Prior
 from ..count_laws import CountLaw, MaximumLaw
 from ..protocol import SAMPLE_SIZE, Model, Parameter, scale_prior
-from ..samples import observations
+from ..raw.columns import Column, RawData, Summary
+from ..raw.samples import Sample
 from ..studies import CountStudy, ScalarStudy, Totals
 
 _SERIAL_NUMBER = Bounds(low=1, closed=(True, False))
@@ -64,6 +65,10 @@ def _closed_form_criterion(data: "UniformBound", null: Real) -> Real:
     return jnp.where(y < 0, 1 - y, y - 1 + 2 * jnp.exp(-magnitude(y)))
 
 
+def _summary(sample: Sample) -> Summary:
+    return {"maximum": sample.largest(sample["x"]), "n": sample.size}
+
+
 class _Bound(Model):
     maximum: Real = quantity(POSITIVE, "the largest observation")
     n: Real = quantity(SAMPLE_SIZE, "the number of observations")
@@ -86,12 +91,12 @@ class UniformBound(_Bound):
 
     parameter = Parameter("θ", "upper bound", POSITIVES)
     study = UniformBoundStudy
+    raw_data = RawData([Column("x", NON_NEGATIVE)], _summary)
 
     @classmethod
-    def from_samples(cls, x: Any) -> Self:
+    def from_samples(cls, x: ArrayLike, *, unit: str | None = None) -> Self:
         """From the observations themselves."""
-        x = observations("x", x, NON_NEGATIVE)
-        return cls(maximum=apply(lambda _, x: x.max(-1), x), n=x.shape[-1])
+        return super().from_samples(x, unit=unit)
 
     def standard(self) -> Self:
         return self.replace(maximum=np.float64(1))
@@ -119,12 +124,12 @@ class DiscreteUniformBound(_Bound):
     maximum: Real = quantity(_SERIAL_NUMBER, "the largest observation")
     parameter = Parameter("N", "largest possible value", COUNTING_NUMBERS)
     study = DiscreteUniformBoundStudy
+    raw_data = RawData([Column("x", _SERIAL_NUMBER, whole=True)], _summary)
 
     @classmethod
-    def from_samples(cls, x: Any) -> Self:
+    def from_samples(cls, x: ArrayLike) -> Self:
         """From the observations themselves."""
-        x = observations("x", x, _SERIAL_NUMBER, whole=True)
-        return cls(maximum=apply(lambda _, x: x.max(-1), x), n=x.shape[-1])
+        return super().from_samples(x)
 
     def constraints(self) -> Iterable[Requirement]:
         yield Requirement("maximum", self.maximum, self.maximum % 1 == 0, "be a whole number")

@@ -1,14 +1,14 @@
 """The chance of success in independent trials."""
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 import jax.numpy as jnp
+from jax.typing import ArrayLike
 
 from ..._domains import PROBABILITIES
-from ..._engine.checks import Requirement, quantity
+from ..._engine.checks import Requirement, between, quantity
 from ..._engine.methods import Method
-from ..._engine.precision import apply
 from ..._numerics.distributions.log_densities import (
     bernoulli_cumulant,
     beta_location,
@@ -22,7 +22,9 @@ from ...priors import Beta, Prior
 from ..conjugate import conjugate_methods
 from ..count_laws import BinomialLaw, CountLaw
 from ..protocol import COUNT, SAMPLE_SIZE, Model, Parameter
-from ..samples import indicators
+from ..quick_tails import fraction_methods
+from ..raw.columns import Column, RawData, Summary
+from ..raw.samples import Sample
 from ..studies import CountStudy, Totals
 
 
@@ -39,6 +41,17 @@ class BinomialStudy(CountStudy):
         return Binomial.unchecked(successes=totals[0], trials=self.n)
 
 
+def _summary(sample: Sample) -> Summary:
+    return {"successes": sample.total(sample["x"]), "trials": sample.total_or_size("trials")}
+
+
+# In a file that has trials, each row's value is a number of successes.
+_COLUMNS = (
+    Column("x", between(0, 1), whole=True),
+    Column("trials", COUNT, whole=True, optional=True),
+)
+
+
 class Binomial(Model):
     """Successes in independent trials. The parameter is the chance of success.
 
@@ -51,12 +64,12 @@ class Binomial(Model):
     trials: Real = quantity(SAMPLE_SIZE, "the number of trials")
     parameter = Parameter("p", "chance of success", PROBABILITIES)
     study = BinomialStudy
+    raw_data = RawData(_COLUMNS, _summary)
 
     @classmethod
-    def from_samples(cls, x: Any) -> Self:
+    def from_samples(cls, x: ArrayLike) -> Self:
         """From outcomes that are 1 (or true) for a success and 0 for a failure."""
-        x = indicators("x", x)
-        return cls(successes=apply(lambda _, x: x.sum(-1), x), trials=x.shape[-1])
+        return super().from_samples(x)
 
     def constraints(self) -> Iterable[Requirement]:
         within = self.successes <= self.trials
@@ -107,8 +120,11 @@ class Binomial(Model):
     def kinks(self, null: Real) -> list[Real]:
         return [null, -null]
 
-    def log_tails(self, free: Real) -> Tails:
-        return binomial_tails(self.successes, self.failures, free)
+    def p_value_methods(self, null: Real) -> Iterable[Method]:
+        return fraction_methods()
+
+    def log_tails(self, free: Real, depth: int | None = None) -> Tails:
+        return binomial_tails(self.successes, self.failures, free, depth)
 
 
 def _divergence(logit: Real, other: Real) -> Real:

@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 
 from ..._domains import POSITIVES
 from ..._engine.checks import POSITIVE, quantity
 from ..._engine.methods import Method
-from ..._engine.precision import apply
 from ..._numerics.distributions.log_densities import gamma_location, poisson_kernel
 from ..._numerics.distributions.tails import Tails, gamma_tails
 from ..._numerics.elementary import at_least, exp, expm1, log, magnitude
@@ -19,7 +19,9 @@ from ...priors._families import Gamma
 from ..conjugate import conjugate_methods
 from ..count_laws import CountLaw, PoissonLaw
 from ..protocol import COUNT, Model, Parameter, scale_prior
-from ..samples import observations, paired
+from ..quick_tails import fraction_methods
+from ..raw.columns import EXPOSURE, Column, RawData, Summary
+from ..raw.samples import Sample
 from ..studies import CountStudy, Totals
 
 
@@ -34,15 +36,8 @@ class PoissonRateStudy(CountStudy):
         return PoissonRate.unchecked(count=totals[0], exposure=self.n)
 
 
-def count_and_exposure(suffix: str, counts: Any, exposures: Any) -> tuple[Real, Real]:
-    """The totals of raw counts, each of one unit of exposure unless `exposures` says otherwise."""
-    counts = observations(f"x{suffix}", counts, COUNT, whole=True)
-    total = apply(lambda _, x: x.sum(-1), counts)
-    if exposures is None:
-        return total, counts.shape[-1]
-    exposures = observations(f"exposure{suffix}", exposures, POSITIVE)
-    paired(**{f"x{suffix}": counts, f"exposure{suffix}": exposures})
-    return total, apply(lambda _, x: x.sum(-1), exposures)
+def _summary(sample: Sample) -> Summary:
+    return {"count": sample.total(sample["x"]), "exposure": sample.total_or_size("exposure")}
 
 
 class PoissonRate(Model):
@@ -52,12 +47,14 @@ class PoissonRate(Model):
     exposure: Real = quantity(POSITIVE, "the exposure, such as person-years")
     parameter = Parameter("λ", "rate per unit of exposure", POSITIVES)
     study = PoissonRateStudy
+    raw_data = RawData([Column("x", COUNT, whole=True), EXPOSURE], _summary)
 
     @classmethod
-    def from_samples(cls, x: Any, *, exposure: Any = None) -> Self:
+    def from_samples(
+        cls, x: ArrayLike, *, exposure: ArrayLike | None = None, unit: str | None = None
+    ) -> Self:
         """From counts, each over one unit of exposure unless `exposure` lists their own."""
-        count, total = count_and_exposure("", x, exposure)
-        return cls(count=count, exposure=total)
+        return super().from_samples(x, exposure=exposure, unit=unit)
 
     def standard(self) -> Self:
         return self.replace(exposure=np.float64(1))
@@ -89,7 +86,10 @@ class PoissonRate(Model):
         expected = exp(at_least(free, null) + log(self.exposure))
         return -expected * (expm1(-distance) + distance * exp(-distance))
 
-    def log_tails(self, free: Real) -> Tails:
+    def p_value_methods(self, null: Real) -> Iterable[Method]:
+        return fraction_methods()
+
+    def log_tails(self, free: Real, depth: int | None = None) -> Tails:
         log_mean, some = free + log(self.exposure), self.count > 0
-        no_fewer = gamma_tails(log_mean, jnp.where(some, self.count, 1.0))[0]
-        return gamma_tails(log_mean, self.count + 1)[1], jnp.where(some, no_fewer, 0.0)
+        no_fewer = gamma_tails(log_mean, jnp.where(some, self.count, 1.0), depth)[0]
+        return gamma_tails(log_mean, self.count + 1, depth)[1], jnp.where(some, no_fewer, 0.0)

@@ -1,11 +1,15 @@
 """The ratio of two Poisson rates, judged given the total count."""
 
-from typing import Any, Self
+import dataclasses
+from collections.abc import Iterable
+from typing import Self
 
 import numpy as np
+from jax.typing import ArrayLike
 
 from ..._domains import POSITIVES
 from ..._engine.checks import POSITIVE, quantity
+from ..._engine.methods import Method
 from ..._numerics.distributions.log_densities import beta_location, binomial_kernel
 from ..._numerics.distributions.tails import Tails, binomial_tails
 from ..._numerics.elementary import at_least, log_ratio
@@ -13,9 +17,10 @@ from ..._numerics.types import Anchor, Real
 from ...priors import Prior
 from ..count_laws import CountLaw, PoissonLaw
 from ..protocol import COUNT, Model, Parameter, scale_prior
+from ..quick_tails import fraction_methods
 from ..studies import CountStudy, Totals
 from .binomial import Binomial
-from .poisson_rate import count_and_exposure
+from .poisson_rate import PoissonRate
 
 
 class PoissonRatioStudy(CountStudy):
@@ -51,15 +56,20 @@ class PoissonRatio(Model):
     exposure2: Real = quantity(POSITIVE, "the exposure of group 2")
     parameter = Parameter("φ", "rate of {0} / rate of {1}", POSITIVES, no_effect=1)
     study = PoissonRatioStudy
+    raw_data = dataclasses.replace(PoissonRate.raw_data, groups=2)
 
     @classmethod
     def from_samples(
-        cls, x1: Any, x2: Any, *, exposure1: Any = None, exposure2: Any = None
+        cls,
+        x1: ArrayLike,
+        x2: ArrayLike,
+        *,
+        exposure1: ArrayLike | None = None,
+        exposure2: ArrayLike | None = None,
+        unit: str | None = None,
     ) -> Self:
         """From counts, each over one unit of exposure unless the exposures list their own."""
-        count1, exposure1 = count_and_exposure("1", x1, exposure1)
-        count2, exposure2 = count_and_exposure("2", x2, exposure2)
-        return cls(count1=count1, exposure1=exposure1, count2=count2, exposure2=exposure2)
+        return super().from_samples(x1, x2, exposure1=exposure1, exposure2=exposure2, unit=unit)
 
     def _conditional(self) -> Binomial:
         return Binomial.unchecked(successes=self.count1, trials=self.count1 + self.count2)
@@ -105,5 +115,8 @@ class PoissonRatio(Model):
     def kinks(self, null: Real) -> list[Real]:
         return [null, 2 * self.shift() - null]
 
-    def log_tails(self, free: Real) -> Tails:
-        return binomial_tails(self.count1, self.count2, self._logit(free))
+    def p_value_methods(self, null: Real) -> Iterable[Method]:
+        return fraction_methods()
+
+    def log_tails(self, free: Real, depth: int | None = None) -> Tails:
+        return binomial_tails(self.count1, self.count2, self._logit(free), depth)

@@ -1,13 +1,17 @@
 """Two chances of success, compared on the log odds scale (Kass and Vaidyanathan, 1992)."""
 
+import dataclasses
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
+from jax.typing import ArrayLike
 
 from ..._domains import PROBABILITIES, REALS
 from ..._engine.checks import FRACTION, Requirement, quantity
+from ..._engine.methods import Answer, Method
+from ..._engine.precision import is_zero
 from ..._numerics.distributions.tails import Tails
 from ..._numerics.elementary import clamp
 from ..._numerics.types import Anchor, Real
@@ -15,9 +19,9 @@ from ...priors import Normal, Prior
 from ..count_laws import BinomialLaw, CountLaw
 from ..nuisance import as_nuisance_prior, integrate_out, nuisance_mode
 from ..protocol import COUNT, SAMPLE_SIZE, Model, Parameter
-from ..samples import indicators
 from ..studies import CountStudy, Totals
 from .binomial import Binomial
+from .edgeworth import log_bf10_against_zero
 from .two_by_two import Cells, conditional_tails, flat_log_likelihood
 
 _DEFAULT_PRIOR = Normal(0, 1)
@@ -73,6 +77,7 @@ class TwoProportions(Model):
     nuisance_prior: Prior | None = None
     parameter = Parameter("ψ", "log odds of {0} − log odds of {1}", REALS, no_effect=0)
     study = TwoProportionsStudy
+    raw_data = dataclasses.replace(Binomial.raw_data, groups=2, settings=("nuisance_prior",))
     levels_off = True
 
     def __post_init__(self) -> None:
@@ -80,16 +85,11 @@ class TwoProportions(Model):
         super().__post_init__()
 
     @classmethod
-    def from_samples(cls, x1: Any, x2: Any, *, nuisance_prior: Prior | None = None) -> Self:
+    def from_samples(
+        cls, x1: ArrayLike, x2: ArrayLike, *, nuisance_prior: Prior | None = None
+    ) -> Self:
         """From each group's outcomes: 1 (or true) for a success and 0 for a failure."""
-        one, two = (Binomial.from_samples(indicators(*x)) for x in (("x1", x1), ("x2", x2)))
-        return cls(
-            successes1=one.successes,
-            trials1=one.trials,
-            successes2=two.successes,
-            trials2=two.trials,
-            nuisance_prior=nuisance_prior,
-        )
+        return super().from_samples(x1, x2, nuisance_prior=nuisance_prior)
 
     def constraints(self) -> Iterable[Requirement]:
         cells = self._cells()
@@ -125,6 +125,10 @@ class TwoProportions(Model):
     def default_prior(self, centre: Real) -> Prior:
         return _DEFAULT_PRIOR.replace(loc=centre)
 
+    def bayes_factor_methods(self, prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
+        if self.nuisance_prior is None and type(prior) is Normal and not side and is_zero(null):
+            yield Method(_edgeworth_factor, partial=True, least_rows=1024)
+
     def reference_requirements(self) -> Iterable[Requirement]:
         for name in self.quantities():
             count = self.__dict__[name]
@@ -132,6 +136,10 @@ class TwoProportions(Model):
 
     def log_tails(self, free: Real) -> Tails:
         return conditional_tails(self._cells(), free)
+
+
+def _edgeworth_factor(data: TwoProportions, null: Real, prior: Normal, side: None) -> Answer:
+    return log_bf10_against_zero(data._cells(), prior.loc, prior.scale)
 
 
 @jax.jit

@@ -7,6 +7,7 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 
 from ..._domains import POSITIVES
 from ..._engine.checks import POSITIVE, quantity
@@ -26,7 +27,8 @@ from ..conjugate import conjugate_methods
 from ..counts.poisson_rate import PoissonRate
 from ..protocol import COUNT, ClassicalBound, Model, Parameter, scale_prior
 from ..studies import ScalarStudy, Totals
-from .life_test import FIXED_FAILURES, LifeTest, summarise_lifetimes
+from .life_test import FIXED_FAILURES, LifeTest
+from .time_on_test import LIFETIMES
 
 
 class _Exponential(LifeTest):
@@ -34,13 +36,22 @@ class _Exponential(LifeTest):
     time: Real = quantity(POSITIVE, "the total time on test")
     fixed_time: Real = FIXED_FAILURES
     counts = ("events",)
+    raw_data = LIFETIMES
 
     @classmethod
     def from_samples(
-        cls, x: Any, *, event: Any = None, shifted: bool = False, fixed_time: Any = None
+        cls,
+        x: ArrayLike,
+        *,
+        event: ArrayLike | None = None,
+        shifted: bool = False,
+        fixed_time: ArrayLike | None = None,
+        unit: str | None = None,
     ) -> Self:
         """From lifetimes. The options are as in `ExponentialRatio.from_samples`."""
-        return cls(**summarise_lifetimes({"": (x, event)}, shifted, fixed_time))
+        return super().from_samples(
+            x, event=event, shifted=bool(shifted), fixed_time=fixed_time, unit=unit
+        )
 
     def standard(self) -> Self:
         return self.replace(time=np.float64(1))
@@ -75,8 +86,8 @@ class _Exponential(LifeTest):
         distance = magnitude(free - null)
         return self.events * (expm1(-distance) + distance)
 
-    def _log_tails_at_fixed_failures(self, free: Real) -> Tails:
-        shorter, longer = gamma_tails(self.power * free + log(self.time), self.events)
+    def _log_tails_at_fixed_failures(self, free: Real, depth: int | None) -> Tails:
+        shorter, longer = gamma_tails(self.power * free + log(self.time), self.events, depth)
         return (longer, shorter) if self.power > 0 else (shorter, longer)
 
     def classical_bound(self, log_tail: Real) -> ClassicalBound:

@@ -1,11 +1,13 @@
 """The ratio of two exponential means (Kang, Kim and Lee, 2006)."""
 
+import dataclasses
 from collections.abc import Iterable
 from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 
 from ..._domains import POSITIVES
 from ..._engine.checks import POSITIVE, quantity
@@ -25,7 +27,9 @@ from ..counts.poisson_ratio import PoissonRatio
 from ..protocol import COUNT, SAMPLE_SIZE, Parameter, scale_prior
 from ..studies import ScalarStudy, Totals
 from .equal_counts import equal_counts_methods
-from .life_test import FIXED_FAILURES, LifeTest, summarise_lifetimes
+from .equal_counts_polynomial import BY_POLYNOMIAL
+from .life_test import FIXED_FAILURES, LifeTest
+from .time_on_test import LIFETIMES
 from .unequal_counts import unequal_counts_methods
 
 _ONE = np.float64(1)
@@ -87,28 +91,31 @@ class ExponentialRatio(LifeTest):
     counts = ("events1", "events2")
     parameter = Parameter("η", "mean of {1} / mean of {0}", POSITIVES, 1, _reliability)
     study = ExponentialRatioStudy
+    raw_data = dataclasses.replace(LIFETIMES, groups=2)
     training_size = 2
 
     @classmethod
     def from_samples(
         cls,
-        x1: Any,
-        x2: Any,
+        x1: ArrayLike,
+        x2: ArrayLike,
         *,
-        event1: Any = None,
-        event2: Any = None,
+        event1: ArrayLike | None = None,
+        event2: ArrayLike | None = None,
         shifted: bool = False,
-        fixed_time: Any = None,
+        fixed_time: ArrayLike | None = None,
+        unit: str | None = None,
     ) -> Self:
         """From lifetimes, with the observations on the last axis.
 
         `event1` and `event2` are 1 for a failure and 0 for a censored time. `shifted` is for
         lifetimes with an unknown threshold: each group's times are measured from its first
         failure, which is then not counted. Unless it is given, `fixed_time` is true for each data
-        set in which some censored time differs from the last failure time of its group.
+        set in which some censored time differs from the last failure time of its group. `unit`,
+        such as "hours", is that in which durations are read.
         """
-        groups = {"1": (x1, event1), "2": (x2, event2)}
-        return cls(**summarise_lifetimes(groups, shifted, fixed_time))
+        options = {"shifted": bool(shifted), "fixed_time": fixed_time, "unit": unit}
+        return super().from_samples(x1, x2, event1=event1, event2=event2, **options)
 
     def standard(self) -> Self:
         return self.replace(time1=_ONE, time2=_ONE)
@@ -156,7 +163,9 @@ class ExponentialRatio(LifeTest):
         if not self._all_fixed_failures():
             return ()
         counts = self.events1, self.events2
-        return equal_counts_methods(*counts) or unequal_counts_methods(*counts)
+        if equal := equal_counts_methods(*counts):
+            return equal if isinstance(self.events1, float) else [BY_POLYNOMIAL, *equal]
+        return unequal_counts_methods(*counts)
 
-    def _log_tails_at_fixed_failures(self, free: Real) -> Tails:
-        return beta_tails(self.shift() - free, self.events2, self.events1)
+    def _log_tails_at_fixed_failures(self, free: Real, depth: int | None) -> Tails:
+        return beta_tails(self.shift() - free, self.events2, self.events1, depth)

@@ -1,21 +1,25 @@
 """What the models of exponential lifetimes share."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from ..._engine.arguments import as_real
-from ..._engine.checks import NON_NEGATIVE, Requirement, broadcast_shape, enforce
-from ..._engine.precision import apply, is_traced, to_host
+from ..._engine.checks import Requirement, broadcast_shape, enforce
+from ..._engine.methods import Method
+from ..._engine.precision import is_traced, to_host
 from ..._numerics.distributions.tails import Tails
 from ..._numerics.types import Real
+from ..counts.poisson_rate import PoissonRate
+from ..counts.poisson_ratio import PoissonRatio
 from ..protocol import Model
-from ..samples import indicators, observations, paired
+from ..quick_tails import fraction_methods
 
 T = TypeVar("T")
+Counts = PoissonRate | PoissonRatio
 
 
 @jax.tree_util.register_static
@@ -68,21 +72,21 @@ class LifeTest(Model):
         if not isinstance(self.fixed_time, StaticFlag):
             yield _is_flag(self.fixed_time)
 
-    def _poisson(self) -> Model:
+    def _poisson(self) -> Counts:
         """The same data as counts and exposures."""
         raise NotImplementedError
 
     def _loss_at_fixed_failures(self, free: Real, null: Real) -> Real:
         raise NotImplementedError
 
-    def _log_tails_at_fixed_failures(self, free: Real) -> Tails:
+    def _log_tails_at_fixed_failures(self, free: Real, depth: int | None) -> Tails:
         raise NotImplementedError
 
     def _all_fixed_failures(self) -> bool:
         return isinstance(self.fixed_time, StaticFlag) and not self.fixed_time
 
     def _by_design(
-        self, fixed_failures: Callable[[Self], T], fixed_time: Callable[[Model], T]
+        self, fixed_failures: Callable[[Self], T], fixed_time: Callable[[Counts], T]
     ) -> T:
         """One function of these data, or the other of their Poisson model, as the flag says."""
         if isinstance(self.fixed_time, StaticFlag):
@@ -104,12 +108,17 @@ class LifeTest(Model):
             lambda poisson: poisson.loss(self.power * free, self.power * null),
         )
 
-    def log_tails(self, free: Real) -> Tails:
-        def of_counts(poisson: Model) -> Tails:
-            fewer, more = poisson.log_tails(self.power * free)
+    def p_value_methods(self, null: Real) -> Iterable[Method]:
+        return fraction_methods()
+
+    def log_tails(self, free: Real, depth: int | None = None) -> Tails:
+        def of_counts(poisson: Counts) -> Tails:
+            fewer, more = poisson.log_tails(self.power * free, depth)
             return (fewer, more) if self.power > 0 else (more, fewer)
 
-        return self._by_design(lambda data: data._log_tails_at_fixed_failures(free), of_counts)
+        return self._by_design(
+            lambda data: data._log_tails_at_fixed_failures(free, depth), of_counts
+        )
 
     def reference_requirements(self) -> Iterable[Requirement]:
         needs = self.training_requirements()
@@ -123,61 +132,6 @@ class LifeTest(Model):
 
 def _is_flag(flag: Real) -> Requirement:
     return Requirement("fixed_time", flag, (flag == 0) | (flag == 1), "be true or false")
-
-
-def summarise_lifetimes(
-    groups: dict[str, tuple[Any, Any]], shifted: bool, fixed_time: Any
-) -> dict[str, Real]:
-    """A `LifeTest`'s fields, from the times and failure flags under each group's suffix."""
-    fields, censored = {}, []
-    for suffix, (times, failed) in groups.items():
-        times = observations(f"x{suffix}", times, NON_NEGATIVE, least=1 + shifted)
-        if failed is not None:
-            failed = indicators(f"event{suffix}", failed)
-            paired(**{f"x{suffix}": times, f"event{suffix}": failed})
-            censored.append((times, failed))
-        totals = _failures_and_time(suffix, times, failed, shifted)
-        fields[f"events{suffix}"], fields[f"time{suffix}"] = totals
-    if fixed_time is None and censored:
-        broadcast_shape(**{name: x for name, x in fields.items() if np.ndim(x)})
-        fixed_time = apply(_stopped_at_fixed_time, censored)
-    return fields | {"fixed_time": FIXED_FAILURES if fixed_time is None else fixed_time}
-
-
-def _stopped_at_fixed_time(xp: Any, groups: list[tuple[Real, Real]]) -> Real:
-    """Whether any unit left the test at another time than its group's last failure."""
-    found = False
-    for times, failed in groups:
-        last = xp.where(failed == 1, times, -xp.inf).max(-1, keepdims=True)
-        found = found | ((failed == 0) & (times != last)).any(-1)
-    return found
-
-
-def _failures_and_time(suffix: str, times: Real, failed: Real, shifted: bool) -> tuple[Real, Real]:
-    """The number of failures and the total time on test. `suffix` numbers the group in messages."""
-    name = f"x{suffix}"
-    count: Real = times.shape[-1]
-    if failed is not None:
-        count = apply(lambda _, failed: failed.sum(-1), failed)
-    if shifted:
-        count = apply(lambda _, count: count - 1, count)
-        if not is_traced(count):
-            text = "hold a failure, from which the shifted times are measured"
-            enforce([Requirement(f"event{suffix}", None, to_host(count) >= 0, text)])
-    total = apply(_time_since_first_failure if shifted else _total_time, times, failed)
-    if not is_traced(total):
-        text = "not be constant" if shifted else "hold some time on test"
-        enforce([Requirement(name, None, to_host(total) > 0, text)])
-    return count, total
-
-
-def _total_time(xp: Any, times: Real, failed: Real) -> Real:
-    return times.sum(-1)
-
-
-def _time_since_first_failure(xp: Any, times: Real, failed: Real) -> Real:
-    failure_times = times if failed is None else xp.where(failed == 1, times, xp.inf)
-    return xp.maximum(times - failure_times.min(-1, keepdims=True), 0).sum(-1)
 
 
 def some_failure(name: str, events: Real) -> Requirement:

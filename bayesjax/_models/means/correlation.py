@@ -5,26 +5,29 @@ from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
+from jax.typing import ArrayLike
 
 from ..._domains import CORRELATIONS
-from ..._engine.checks import Bounds, between, quantity
+from ..._engine.checks import Bounds, Requirement, between, quantity
 from ..._engine.methods import Answer, Method, only_if
-from ..._engine.precision import apply, is_zero
+from ..._engine.precision import is_zero
 from ..._numerics.distributions.pearson import (
     fisher_location,
     log_gamma_half_step,
     pearson_kernel,
     pearson_tails,
 )
-from ..._numerics.distributions.tails import Tails
+from ..._numerics.distributions.tails import Tails, student_tails
 from ..._numerics.elementary import at_least, clamp, log, log1p, log_cosh, sqrt
 from ..._numerics.samplers import normal_pair
 from ..._numerics.types import Anchor, Real
 from ...priors import Prior, StretchedBeta
 from ..protocol import LARGEST_COUNT, Model, Parameter
-from ..samples import observations, paired
+from ..quick_tails import fraction_methods
+from ..raw.columns import Column, RawData, Summary
+from ..raw.samples import Sample
 from ..studies import ScalarStudy, Totals
-from .moments import Centred, ChiSquare, centred, demand
+from .moments import ChiSquare, spread
 
 _PAIRS = between(3, LARGEST_COUNT)
 _DEFAULT_PRIOR = StretchedBeta(1)
@@ -46,15 +49,15 @@ class CorrelationStudy(ScalarStudy):
         (x, e), (first, second), (along, _) = pairs
         # Bartlett's decomposition of the sums about the means, of which one pair has none.
         along = jnp.where(self.n > 1, along, 0.0)
-        spread, residual = tables[0](first), tables[1](second)
-        squares = x * x + spread, x * e + jnp.sqrt(spread) * along, e * e + along**2 + residual
+        scatter, residual = tables[0](first), tables[1](second)
+        squares = x * x + scatter, x * e + jnp.sqrt(scatter) * along, e * e + along**2 + residual
         return x * jnp.sqrt(self.n), e * jnp.sqrt(self.n), *squares
 
     def summarise(self, totals: Totals, truth: Real) -> "Correlation":
         x, e, xx, xe, ee = totals
-        spread, cross = at_least(xx - x * x / self.n, 1e-12), xe - x * e / self.n
-        residual = at_least((ee - e * e / self.n) * spread - cross * cross, 1e-30)
-        explained = truth / sqrt((1 - truth) * (1 + truth)) * spread + cross
+        scatter, cross = at_least(xx - x * x / self.n, 1e-12), xe - x * e / self.n
+        residual = at_least((ee - e * e / self.n) * scatter - cross * cross, 1e-30)
+        explained = truth / sqrt((1 - truth) * (1 + truth)) * scatter + cross
         return self._with_r(explained / sqrt(explained * explained + residual))
 
     def _with_r(self, r: Real) -> "Correlation":
@@ -69,6 +72,11 @@ class CorrelationStudy(ScalarStudy):
 
     def location(self, free: Real) -> Anchor:
         return fisher_location(free, self.n)
+
+
+def _central_tails(depth: int, data: Correlation, _: Real) -> Tails:
+    df = data.n - 2
+    return student_tails(data.r * jnp.sqrt(df / ((1 - data.r) * (1 + data.r))), df, depth)
 
 
 def _closed_form_factor(
@@ -107,6 +115,22 @@ def _hypergeometric(b: Real, c: Real, x: Real) -> tuple[Real, Real]:
     return total, last < (1 - ratio) * total * 1e-10
 
 
+def _summary(sample: Sample) -> Summary:
+    """r comes from the diagonals of a rhombus, so that points on a line give exactly ±1."""
+    first, second = (spread(sample, sample[name], abs(sample[name])) for name in ("x1", "x2"))
+    one, other = (x.centred.deviations / sample.each(x.length) for x in (first, second))
+    long, short = sample.total((one + other) ** 2), sample.total((one - other) ** 2)
+    r = (long - short) / (long + short)
+    return {"r": r, "n": sample.size, "_x1": first.length, "_x2": second.length}
+
+
+def _scattered(summary: Summary) -> Iterable[Requirement]:
+    for name in ("x1", "x2"):
+        yield Requirement(name, None, summary[f"_{name}"] != 0, "not be constant")
+    text = "not lie on a straight line, where |r| = 1"
+    yield Requirement("x1 and x2", None, abs(summary["r"]) != 1, text)
+
+
 class Correlation(Model):
     """Pearson's r from pairs of normal measurements. The parameter is their correlation ρ.
 
@@ -119,18 +143,19 @@ class Correlation(Model):
     n: Real = quantity(_PAIRS, "the number of pairs")
     parameter = Parameter("ρ", "correlation of {0} and {1}", CORRELATIONS, no_effect=0)
     study = CorrelationStudy
+    raw_data = RawData(
+        [Column("x1"), Column("x2")],
+        _summary,
+        requirements=_scattered,
+        least=3,
+        paired=True,
+        symmetric=True,
+    )
 
     @classmethod
-    def from_samples(cls, x1: Any, x2: Any) -> Self:
+    def from_samples(cls, x1: ArrayLike, x2: ArrayLike, *, unit: str | None = None) -> Self:
         """From paired measurements, with the observations on the last axis."""
-        x1, x2 = observations("x1", x1, least=3), observations("x2", x2, least=3)
-        paired(x1=x1, x2=x2)
-        first, second = centred(x1), centred(x2)
-        demand("x1", first.length != 0, "not be constant")
-        demand("x2", second.length != 0, "not be constant")
-        r = apply(_cosine, first, second)
-        demand("x1 and x2", abs(r) != 1, "not lie on a straight line, where |r| = 1")
-        return cls(r=r, n=x1.shape[-1])
+        return super().from_samples(x1, x2, unit=unit)
 
     def log_likelihood(self, free: Real) -> Real:
         return pearson_kernel(self.location().centre, free, self.n)
@@ -155,12 +180,8 @@ class Correlation(Model):
         # With a few pairs and |r| near 1, the posterior's long tail bends sharply at ρ = 0.
         return [null, jnp.zeros_like(null)]
 
+    def p_value_methods(self, null: Real) -> Iterable[Method]:
+        return fraction_methods(_central_tails) if is_zero(null) else ()
+
     def log_tails(self, free: Real) -> Tails:
         return pearson_tails(self.location().centre, free, self.n)
-
-
-def _cosine(xp: Any, *samples: Centred) -> Real:
-    """From the diagonals of a rhombus, so that points on a line give exactly ±1."""
-    one, other = (each.deviations / each.length[..., None] for each in samples)
-    long, short = ((one + other) ** 2).sum(-1), ((one - other) ** 2).sum(-1)
-    return (long - short) / (long + short)

@@ -1,44 +1,56 @@
 """Means and sums of squares, measured or simulated, for the t-tests and the correlation."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..._engine.checks import Requirement, enforce
-from ..._engine.precision import apply, is_traced, to_host
 from ..._engine.records import Record
 from ..._numerics.samplers import GammaQuantile
 from ..._numerics.types import Real
+from ..raw.columns import Summary
+from ..raw.samples import Centred, Sample
+
+_FLOAT = np.finfo(np.float64)
 
 
-class Centred(NamedTuple):
-    """A sample's mean, its deviations from it, and their root sum of squares."""
-
-    mean: Real
-    deviations: Real
+class Spread(NamedTuple):
+    centred: Centred
+    #: The root sum of squared deviations. It is 0 if only rounding tells the values apart.
     length: Real
 
 
-def centred(x: Real, y: Real = None) -> Centred:
-    """Centre x, or x − y. If only rounding tells the values apart, the length is 0."""
-
-    def centre(xp: Any, x: Real, y: Real) -> Centred:
-        values = x - y
-        mean = values.mean(-1, keepdims=True)
-        # Dividing by the size keeps the squares from overflowing or vanishing.
-        size = xp.maximum(abs(x), abs(y)).max(-1) + xp.finfo(values.dtype).tiny
-        varies = values.max(-1) - values.min(-1) > 2 * xp.finfo(values.dtype).eps * size
-        squares = (((values - mean) / size[..., None]) ** 2).sum(-1)
-        length = xp.where(varies, size * xp.sqrt(xp.where(varies, squares, 1.0)), 0.0)
-        return Centred(mean[..., 0], values - mean, length)
-
-    return apply(centre, x, np.float64(0) if y is None else y)
+def spread(sample: Sample, values: Real, sizes: Real) -> Spread:
+    """`sizes` are the magnitudes of the numbers that the values were rounded from."""
+    xp, centred = sample.xp, sample.centred(values)
+    # Dividing by a typical size keeps the squares from overflowing or vanishing.
+    size = sample.total(sizes) / sample.size + _FLOAT.tiny
+    squares = sample.total((centred.deviations * sample.each(1 / size)) ** 2)
+    varies = squares > sample.size * _FLOAT.eps**2
+    return Spread(centred, xp.where(varies, size * xp.sqrt(xp.where(varies, squares, 1.0)), 0.0))
 
 
-def demand(name: str, holds: Real, text: str) -> None:
-    """Refuse concrete data. Traced data go on to a statistic that is out of range, and so NaN."""
-    if not is_traced(holds):
-        enforce([Requirement(name, None, to_host(holds), text)])
+def mean_and_sd(sample: Sample) -> Summary:
+    """Of x or, if it is paired with y, of x − y."""
+    x, paired = sample["x"], "y" in sample
+    values, sizes = (x - sample["y"], 2 * (abs(x) + abs(sample["y"]))) if paired else (x, abs(x))
+    (origin, offset, _), length = spread(sample, values, sizes)
+    sd = length / (sample.size - 1 + (sample.size == 1)) ** 0.5
+    summary = {"mean": origin + offset, "sd": sd, "n": sample.size}
+    return summary | {"_origin": origin, "_offset": offset} | ({"_paired": 1.0} if paired else {})
+
+
+def mean_difference(one: Summary, two: Summary | None, mu: Real) -> Real:
+    """Mean 1 − mean 2 − mu, with every digit even where the three nearly cancel."""
+    (a, offset), (b, other) = _two_parts(one), _two_parts(two or {"mean": 0.0})
+    # Knuth's two-sum recovers what the subtraction rounds away.
+    difference = a - b
+    taken = a - difference
+    lost = (a - (difference + taken)) + (taken - b)
+    return (difference - mu) + lost + (offset - other)
+
+
+def _two_parts(summary: Summary) -> tuple[Real, Real]:
+    return summary.get("_origin", summary["mean"]), summary.get("_offset", 0.0)
 
 
 class ChiSquare(Record):

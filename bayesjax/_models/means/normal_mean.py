@@ -8,11 +8,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.special import log_ndtr
+from jax.typing import ArrayLike
 
 from ..._domains import REALS
 from ..._engine.checks import FINITE, POSITIVE, quantity
 from ..._engine.methods import Method
-from ..._engine.precision import apply
 from ..._numerics.distributions.tails import Tails
 from ..._numerics.elementary import log, sqrt
 from ..._numerics.samplers import normals
@@ -20,7 +20,8 @@ from ..._numerics.types import Anchor, Real
 from ...priors import Normal, Prior
 from ..conjugate import conjugate_methods
 from ..protocol import SAMPLE_SIZE, Model, Parameter
-from ..samples import observations
+from ..raw.columns import Column, RawData, Summary
+from ..raw.samples import Sample
 from ..studies import ScalarStudy, Totals
 
 
@@ -47,6 +48,11 @@ def _closed_form_criterion(data: "NormalMean", null: Real) -> Real:
     return 0.5 - data.log_likelihood(null)
 
 
+def _summary(sample: Sample) -> Summary:
+    origin, offset, _ = sample.centred(sample["x"])
+    return {"mean": origin + offset, "n": sample.size}
+
+
 class NormalMean(Model):
     """A sample mean with a known standard deviation. The parameter is the true mean."""
 
@@ -55,12 +61,12 @@ class NormalMean(Model):
     sigma: Real = quantity(POSITIVE, "the known standard deviation of one observation")
     parameter = Parameter("μ", "mean", REALS)
     study = NormalMeanStudy
+    raw_data = RawData([Column("x")], _summary, settings=("sigma",))
 
     @classmethod
-    def from_samples(cls, x: Any, *, sigma: Any) -> Self:
+    def from_samples(cls, x: ArrayLike, *, sigma: ArrayLike, unit: str | None = None) -> Self:
         """From observations and their known standard deviation."""
-        x = observations("x", x)
-        return cls(mean=apply(lambda _, x: x.mean(-1), x), n=x.shape[-1], sigma=sigma)
+        return super().from_samples(x, sigma=sigma, unit=unit)
 
     def standard(self) -> Self:
         return self.replace(mean=np.float64(0))

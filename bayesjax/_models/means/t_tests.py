@@ -1,11 +1,12 @@
 """Student's t-tests. The parameter δ is the effect in standard deviations."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from types import ModuleType
 from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
-import numpy as np
+from jax.typing import ArrayLike
 
 from ..._domains import EFFECTS
 from ..._engine.checks import (
@@ -14,26 +15,27 @@ from ..._engine.checks import (
     POSITIVE,
     Requirement,
     between,
-    broadcast_shape,
     quantity,
 )
 from ..._engine.methods import Method
-from ..._engine.precision import apply
+from ..._engine.precision import is_zero
 from ..._numerics.distributions.noncentral_t import (
     angle_location,
     least_divergence,
     noncentral_kernel,
     noncentral_t_tails,
 )
-from ..._numerics.distributions.tails import Tails
+from ..._numerics.distributions.tails import Tails, student_tails
 from ..._numerics.elementary import arcsinh, at_least, clamp, larger_first, log, sqrt
 from ..._numerics.samplers import normal_pair
 from ..._numerics.types import Anchor, Real
 from ...priors import Cauchy, Prior
 from ..protocol import LARGEST_COUNT, Model, Parameter
-from ..samples import observations, paired
+from ..quick_tails import fraction_methods
+from ..raw.columns import Column, RawData, Summary
+from ..raw.reduction import from_summaries
 from ..studies import ScalarStudy, Totals
-from .moments import ChiSquare, centred, demand
+from .moments import ChiSquare, mean_and_sd, mean_difference
 from .t_bayes_factors import t_test_methods
 
 _LARGEST_T = 1e12
@@ -57,6 +59,17 @@ class _TTest(Model):
     def effective_size(self) -> Real:
         """The variance of one observation over that of the estimated effect."""
         raise NotImplementedError
+
+    @classmethod
+    def parameter_in_words(cls, groups: Sequence[str], **options: object) -> str:
+        subject = "mean"
+        if cls.raw_data.groups == 2:
+            subject = " − ".join(f"mean of {name}" for name in groups)
+        elif len(groups) == 2:
+            subject = f"mean of ({' − '.join(groups)})"
+        mu = float(options.get("mu") or 0)  # type: ignore[arg-type]
+        offset = f" {'−' if mu > 0 else '+'} {abs(mu):.10g}" if mu else ""
+        return f"{subject}{offset}, in standard deviations"
 
     def _per_observation(self, free: Real) -> Real:
         """The effect that gives one sample of all the observations the same noncentrality."""
@@ -92,9 +105,16 @@ class _TTest(Model):
     def kinks(self, null: Real) -> list[Real]:
         return [null, -null]
 
+    def p_value_methods(self, null: Real) -> Iterable[Method]:
+        return fraction_methods(_central_tails) if is_zero(null) else ()
+
     def log_tails(self, free: Real) -> Tails:
         noncentrality = EFFECTS.value(free) * jnp.sqrt(self.effective_size)
         return noncentral_t_tails(self.t, self.df, noncentrality)
+
+
+def _central_tails(depth: int, data: _TTest, _: Real) -> Tails:
+    return student_tails(data.t, data.df, depth)
 
 
 class _TStudy(ScalarStudy):
@@ -165,6 +185,27 @@ class TwoSampleTStudy(_TStudy):
         return self._observed(truth + mean1 - mean2, totals[2] - between_groups)
 
 
+def _one_sample(xp: ModuleType, one: Summary, *, mu: Real = 0.0) -> Summary:
+    return {"t": mean_difference(one, None, mu) / one["sd"] * xp.sqrt(one["n"]), "n": one["n"]}
+
+
+def _varies(one: Summary) -> Iterable[Requirement]:
+    yield Requirement("x − y" if "_paired" in one else "x", None, one["sd"] != 0, "not be constant")
+
+
+def _two_samples(xp: ModuleType, one: Summary, two: Summary, *, mu: Real = 0.0) -> Summary:
+    n1, n2 = one["n"], two["n"]
+    length = xp.hypot(one["sd"] * xp.sqrt(n1 - 1), two["sd"] * xp.sqrt(n2 - 1))
+    weight = xp.sqrt((n1 + n2 - 2) * n1 * n2 / (n1 + n2))
+    return {"t": mean_difference(one, two, mu) / length * weight, "n1": n1, "n2": n2}
+
+
+def _either_varies(one: Summary, two: Summary) -> Iterable[Requirement]:
+    yield _enough("n1 + n2", one["n"] + two["n"])
+    first, second = ((each["sd"] != 0) & (each["n"] > 1) for each in (one, two))
+    yield Requirement("the two groups", None, first | second, "not both be constant")
+
+
 class OneSampleT(_TTest):
     """One normal sample, or paired differences. The parameter is δ = (mean − mu) / sd.
 
@@ -178,24 +219,35 @@ class OneSampleT(_TTest):
     n: Real = quantity(_SAMPLE, "the number of observations or pairs")
     parameter = Parameter("δ", "mean − mu, in standard deviations", EFFECTS, no_effect=0)
     study = OneSampleTStudy
+    raw_data = RawData(
+        [Column("x"), Column("y", optional=True)],
+        mean_and_sd,
+        combine=_one_sample,
+        requirements=_varies,
+        least=2,
+        paired=True,
+    )
 
     @classmethod
-    def from_samples(cls, x: Any, y: Any = None, *, mu: Any = 0) -> Self:
+    def from_samples(
+        cls, x: ArrayLike, y: ArrayLike | None = None, *, mu: ArrayLike = 0, unit: str | None = None
+    ) -> Self:
         """From observations on the last axis. With `y` they are paired, and x − y is tested."""
-        x = observations("x", x, least=2)
-        if y is not None:
-            y = observations("y", y, least=2)
-            paired(x=x, y=y)
-        sample, n = centred(x, y), x.shape[-1]
-        demand("x" if y is None else "x − y", sample.length != 0, "not be constant")
-        return cls(t=_t_statistic(sample.mean, mu, sample.length, np.float64(n * (n - 1))), n=n)
+        return super().from_samples(x, y, mu=mu, unit=unit)
 
     @classmethod
-    def from_summaries(cls, *, mean: Any, sd: Any, n: Any, mu: Any = 0) -> Self:
+    def from_summaries(
+        cls,
+        *,
+        mean: ArrayLike,
+        sd: ArrayLike,
+        n: ArrayLike,
+        mu: ArrayLike = 0,
+        unit: str | None = None,
+    ) -> Self:
         """From a published mean, standard deviation (with divisor n − 1) and sample size."""
-        mean, sd, n = FINITE.accept("mean", mean), POSITIVE.accept("sd", sd), _SAMPLE.accept("n", n)
-        broadcast_shape(mean=mean, sd=sd, n=n)
-        return cls(t=_t_statistic(mean, mu, sd, n), n=n)
+        one = {"mean": (mean, FINITE), "sd": (sd, POSITIVE), "n": (n, _SAMPLE)}
+        return from_summaries(cls, [one], {"mu": mu}, unit)
 
     @property
     def df(self) -> Real:
@@ -226,35 +278,39 @@ class TwoSampleT(_TTest):
         "δ", "mean of {0} − mean of {1}, in standard deviations", EFFECTS, no_effect=0
     )
     study = TwoSampleTStudy
+    raw_data = RawData(
+        [Column("x")],
+        mean_and_sd,
+        groups=2,
+        combine=_two_samples,
+        requirements=_either_varies,
+        checks=("equal_variances",),
+    )
 
     @classmethod
-    def from_samples(cls, x1: Any, x2: Any, *, mu: Any = 0) -> Self:
+    def from_samples(
+        cls, x1: ArrayLike, x2: ArrayLike, *, mu: ArrayLike = 0, unit: str | None = None
+    ) -> Self:
         """From two independent samples, with the observations on the last axis."""
-        x1, x2 = observations("x1", x1), observations("x2", x2)
-        plan = cls(t=0, n1=x1.shape[-1], n2=x2.shape[-1])
-        one, two = centred(x1), centred(x2)
-        broadcast_shape(x1=one.mean, x2=two.mean)
-        return plan._pooled((one.mean, two.mean), (one.length, two.length), mu)
+        return super().from_samples(x1, x2, mu=mu, unit=unit)
 
     @classmethod
     def from_summaries(
-        cls, *, mean1: Any, sd1: Any, n1: Any, mean2: Any, sd2: Any, n2: Any, mu: Any = 0
+        cls,
+        *,
+        mean1: ArrayLike,
+        sd1: ArrayLike,
+        n1: ArrayLike,
+        mean2: ArrayLike,
+        sd2: ArrayLike,
+        n2: ArrayLike,
+        mu: ArrayLike = 0,
+        unit: str | None = None,
     ) -> Self:
         """From each group's published mean, standard deviation (divisor n − 1) and size."""
-        plan = cls(t=0, n1=n1, n2=n2)
-        mean1, mean2 = FINITE.accept("mean1", mean1), FINITE.accept("mean2", mean2)
-        sd1, sd2 = NON_NEGATIVE.accept("sd1", sd1), NON_NEGATIVE.accept("sd2", sd2)
-        broadcast_shape(mean1=mean1, sd1=sd1, n1=plan.n1, mean2=mean2, sd2=sd2, n2=plan.n2)
-        lengths = apply(_root_squares, sd1, plan.n1), apply(_root_squares, sd2, plan.n2)
-        return plan._pooled((mean1, mean2), lengths, mu)
-
-    def _pooled(self, means: tuple[Real, Real], lengths: tuple[Real, Real], mu: Any) -> Self:
-        """A test of these sizes, from the groups' means and root sums of squares."""
-        length = apply(lambda xp, both: xp.hypot(*both), lengths)
-        demand("the two groups", length != 0, "not both be constant")
-        difference = apply(lambda _, both: both[0] - both[1], means)
-        weight = apply(lambda _, plan: plan.df * plan.effective_size, self)
-        return type(self)(t=_t_statistic(difference, mu, length, weight), n1=self.n1, n2=self.n2)
+        one = {"mean1": (mean1, FINITE), "sd1": (sd1, NON_NEGATIVE), "n1": (n1, _GROUP)}
+        two = {"mean2": (mean2, FINITE), "sd2": (sd2, NON_NEGATIVE), "n2": (n2, _GROUP)}
+        return from_summaries(cls, [one, two], {"mu": mu}, unit)
 
     def constraints(self) -> Iterable[Requirement]:
         yield _enough("n1 + n2", self.n1 + self.n2)
@@ -273,16 +329,3 @@ class TwoSampleT(_TTest):
 
 def _enough(name: str, total: Real) -> Requirement:
     return Requirement(name, total, total >= 3, "be at least 3 observations")
-
-
-def _root_squares(xp: Any, sd: Real, n: Real) -> Real:
-    return xp.where(sd >= 0, sd, xp.nan) * xp.sqrt(n - 1)
-
-
-def _t_statistic(mean: Real, mu: Any, spread: Real, weight: Real) -> Real:
-    def ratio(xp: Any, mean: Real, mu: Real, spread: Real, weight: Real) -> Real:
-        return (mean - mu) / xp.where(spread > 0, spread, xp.nan) * xp.sqrt(weight)
-
-    mu = FINITE.accept("mu", mu)
-    broadcast_shape(mean=mean, sd=spread, mu=mu)
-    return apply(ratio, mean, mu, spread, weight)

@@ -10,12 +10,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._engine.threads import thread_pool
-from . import text
-from .cells import TypedCells
-from .choices import Choices
-from .columns import Column, Table
-from .limits import MOST_ROWS, within_limit
+from ..._engine.threads import thread_pool
+from ..cells import text
+from ..cells.columns import Column, Table
+from ..cells.typed import TypedCells
+from ..choices import Choices
+from ..limits import MOST_ROWS, within_limit
 
 #: The header is among this many rows.
 HEAD_ROWS = 100

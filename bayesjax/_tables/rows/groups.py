@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from . import text
-from .choices import Choices, as_list, counted, listed, quoted
-from .forms import Form
-from .labels import Labels, joined, place_of, read_labels
+from ..cells import text
+from ..cells.labels import Labels, joined, place_of, read_labels
+from ..choices import Choices, as_list, counted, listed, option_name, quoted
+from ..forms import Form
 from .layout import Part
 
 
@@ -51,20 +51,31 @@ def _chosen(
     for label in wanted:
         place = place_of(label, names, choices.match_case)
         if place is None:
-            raise ValueError(f"--groups: {where} has no {quoted(label)}. It has {listed(names)}")
+            raise ValueError(
+                f"{option_name('groups')}: {where} has no {quoted(label)}. It has {listed(names)}"
+            )
         if place in places:
             raise ValueError(
-                f"--groups names {quoted(label)} twice. If letter case matters, give --match-case"
+                f"{option_name('groups')} names {quoted(label)} twice. If letter case matters, give"
+                f" {option_name('match_case')}"
             )
         places.append(place)
-    count, needed = len(wanted or names), " or ".join(map(str, form.groups))
+    count, needed = len(wanted or names), _in_words(form.groups)
     if count not in form.groups and wanted:
-        raise ValueError(f"--groups must name {needed} for this model, but names {count}")
+        raise ValueError(
+            f"{option_name('groups')} must name {needed} for this model, but names {count}"
+        )
     if count not in form.groups:
-        each = ", or test each with --by" * (1 in form.groups and choices.group is not None)
-        advice = f": choose with --groups{each}" * (count > max(form.groups))
+        each = f", or test each with {option_name('by')}" * (
+            1 in form.groups and choices.group is not None
+        )
+        advice = f": choose with {option_name('groups')}{each}" * (count > max(form.groups))
         raise ValueError(
             f"the model takes {needed} group{'s' * (needed != '1')}, but {where} has"
             f" {count:,} ({listed(names)}){advice}"
         )
     return places or list(range(count))
+
+
+def _in_words(counts: range) -> str:
+    return " or ".join(map(str, counts)) if len(counts) < 3 else f"{counts[0]} to {counts[-1]:,}"

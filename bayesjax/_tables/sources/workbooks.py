@@ -11,11 +11,11 @@ from collections.abc import Iterator
 import openpyxl
 from openpyxl.cell.read_only import ReadOnlyCell
 
-from . import text
-from .cells import TypedCells
-from .choices import Choices, listed
-from .columns import Table
-from .limits import MOST_WORKBOOK_BYTES, within_limit
+from ..cells import text
+from ..cells.columns import Table
+from ..cells.typed import TypedCells
+from ..choices import Choices, listed, option_name
+from ..limits import MOST_WORKBOOK_BYTES, within_limit
 from .sheets import HEAD_ROWS, Header
 
 
@@ -64,7 +64,9 @@ def _chosen_sheet(filled: list[str], name: str, wanted: str | None) -> str:
         raise ValueError(f"{name} is empty")
     found = [each for each in filled if wanted is None or text.keys([each]) == text.keys([wanted])]
     if len(found) != 1:
-        raise ValueError(f"{name} has data on the sheets {listed(filled)}: name one with --sheet")
+        raise ValueError(
+            f"{name} has data on the sheets {listed(filled)}: name one with {option_name('sheet')}"
+        )
     return found[0]
 
 

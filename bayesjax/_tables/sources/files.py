@@ -4,11 +4,11 @@ import os
 import sys
 from typing import Any
 
-from .choices import Choices
-from .columns import Table
+from ..cells.columns import Table
+from ..choices import Choices, option_name
+from ..limits import MOST_BYTES, within_limit
 from .delimited import from_text
 from .frames import from_frame, from_parquet
-from .limits import MOST_BYTES, within_limit
 
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel file: save it as .xlsx or CSV",
@@ -26,11 +26,11 @@ def load(source: Any, choices: Choices) -> Table:
         if raw.startswith(signature):
             raise ValueError(f"{name} is {what}")
     if raw.startswith(b"PK\x03\x04"):
-        from .workbooks import from_workbook  # openpyxl is slow to import.
+        from .workbooks import from_workbook
 
         return from_workbook(raw, name, choices)
     if choices.sheet is not None:
-        raise ValueError(f"--sheet is for workbooks, and {name} is not one")
+        raise ValueError(f"{option_name('sheet')} is for workbooks, and {name} is not one")
     return from_parquet(raw, name) if raw.startswith(b"PAR1") else from_text(raw, name, choices)
 
 

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from .choices import AMOUNTS, Choices, counted
-from .forms import Form
-from .labels import joined
+from ..cells.labels import joined
+from ..choices import AMOUNTS, Choices, counted, option_name
+from ..forms import Form
 from .layout import Part
 
-_ADVICE = "is missing. Fill it in, or leave such rows out with --drop-missing"
 _SURVIVORS = "Leaving out survivors would bias the test"
 _SURVIVORS_TIME = "the time for which it was observed"
 
@@ -30,7 +29,7 @@ def complete_rows(
         keep = np.tile(keep.reshape(2, -1).all(axis=0), 2)
     within = np.ones_like(keep) if paired else _above_padding(parts, gaps)
     gaps = {role: mask & within for role, mask in gaps.items()}
-    advice = dict.fromkeys(gaps, _ADVICE)
+    advice = dict.fromkeys(gaps, _advice())
     if form.takes("event") and not choices.no_censoring:
         advice["value"] = _guard_survivors(rows, gaps, parts, notes)
     for role, mask in gaps.items() if not choices.drop_missing else ():
@@ -38,6 +37,10 @@ def complete_rows(
     if dropped := np.count_nonzero(~keep & within) // (1 + side_by_side):
         notes.append(f"{counted(dropped, 'row')} with a missing value dropped.")
     return {role: values[keep] for role, values in rows.items()}
+
+
+def _advice() -> str:
+    return f"is missing. Fill it in, or leave such rows out with {option_name('drop_missing')}"
 
 
 def _by_part(parts: list[Part], mask: np.ndarray) -> list[np.ndarray]:
@@ -79,11 +82,13 @@ def _guard_survivors(
             )
         return (
             f"is missing. If the unit has not failed, enter {_SURVIVORS_TIME} and mark it as"
-            f" censored (see --event). {_SURVIVORS}, so --drop-missing is only for lost records"
+            f" censored (see {option_name('event')}). {_SURVIVORS}, so"
+            f" {option_name('drop_missing')} is"
+            " only for lost records"
         )
     lost = untimed & censored
     if not lost.any():
-        return _ADVICE
+        return _advice()
     advice = f"is missing. A unit that has not failed needs {_SURVIVORS_TIME}. {_SURVIVORS}"
     most_of_a_group = any(
         2 * np.count_nonzero(lost & group) > np.count_nonzero(censored & group)

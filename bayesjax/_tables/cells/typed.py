@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ..._models.raw.durations import in_seconds
+
 
 class TypedCells(NamedTuple):
     """A column's cells as text, beside the values of those that never were text."""
@@ -53,5 +55,5 @@ def _number(cell: object) -> float:
 
 def _seconds(cell: object) -> float:
     if isinstance(cell, datetime.timedelta | np.timedelta64):
-        return pd.Timedelta(cell) / pd.Timedelta(seconds=1)
+        return float(in_seconds(cell))
     return np.nan

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..choices import as_list, listed, option_name, quoted
 from . import text
-from .choices import as_list, listed, quoted
 from .columns import Column
 
 
@@ -34,7 +34,7 @@ def read_labels(
     if variants := spellings.filter(pc.not_equal(spellings, names.take(label_of))).to_pylist():
         notes.append(
             f"In column {quoted(columns[0].name)}, labels that differ only in letter case"
-            f" ({listed(variants, 3)}) were joined; --match-case keeps them apart."
+            f" ({listed(variants, 3)}) were joined; {option_name('match_case')} keeps them apart."
         )
     order = _sorting(merged.dictionary)
     places = np.full(len(present), -1, np.min_scalar_type(-1 - len(order)))

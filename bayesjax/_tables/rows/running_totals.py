@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from .choices import Choices, listed
+from ..choices import Choices, listed, option_name
 from .layout import Part
 
 _NAMED_SO = re.compile(r"\bcum|_cum|kumul|running|so.?far|to.?date|ytd")
@@ -41,8 +41,10 @@ def as_increments(
     # Two rows of a group often rise by chance.
     if (named_so or np.bincount(cell, minlength=1).max() > 2) and _keep_one_direction(steps):
         raise ValueError(
-            f"{where} may be running totals, which must not be added up. Give --totals running if"
-            " each row includes those before it, or --totals separate if it does not"
+            f"{where} may be running totals, which must not be added up. Give"
+            f" {option_name('totals')} running if"
+            f" each row includes those before it, or {option_name('totals')} separate if"
+            " it does not"
         )
     return rows
 

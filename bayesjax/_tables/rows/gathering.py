@@ -5,21 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._engine.checks import NON_NEGATIVE, Bounds
-from .choices import AMOUNTS, Choices, counted, listed, quoted
-from .columns import Column
-from .forms import Form
+from ..._engine.checks import NON_NEGATIVE, Bounds
+from ..._models.raw.samples import Ragged
+from ..cells.columns import Column
+from ..cells.labels import Labels, describe_events, joined, read_flags, read_labels, require_labels
+from ..choices import AMOUNTS, Choices, counted, listed, option_name, quoted
+from ..forms import Form
+from ..limits import MOST_ROWS, within_limit
 from .groups import choose_groups
-from .labels import Labels, describe_events, joined, read_flags, read_labels, require_labels
 from .layout import Part
-from .limits import MOST_ROWS, within_limit
 from .missing import complete_rows
-from .observations import Observations
 from .running_totals import as_increments
 
 
 class Gathered(NamedTuple):
-    observations: Observations
+    #: Each group's observations, with a data set for each level. Pairs are one group.
+    samples: list[Ragged]
+    #: Which of the samples each row went to, in the order of the source.
+    origins: np.ndarray
     groups: list[str]
     levels: list[str] | None
 
@@ -29,11 +32,11 @@ def gather(parts: list[Part], form: Form, choices: Choices, notes: list[str]) ->
     parts, groups = choose_groups(parts, form, choices, notes)
     paired = form.takes("pair") and len(groups.names) == 2
     if choices.pair is not None and not paired:
-        raise ValueError("--pair needs two groups to match")
-    require_labels([part.value for part in parts], choices.success, "--success")
+        raise ValueError(f"{option_name('pair')} needs two groups to match")
+    require_labels([part.value for part in parts], choices.success, option_name("success"))
     if choices.event is not None:
         events = [part.beside["event"] for part in parts]
-        require_labels(events, choices.event_value, "--event-value")
+        require_labels(events, choices.event_value, option_name("event_value"))
     _note_durations(parts, choices, notes)
     rows = _numbers(parts, form, choices, notes) | {"group": groups.codes}
     labels = {
@@ -48,11 +51,16 @@ def gather(parts: list[Part], form: Form, choices: Choices, notes: list[str]) ->
     if paired:
         rows = _matched(rows, labels.get("pair"), groups.names, choices, notes)
     levels = labels["by"].names if "by" in labels else None
-    shape = (1 if levels is None else len(levels), 1 if paired else len(groups.names))
-    rows["cell"] = np.multiply(rows.get("by", 0), shape[1], dtype=np.intp) + rows["group"]
+    width = 1 if paired else len(groups.names)
     if form.takes("totals") and ("trials" in rows or not form.takes("trials")):
-        rows = as_increments(rows, rows["cell"], parts, choices)
-    return Gathered(_observations(rows, shape), groups.names, levels)
+        cell = np.multiply(rows.get("by", 0), width, dtype=np.intp) + rows["group"]
+        rows = as_increments(rows, cell, parts, choices)
+    rows = _repeated(rows)
+    samples = [
+        _sample(rows, index, width, form, 1 if levels is None else len(levels))
+        for index in range(width)
+    ]
+    return Gathered(samples, rows["group"], groups.names, levels)
 
 
 def _encode_together(parts: list[Part]) -> None:
@@ -66,13 +74,14 @@ def _encode_together(parts: list[Part]) -> None:
 def _note_durations(parts: list[Part], choices: Choices, notes: list[str]) -> None:
     if choices.unit is None:
         return
-    columns = [
-        part.beside.get(role, part.value) for part in parts for role in ("value", "exposure")
-    ]
+    roles = "value", "exposure", *choices.columns
+    columns = [part.beside.get(role, part.value) for part in parts for role in roles]
     names = list(dict.fromkeys(column.name for column in columns if column.has_durations))
     if not names:
         raise ValueError(
-            f"--unit is for durations, and column {quoted(parts[0].value.name)} holds none."
+            f"{option_name('unit')} is for durations, and column"
+            f" {quoted(parts[0].value.name)} holds"
+            " none."
             " Plain numbers are read as they stand"
         )
     notes.append(f"The durations in {listed(names)} are in {choices.unit}.")
@@ -98,17 +107,23 @@ def _numbers_of(
         return numbers
 
     if form.takes("success") and "trials" not in part.beside:
-        read = {"value": read_flags(part.value, choices.success, "--success", "a success", notes)}
+        read = {
+            "value": read_flags(
+                part.value, choices.success, option_name("success"), "a success", notes
+            )
+        }
     else:
         read = {"value": checked(part.value, form.bounds, form.whole)}
     for role, column in part.beside.items():
         if role == "event":
             read[role] = read_flags(
-                column, choices.event_value, "--event-value", "a failure", notes
+                column, choices.event_value, option_name("event_value"), "a failure", notes
             )
             notes.append(describe_events(column, read[role]))
         elif role in AMOUNTS:
             read[role] = checked(column, NON_NEGATIVE, whole=role != "exposure")
+        elif declared := form.own_columns.get(role):
+            read[role] = checked(column, declared.bounds, declared.whole)
     if "trials" in read:
         part.value.refuse(read["value"] > read["trials"], "is more than the row's trials")
     if "exposure" in read:
@@ -120,7 +135,8 @@ def _row_by_row(parts: list[Part]) -> np.ndarray:
     """Each row's pair, where no column names it."""
     if not parts[0].wide:
         raise ValueError(
-            "two groups must be matched for this model: name with --pair the column that says"
+            f"two groups must be matched for this model: name with {option_name('pair')} the column"
+            " that says"
             " which rows belong together"
         )
     return joined([np.arange(len(part.value.cells)) for part in parts])
@@ -145,9 +161,10 @@ def _matched(
         pair, group = np.argwhere(wrong)[0]
         count = counts[pair, group]
         raise ValueError(
-            f"--pair: {quoted(pairs.names[distinct[pair] % 2**32])} has {count or 'no'} rows in"
+            f"{option_name('pair')}: {quoted(pairs.names[distinct[pair] % 2**32])} has"
+            f" {count or 'no'} rows in"
             f" group {quoted(groups[group])}, and needs one"
-            + ("" if count else ". Leave such pairs out with --drop-missing")
+            + ("" if count else f". Leave such pairs out with {option_name('drop_missing')}")
         )
     first, second = members[counts.all(axis=1)].T
     if lone := len(distinct) - len(first):
@@ -157,10 +174,22 @@ def _matched(
     }
 
 
-def _observations(rows: dict[str, np.ndarray], shape: tuple[int, int]) -> Observations:
-    if "frequency" in rows:
-        within_limit("the table, with --frequency,", rows["frequency"].sum(), MOST_ROWS, "rows")
-        repeats = rows["frequency"].astype(int)
-        rows = {role: np.repeat(values, repeats) for role, values in rows.items()}
-    companion = next((rows[r] for r in ("event", "exposure", "trials") if r in rows), None)
-    return Observations(rows["value"], rows["cell"], shape, companion, rows.get("partner"))
+def _repeated(rows: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    if "frequency" not in rows:
+        return rows
+    within_limit(
+        f"the table, with {option_name('frequency')},", rows["frequency"].sum(), MOST_ROWS, "rows"
+    )
+    repeats = rows["frequency"].astype(int)
+    return {role: np.repeat(values, repeats) for role, values in rows.items()}
+
+
+def _sample(rows: dict[str, np.ndarray], group: int, width: int, form: Form, levels: int) -> Ragged:
+    """One group's rows, under the model's names for its columns."""
+    roles = ["value", *["partner"] * form.raw.paired, *(each.name for each in form.beside)]
+    own = np.flatnonzero(rows["group"] == group) if width > 1 else slice(None)
+    pairs = zip(form.raw.columns, roles, strict=True)
+    columns = {column.name: rows[role][own] for column, role in pairs if role in rows}
+    size = len(next(iter(columns.values())))
+    owner = rows["by"][own].astype(np.intp) if "by" in rows else np.zeros(size, np.intp)
+    return Ragged(columns, owner, levels)

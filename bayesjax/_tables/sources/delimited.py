@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from .choices import Choices, quoted
-from .columns import Table
+from ..cells.columns import Table
+from ..choices import Choices, option_name, quoted
 from .quotes import check_quotes
 from .sheets import HEAD_ROWS, Header
 
@@ -25,7 +25,10 @@ def from_text(raw: bytes, name: str, choices: Choices) -> Table:
     stream = io.TextIOWrapper(io.BytesIO(utf8), "utf-8", newline="")
     lines = list(itertools.islice(stream, HEAD_ROWS))
     if "\0" in next(filter(str.strip, lines), ""):
-        raise ValueError(f"{name} is not a table. If it is text, name its encoding with --encoding")
+        raise ValueError(
+            f"{name} is not a table. If it is text, name its encoding with"
+            f" {option_name('encoding')}"
+        )
     try:
         separator = _separator(lines)
         reader = csv.reader(lines, delimiter=separator)
@@ -54,7 +57,7 @@ def _decoded(raw: bytes, name: str, encoding: str | None) -> str:
     except (LookupError, UnicodeError):
         kinds = encoding or "UTF-8, UTF-16 or Windows-1252"
         raise ValueError(
-            f"{name} is not text in {kinds}: name its encoding with --encoding"
+            f"{name} is not text in {kinds}: name its encoding with {option_name('encoding')}"
         ) from None
 
 

@@ -8,10 +8,11 @@ from typing import Any, NoReturn
 import numpy as np
 import pyarrow as pa
 
-from . import pitfalls, text
-from .choices import AMOUNTS, ROLES, Choices, as_list, flag, listed, quoted
-from .columns import SAMPLE_ROWS, Column, Table
-from .forms import Form
+from ..cells import text
+from ..cells.columns import SAMPLE_ROWS, Column, Table
+from ..choices import AMOUNTS, Choices, as_list, listed, option_name, quoted
+from ..forms import Form
+from . import pitfalls
 
 _INDEX = re.compile(r"|#|unnamed: ?\d+|row_?names?|row|index|obs|(.*[ _.])?id|subject|patient")
 
@@ -45,28 +46,28 @@ def lay_out(table: Table, form: Form, choices: Choices, alone: bool) -> tuple[li
         count = 2 if grouped and "group" not in named else 1
         named["value"] = guessed["value"] = _guess_values(table, spare, count, form, choices)
     elif grouped and "group" not in named:
-        _ask(table, "which column holds the groups: name it with --group")
+        _ask(table, f"which column holds the groups: name it with {option_name('group')}")
     for column in (column for columns in guessed.values() for column in columns):
         if text.is_number(column.name) or column.key in (*column.sample, *text.MISSING[1:]):
-            _ask(table, "whether the first row is a header: add one, or name columns with --value")
+            _ask(
+                table,
+                "whether the first row is a header: add one, or name columns with"
+                f" {option_name('value')}",
+            )
     unused = [column for column in spare if column not in named["value"]]
     table.notes += pitfalls.assumptions(unused, named, form)
     return _parts(named), ordered
 
 
 def _named_columns(table: Table, choices: Choices) -> dict[str, list[Column]]:
-    named = {
-        role: _find_all(table, role, names)
-        for role in ROLES
-        if (names := getattr(choices, role)) is not None
-    }
+    named = {role: _find_all(table, role, names) for role, names in choices.roles().items()}
     groups = as_list(choices.groups)
     if not named.keys() & {"value", "group"} and groups and all(map(table.named, groups)):
         named["value"] = _find_all(table, "groups", groups)
     seen: dict[Column, str] = {}
     for role, column in ((r, c) for r, columns in named.items() for c in columns):
         if column in seen and (seen[column] != role or role == "value"):
-            uses = f"{flag(seen[column])} and {flag(role)}"
+            uses = f"{option_name(seen[column])} and {option_name(role)}"
             raise ValueError(f"column {quoted(column.name)} is named twice, by {uses}")
         seen[column] = role
     if choices.event_value is None:
@@ -79,7 +80,7 @@ def _find_all(table: Table, role: str, names: Any) -> list[Column]:
     return [
         _constant(table, name)
         if role in AMOUNTS and text.is_number(name) and not table.named(name)
-        else table.find(name, flag(role))
+        else table.find(name, option_name(role))
         for name in ([str(names)] if whole else as_list(names))
     ]
 
@@ -137,15 +138,17 @@ def _guess_values(
         found = [column for column in spare if column.mostly_numbers] or spare
     if count == 1:
         if len(found) != 1:
-            _ask(table, "which column holds the values: name it with --value")
+            _ask(table, f"which column holds the values: name it with {option_name('value')}")
         return found
     # A column of few values may as well be the groups of the other.
     repeats = any(len(set(c.sample)) <= max(2, len(c.sample) / 2) for c in found)
     if len(found) != 2 or (repeats and len(found[0].sample) == len(found[1].sample)):
         _ask(
             table,
-            "which columns to compare: name them with --value and --group or, if each has a"
-            " column of its own, with --value A,B",
+            f"which columns to compare: name them with {option_name('value')} and"
+            f" {option_name('group')}"
+            " or, if each has a"
+            f" column of its own, with {option_name('value')} A,B",
         )
     return sorted(found, key=lambda column: column.key)
 
@@ -157,12 +160,15 @@ def _ask(table: Table, question: str) -> NoReturn:
 def _parts(named: dict[str, list[Column]]) -> list[Part]:
     values: Sequence[Column] = named.pop("value")
     if len(values) > 1 and "group" in named:
-        raise ValueError("--group is for one column of values, but --value names several")
+        raise ValueError(
+            f"{option_name('group')} is for one column of values, but"
+            f" {option_name('value')} names several"
+        )
     for role, columns in named.items():
         shared = role != "event" and len(columns) == 1
         if len(columns) != len(values) and not shared:
             raise ValueError(
-                f"{flag(role)} must name one column for each column of values"
+                f"{option_name(role)} must name one column for each column of values"
                 f" ({listed([column.name for column in values])}), but names {len(columns)}"
             )
     return [

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .cells import TypedCells
-from .columns import Column, Table
-from .limits import MOST_BYTES, MOST_ROWS, within_limit
+from ..cells.columns import Column, Table
+from ..cells.typed import TypedCells
+from ..limits import MOST_BYTES, MOST_ROWS, within_limit
 
 
 def from_frame(source: object, name: str) -> Table:

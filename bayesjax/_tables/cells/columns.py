@@ -12,10 +12,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._engine.threads import thread_pool
+from ..._engine.threads import thread_pool
+from ..._models.raw.durations import UNITS
+from ..choices import listed, option_name, quoted
 from . import text
-from .cells import TypedCells
-from .choices import UNITS, listed, quoted
+from .typed import TypedCells
 
 SAMPLE_ROWS = 2000
 _GROUPS = re.compile(r"groups?|grp|arm|treat(ment)?|trt|condition")
@@ -156,7 +157,9 @@ class Column:
         if not timed.any():
             return numbers
         if unit is None:
-            self.raise_at(timed, "is a duration: give --unit, such as seconds, hours or days")
+            self.raise_at(
+                timed, f"is a duration: give {option_name('unit')}, such as seconds, hours or days"
+            )
         self.refuse(~np.isnan(numbers), "is a plain number in a column of durations")
         return self.typed.seconds / UNITS[unit]
 
@@ -195,10 +198,15 @@ class Column:
         fits = {mark: where(text.number_pattern(mark)) | missing for mark in ".,"}
         self.refuse(~(fits["."] | fits[","])[codes], "is not a number")
         if stated:
-            self.refuse(~fits[stated][codes], f"is not a number with --decimal {stated}")
+            self.refuse(
+                ~fits[stated][codes], f"is not a number with {option_name('decimal')} {stated}"
+            )
             return stated
         if fits["."].all() and fits[","].all():
-            doubt = "could have a decimal mark or a thousands mark: give --decimal , or --decimal ."
+            doubt = (
+                f"could have a decimal mark or a thousands mark: give {option_name('decimal')} , or"
+                f" {option_name('decimal')} ."
+            )
             self.refuse(where("[.,]" if self.semicolons else ",")[codes], doubt)
         if fits["."].all():
             return "."

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from . import text
-from .choices import Choices, flag, listed, quoted
-from .columns import Column, Table
-from .forms import Form
+from ..cells import text
+from ..cells.columns import Column, Table
+from ..choices import Choices, listed, option_name, quoted
+from ..forms import Form
 
 _CENSORING = re.compile(
     r".*(stat(us|e)|event|cens|cnsr|fail|dead|death|died|alive|surviv|suspen|observed|outcome).*"
@@ -40,7 +40,8 @@ def without_censoring(spare: list[Column], choices: Choices) -> list[Column]:
     if indicators and not choices.no_censoring:
         raise ValueError(
             f"{indicators[0].source}: {listed([c.name for c in indicators])} may say which times"
-            " are censored. Give --event with the column that marks failures, or --no-censoring if"
+            f" are censored. Give {option_name('event')} with the column that marks failures, or"
+            f" {option_name('no_censoring')} if"
             " every time is a failure"
         )
     return [column for column in spare if column not in indicators]
@@ -65,8 +66,10 @@ def refuse_inverted_events(events: list[Column]) -> None:
         words = re.sub(r"_|\.|-|(?<=[a-z])(?=[A-Z])", " ", column.name).lower()
         if _INVERTED.search(words):
             raise ValueError(
-                f"--event: by its name, column {quoted(column.name)} may mark the times that are"
-                " not failures. Say with --event-value which of its values means a failure"
+                f"{option_name('event')}: by its name, column {quoted(column.name)} may mark the"
+                " times that are"
+                f" not failures. Say with {option_name('event_value')} which of its values means a"
+                " failure"
             )
 
 
@@ -78,20 +81,23 @@ def refuse_overlooked_weights(spare: list[Column], named: dict[str, Any], form: 
     if weights and not is_the_value and not named.keys() & {role, "trials"}:
         raise ValueError(
             f"{weights[0].source}: {quoted(weights[0].name)} may be each row's {role}."
-            f" Give {flag(role)} with that column, or {flag(role)} 1 if it is not"
+            f" Give {option_name(role)} with that column, or {option_name(role)} 1 if it is not"
         )
 
 
 def assumptions(unused: list[Column], named: dict[str, Any], form: Form) -> list[str]:
     """Notes on unused columns that the user may have expected to count."""
     notes = [
-        f"The groups in column {quoted(column.name)} are pooled. --by tests each by itself."
+        f"The groups in column {quoted(column.name)} are pooled. {option_name('by')} tests each by"
+        " itself."
         for column in unused
         if "group" not in named and column.named_as_groups and len(set(column.sample)) > 1
     ]
     numbers = any(column.mostly_numbers for column in unused)
     if form.takes("exposure") and "exposure" not in named and numbers:
-        notes.append("Each row is one unit of exposure, since --exposure names no column.")
+        notes.append(
+            f"Each row is one unit of exposure, since {option_name('exposure')} names no column."
+        )
     return notes
 
 

@@ -5,7 +5,7 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from . import text
+from ..cells import text
 
 _LINE_END = r"(?:\r\n|\r|\n|$)"
 

@@ -1,0 +1,1 @@
+"""A table's cells, read as numbers, labels and flags."""
