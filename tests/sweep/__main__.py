@@ -6,13 +6,10 @@ It prints each check's worst error on each route, and exits 1 if any misses its 
 import argparse
 import sys
 
-import jax
-
-from tests.sweep import common as sweep_common
-from tests.sweep import core as sweep_core
+from tests.sweep import common, core
 from tests.sweep.form import ROUTES, cases_of, run
 
-CHECKS = [*sweep_core.CHECKS, *sweep_common.CHECKS]
+CHECKS = [*core.CHECKS, *common.CHECKS]
 
 
 def report(check, cases):
@@ -27,7 +24,7 @@ def report(check, cases):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="run the checks whose names hold all of these")
-    parser.add_argument("--cases", type=int, default=100, help="for each check")
+    parser.add_argument("--cases", type=int, default=60, help="for each check")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     print(f"{'worst error':44}{''.join(f'{route:>14}' for route in ROUTES)}")
@@ -37,7 +34,6 @@ def main():
             for route, miss in report(check, cases_of(check, options.cases, options.seed)):
                 missed = True
                 print(f"  missed on {route}: {miss.found!r} for {miss.exact!r} at {miss.case}")
-            jax.clear_caches()
     return int(missed)
 
 

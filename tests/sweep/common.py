@@ -77,7 +77,6 @@ DATA = {
     "TwoProportions": two_proportions,
 }
 _WITH_LOSS = list(DATA)[:-1]
-_ONE_ROW = ("single", "mixed", "float32")
 
 
 def _with_null(name):
@@ -95,8 +94,20 @@ def criterion(name):
         _with_null(name),
         lambda null, **fields: bj.brc(getattr(bj, name)(**fields), null).statistic,
         lambda null, **fields: inference.criterion(common_tests.model(name, **fields), null),
-        routes=_ONE_ROW,
     )
+
+
+def at_fixed_time():
+    """A life test that stopped at a time has the criterion of its counts."""
+
+    def ours(null, count1, exposure1, count2, exposure2):
+        first, second = (
+            {"events1": count1, "time1": exposure1},
+            {"events2": count2, "time2": exposure2},
+        )
+        return bj.brc(bj.ExponentialRatio(**first, **second, fixed_time=True), null).statistic
+
+    return criterion("PoissonRatio")._replace(name="ExponentialRatio d at a fixed time", ours=ours)
 
 
 def p_value(name):
@@ -106,7 +117,7 @@ def p_value(name):
         lambda null, **fields: bj.p_value(getattr(bj, name)(**fields), null, "greater"),
         lambda **case: common_tests.upper_tail(name, **case),
         floor=1e-30,
-        routes=_ONE_ROW,
+        routes=("mixed", *_routes(name)["routes"]),
     )
 
 
@@ -169,7 +180,9 @@ def informed_factor(name, family, form):
 
 def _routes(name):
     """Many rows of two proportions take too long to repeat for every case."""
-    return {"routes": ("single", "float32", *(() if name == "TwoProportions" else ("many",)))}
+    return {
+        "routes": ("single", "float32", *(() if name == "TwoProportions" else ("many", "table")))
+    }
 
 
 def _estimates(name):
@@ -202,6 +215,7 @@ _INFORMED = {
 
 CHECKS = [
     *map(criterion, _WITH_LOSS),
+    at_fixed_time(),
     *map(p_value, DATA),
     *(usual_factor(name, form) for name in _USUAL for form in ("two-sided", "greater")),
     *(informed_factor(name, *p.split(":")) for name in _INFORMED for p in _INFORMED[name].split()),

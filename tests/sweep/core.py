@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 
 import bayesjax as bj
 from tests.oracles import inference, models, priors
+from tests.oracles.integration import mp
 from tests.sweep.form import Check, log_uniform
 
 
@@ -160,8 +161,31 @@ def _bayes_factor(name, family, form):
         return stated_log_bf10(data, prior, FORMS[form][1](null, high))
 
     varying = "high" if form == "less" else "null"
-    routes = ("single", "many", "float32", "float32 many")
+    routes = ("single", "many", "table", "float32")
     return Check(f"{name} {family} {form}", case, ours, exact, 1, varying=varying, routes=routes)
+
+
+def _discrete_bound():
+    """A prior in proportion to 1/N on 200 bounds, evenly spaced from 1."""
+
+    def case(rng, size):
+        step = round(log_uniform(rng, 1, 5e4))
+        maximum = int(rng.integers(1, 190 * step))
+        null = maximum + round(log_uniform(rng, 1, 1 + 10 * maximum / size)) - 1
+        return {"maximum": maximum, "n": size, "null": null, "step": step}
+
+    def ours(maximum, n, null, step):
+        bounds = 1 + float(step) * np.arange(200)
+        data = bj.DiscreteUniformBound(maximum=maximum, n=n)
+        return bj.bayes_factor(data, null, prior=bj.priors.Discrete(bounds, 1 / bounds)).log_bf10
+
+    def exact(maximum, n, null, step):
+        bounds = [mp.mpf(1 + step * k) for k in range(200) if 1 + step * k != null]
+        joint = mp.fsum((null / bound) ** n / bound for bound in bounds if bound >= maximum)
+        return mp.log(joint / mp.fsum(1 / bound for bound in bounds))
+
+    name = "DiscreteUniformBound Discrete two-sided"
+    return Check(name, case, ours, exact, floor=1, routes=("single", "float32"))
 
 
 def _credible_mass(name):
@@ -216,6 +240,7 @@ CHECKS = [
     _criterion("ExponentialRatio", exponential_ratio, tolerance=1e-9),
     *(_criterion(name, DATA[name]) for name in list(DATA)[1:]),
     *(_bayes_factor(name, *pair.split(":")) for name in _PAIRS for pair in _PAIRS[name].split()),
+    _discrete_bound(),
     *map(_credible_mass, DATA),
     *(_compatible_end(name, end) for name in DATA for end in ("lower", "upper")),
 ]

@@ -2,17 +2,18 @@
 
 import pytest
 
+import bayesjax as bj
 from tests.sweep.__main__ import CHECKS
 from tests.sweep.form import cases_of, run
 
 QUICK = {
-    "ExponentialRatio d at equal counts": ("single", "many", "float32"),
+    "ExponentialRatio d at equal counts": ("single", "many", "table", "float32"),
     "ExponentialRatio d": ("single", "many"),
     "ExponentialMean d": ("single",),
     "PoissonRate d": ("single",),
     "Binomial d": ("single",),
     "UniformBound d": ("single",),
-    "ExponentialRatio BetaPrime two-sided": ("single", "many"),
+    "ExponentialRatio BetaPrime two-sided": ("single", "many", "table"),
     "ExponentialRate Gamma two-sided": ("single",),
     "ExponentialMean Uniform less": ("single",),
     "PoissonRate LogNormal two-sided": ("single",),
@@ -47,3 +48,9 @@ def test_hard_cases(name):
     (check,) = (check for check in CHECKS if check.name == name)
     case = {field: float(value) for field, value in HARD[name].items()}
     assert run(check, "single", [(100, case, float(check.exact(**case)))])[0].share <= 1
+
+
+def test_every_public_model_is_swept():
+    classes = {name for name in bj.__all__ if isinstance(getattr(bj, name), type)}
+    models = {name for name in classes if issubclass(getattr(bj, name), bj.Model)} - {"Model"}
+    assert models <= {check.name.split()[0] for check in CHECKS}
