@@ -22,6 +22,7 @@ from ._design.sequential.sequential import sequential as sequential
 from ._design.simulation.draw import draw as draw
 from ._design.simulation.histograms import Histogram as Histogram
 from ._design.simulation.rates import Simulation as Simulation
+from ._design.simulation.scheduler import ExecutorLost as ExecutorLost
 from ._design.simulation.scheduler import Interrupted as Interrupted
 from ._design.simulation.simulate import simulate as simulate
 from ._hypotheses import Interval as Interval

@@ -2,11 +2,14 @@
 
 On a GPU the peer is PyTorch or CuPy, whichever is installed, with the same Gauss–Laguerre rule.
 The floor is the time to read two arrays and write one, which no method can beat.
+Ordinary sizes and costly models follow, each with its first call's time, which includes compiling.
 """
 
+import argparse
 import functools
 import importlib.util
 import os
+import time
 import timeit
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # leave memory for the peer
@@ -17,6 +20,8 @@ import numpy as np
 import bayesjax as bj
 from benchmarks.engine_peers import laguerre, quad_d
 
+# No case begins after this, so that the command ends within ten minutes.
+BUDGET_SECONDS = 480
 N, TOLERANCES = 10, {"float32": 1e-4, "float64": 1e-10}
 
 
@@ -73,14 +78,65 @@ def measure(dtype, rows, draws, library):
         print(f"  {label:26}{nanoseconds(function, count):10.3f} ns for each data set")
 
 
+def batches(rows):
+    """Verbs on arrays that lie on the device."""
+    random, put = np.random.default_rng(0), jax.numpy.asarray
+    t1, t2 = put(random.gamma(N, size=(2, rows)))
+    k1, k2 = put(random.binomial(200, 0.3, size=(2, rows)).astype(float))
+    t, n = put(random.normal(size=rows)), put(random.integers(5, 200, rows).astype(float))
+    ratio = bj.ExponentialRatio(events1=N, time1=t1, events2=N, time2=t2)
+    t_test = bj.OneSampleT(t=t, n=n)
+    table = bj.TwoProportions(successes1=k1, trials1=200, successes2=k2, trials2=200)
+    yield "d, exponential ratio", lambda: bj.brc(ratio, 1).statistic
+    yield "Bayes factor, t-tests of many sizes", lambda: bj.bayes_factor(t_test, 0).log_bf10
+    yield "Bayes factor, two proportions", lambda: bj.bayes_factor(table, 0).log_bf10
+
+
+def simulations(draws):
+    def run(model, rule, **design):
+        return lambda: bj.simulate(model, rule, **design, draws=draws, seed=0).count
+
+    ratio = functools.partial(run, bj.ExponentialRatio, bj.BRCRule(1), truth=1, n=20)
+    censored = bj.Lifetimes("weibull", 2, censor_time=1.5)
+    proportions = {"truth": 0, "n": 5000, "baseline": 0.3}
+    yield "simulate, exponential ratio", ratio()
+    yield "simulate, censored Weibull lifetimes", ratio(generator=censored)
+    yield "simulate, two proportions", run(bj.TwoProportions, bj.BayesFactorRule(0), **proportions)
+
+
+def ordinary(batch_sizes, draw_counts, deadline):
+    for cases, sizes in ((batches, batch_sizes), (simulations, draw_counts)):
+        for size in sizes:
+            for label, function in cases(size):
+                print(f"  {label:38}{size:>12,}", end="", flush=True)
+                if time.monotonic() > deadline:
+                    print("  skipped: out of time")
+                    continue
+                seconds = timeit.repeat(
+                    lambda f=function: jax.block_until_ready(f()), number=1, repeat=3
+                )
+                print(
+                    f"{min(seconds[1:]) / size * 1e9:12.1f} ns each; first call {seconds[0]:.2f} s"
+                )
+
+
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="tiny sizes, to see that it runs")
+    quick, deadline = parser.parse_args().quick, time.monotonic() + BUDGET_SECONDS
     device = jax.devices()[0]
     on_gpu = device.platform != "cpu"
     print(f"{device.device_kind}, jax {jax.__version__}")
-    rows, draws = (2**26, 2**32) if on_gpu else (2**21, 2**24)
+    rows, draws = (1000, 1000) if quick else (2**26, 2**32) if on_gpu else (2**21, 2**24)
     for dtype in TOLERANCES:
         with jax.enable_x64(dtype == "float64"):
             measure(dtype, rows, draws, array_library(on_gpu))
+    print("Ordinary sizes, in float64:")
+    with jax.enable_x64(True):
+        if quick:
+            ordinary([100], [1000], deadline)
+        else:
+            ordinary([1000, 40_000, 10**6], [10**4, 10**6], deadline)
 
 
 if __name__ == "__main__":

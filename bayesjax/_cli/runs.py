@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.util
+import logging
 import sys
 import time
 import warnings
@@ -11,7 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .._design.simulation.scheduler import Interrupted
+from .._design.simulation.scheduler import ExecutorLost, Interrupted
 from .options import of_simulation
 from .printing import warn
 
@@ -23,12 +24,12 @@ _BAR_SECONDS, _LINE_SECONDS = 1.0, 10.0
 Draws = Annotated[float, of_simulation("COUNT", "How many to simulate, such as 1e6.")]
 Seed = Annotated[int, of_simulation("NUMBER", "The same seed gives the same counts.")]
 Dtype = Annotated[str, of_simulation("NAME", "float64 or float32.")]
-Device = Annotated[str | None, of_simulation("NAME", "cpu, gpu or tpu. By default, JAX's choice.")]
+Device = Annotated[str | None, of_simulation("NAME", "cpu or gpu. By default, JAX's choice.")]
 Scheduler = Annotated[str | None, of_simulation("ADDRESS", "Run on this Dask scheduler's workers.")]
 
 
 def carry_out(verb: Callable[..., Any], scheduler: str | None, **arguments: Any) -> Any:
-    """The result of `simulate` or `sequential`, which is partial after Ctrl-C."""
+    """The result of `simulate` or `sequential`, which is partial if the run is cut short."""
     with _executor(scheduler) as executor, _progress() as progress, warnings.catch_warnings():
         # The reports count these themselves.
         warnings.filterwarnings("ignore", ".* had no statistic", RuntimeWarning)
@@ -36,6 +37,11 @@ def carry_out(verb: Callable[..., Any], scheduler: str | None, **arguments: Any)
             return verb(executor=executor, progress=progress, **arguments)
         except Interrupted as stopped:
             return stopped.partial
+        except ExecutorLost as lost:
+            if lost.partial is None:
+                raise
+            warn(f"Error: {lost}")
+            return lost.partial
 
 
 def finish(partial: bool) -> None:
@@ -55,6 +61,8 @@ def _executor(scheduler: str | None) -> Iterator[Executor | None]:
         )
     from distributed import Client
 
+    # Dask would log a lost scheduler with tracebacks, which `carry_out` reports in one line.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     with Client(scheduler, set_as_default=False) as client:
         if not client.nthreads():
             warn(f"Waiting for a worker to join {scheduler}.")

@@ -1,7 +1,7 @@
 """A design prior: a distribution of true values, in place of one."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -31,18 +31,27 @@ _LOBATTO_WEIGHTS = np.array([9, 49, 64, 49, 9]) / 180
 _MOST_ROUNDS, _MOST_CELLS = 100, 10**6
 
 
-def is_prior(truth: Any) -> bool:
+class Distribution(Protocol):
+    """A distribution from another library, such as NumPyro."""
+
+    def log_prob(self, value: Real) -> Real: ...
+
+
+PriorLike: TypeAlias = Prior | Distribution
+
+
+def is_prior(truth: object) -> bool:
     return isinstance(truth, Prior) or hasattr(truth, "log_prob")
 
 
 class DesignPrior(Record):
-    """A prior restricted to a model's domain. It is no axis of a grid."""
+    """A prior restricted to a model's domain. It is averaged over, not broadcast."""
 
     prior: Shared
     domain: Domain = static()
 
     @classmethod
-    def of(cls, prior: Any, domain: Domain) -> "DesignPrior":
+    def of(cls, prior: object, domain: Domain) -> "DesignPrior":
         prior = as_prior(prior)
         if is_traced(prior) or batch_shape(prior):
             raise ValueError("truth must be one prior with concrete parameters, if it is a prior")
@@ -130,7 +139,7 @@ def _cells(prior: Prior, domain: Domain, width: float) -> _Cells | None:
 
 
 def _first_edges(integrand: Integrand, width: float) -> np.ndarray:
-    low, high, *anchors = _outline(integrand, np.float64(0))
+    low, high, *anchors = _range_and_anchors(integrand, np.float64(0))
     if not low < high:
         return np.zeros(0)
     grids = [[low, high]]
@@ -156,7 +165,7 @@ def _refined(integrand: Integrand, edges: np.ndarray, width: float) -> _Cells | 
     for _ in range(_MOST_ROUNDS):
         widths = np.diff(edges)
         points = edges[:-1, None] + widths[:, None] * np.append(nodes, _LOBATTO_NODES)
-        logs, values = _heights(integrand, points)
+        logs, values = _log_densities(integrand, points)
         logs = np.where(logs < np.inf, logs, -np.inf)
         if (peak := logs.max()) == -np.inf:
             return None
@@ -180,7 +189,7 @@ def _refined(integrand: Integrand, edges: np.ndarray, width: float) -> _Cells | 
 
 
 @rowwise()
-def _heights(integrand: Integrand, free: Real) -> tuple[Real, Real]:
+def _log_densities(integrand: Integrand, free: Real) -> tuple[Real, Real]:
     height = integrand(free)
     return jnp.where(jnp.isnan(height), -jnp.inf, height), integrand.domain.value(free)
 
@@ -191,7 +200,7 @@ def _support(integrand: Integrand, like: Real) -> tuple[Real, Real]:
 
 
 @rowwise()
-def _outline(integrand: Integrand, like: Real) -> tuple:
+def _range_and_anchors(integrand: Integrand, like: Real) -> tuple:
     limits = integrand.prior.computable_range(integrand.domain, like)
     ends = jnp.clip(jnp.stack(free_range(integrand, like)), *limits)
     return *ends, *integrand.anchors()

@@ -1,7 +1,8 @@
 """Every outcome of a study of counts, with its chance."""
 
 import math
-from typing import Any, NamedTuple
+from types import EllipsisType
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -79,11 +80,11 @@ class Outcomes(NamedTuple):
             for which, values in enumerate(self.values())
         ]
 
-    def data(self, wanted: Any = ...) -> Model:
+    def data(self, wanted: np.ndarray | EllipsisType = ...) -> Model:
         counts = np.meshgrid(*self.values(), indexing="ij")
         return self.study.summarise(tuple(count[wanted] for count in counts), None)
 
-    def scores(self, rule: Rule, wanted: Any = ...) -> np.ndarray:
+    def scores(self, rule: Rule, wanted: np.ndarray | EllipsisType = ...) -> np.ndarray:
         """One axis for each count. Outcomes that are not `wanted` get NaN."""
         found = np.full([len(each) for each in self.ranges], np.nan)
         found[wanted] = scores(rule, self.data(wanted))

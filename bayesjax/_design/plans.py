@@ -2,11 +2,13 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import TypeAlias, TypeVar
 
 import jax
 import numpy as np
+from numpy.typing import ArrayLike
 
+from .._domains import REALS
 from .._engine.arguments import as_real
 from .._engine.batches import batch_shape, select_rows
 from .._engine.checks import Requirement, enforce
@@ -16,23 +18,35 @@ from .._hypotheses import point_requirements
 from .._models.protocol import Model
 from .._models.studies import Study
 from .._numerics.types import Real
-from .design_priors import DesignPrior, is_prior
+from .design_priors import DesignPrior, PriorLike, is_prior
 
 T = TypeVar("T")
+#: The parameter's true value, or a design prior to draw it from.
+Truth: TypeAlias = ArrayLike | PriorLike
 
 
-def study_type(model: Any, verb: str) -> type[Study]:
+def model_class(model: object) -> type[Model]:
     if not (isinstance(model, type) and issubclass(model, Model)):
         raise ValueError(f"model must be a class such as ExponentialRatio, but is {model!r:.60}")
-    model.require("study", verb)
+    return model
+
+
+def study_type(model: type[Model], verb: str) -> type[Study]:
+    model_class(model).require("study", verb)
     return model.study
 
 
 def has_two_groups(model: type[Model]) -> bool:
-    return "n2" in model.study.quantities()
+    return model.has("study") and "n2" in model.study.quantities()
 
 
-def plan(model: Any, verb: str, n: Any, n2: Any, settings: dict[str, Any]) -> Study:
+def plan(
+    model: type[Model],
+    verb: str,
+    n: ArrayLike,
+    n2: ArrayLike | None,
+    settings: dict[str, ArrayLike],
+) -> Study:
     """The study of these sizes. `settings` are what else the model needs, such as `sigma`."""
     kind = study_type(model, verb)
     given = {"n": n, **settings}
@@ -49,14 +63,15 @@ def plan(model: Any, verb: str, n: Any, n2: Any, settings: dict[str, Any]) -> St
     return kind(**given)
 
 
-def as_settings(model: type[Model], verb: str, settings: dict[str, Any]) -> dict[str, Any]:
+def as_settings(model: type[Model], verb: str, settings: dict[str, ArrayLike]) -> dict[str, Real]:
     """The settings checked and converted, as a study of any size would hold them."""
     study = plan(model, verb, model.study.smallest, None, settings)
     return {name: getattr(study, name) for name in settings}
 
 
-def as_truth(model: type[Model], truth: Any) -> Real | DesignPrior:
-    domain = model.parameter.domain
+def as_truth(model: type[Model], truth: Truth) -> Real | DesignPrior:
+    # For a model with no single parameter, the generator gives the truth its meaning.
+    domain = model.parameter.domain if model.has("parameter") else REALS
     if is_prior(truth):
         return DesignPrior.of(truth, domain)
     truth = as_real("truth", truth)
@@ -65,16 +80,17 @@ def as_truth(model: type[Model], truth: Any) -> Real | DesignPrior:
     return truth
 
 
-def whole_number(name: str, value: Any, least: int = 1, most: float = 2**53) -> int:
+def whole_number(name: str, value: ArrayLike, least: int = 1, most: float = 2**53) -> int:
     number = as_real(name, value)
     if number.ndim or is_traced(number):
         raise ValueError(f"{name} must be one concrete number")
     fits = (number % 1 == 0) & (least <= number <= most)
     enforce([Requirement(name, number, fits, f"be a whole number from {least} to {most:.3g}")])
-    return int(value)
+    return int(value if isinstance(value, int | np.integer) else number)
 
 
 def concrete(tree: T, what: str) -> T:
+    """The pytree on the host. `what` names it in the error if it is traced."""
     if is_traced(tree):
         raise ValueError(f"{what} must be concrete, not traced by jit, vmap or grad")
     return to_host(tree)

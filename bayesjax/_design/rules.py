@@ -1,24 +1,28 @@
 """Decision rules. A rule gives each data set a score, and fires where that exceeds a cut."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, Self, cast
+from types import ModuleType
+from typing import ClassVar, Self, TypeAlias, cast
 
 import jax
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._engine.checks import FINITE, FRACTION, POSITIVE, Bounds, enforce
 from .._engine.functions import PureFunction
 from .._engine.precision import apply, is_traced, is_zero, to_host
 from .._engine.records import Record, static
 from .._engine.rowwise import rowwise
-from .._hypotheses import Hypotheses, as_hypothesis, as_point, as_side, point_requirements
+from .._hypotheses import Hypotheses, Interval, as_hypothesis, as_point, as_side, point_requirements
 from .._inference.bayes_factors.bayes_factor import METHODS, bayes_factor
 from .._inference.criterion.brc import brc
 from .._inference.p_values import log_p_value
 from .._inference.ties import tie_margin
 from .._models.protocol import Model
 from .._numerics.types import Real
+from ..priors import Prior
 from ..priors._conversion import as_prior
+from .design_priors import PriorLike
 
 
 @jax.tree_util.register_static
@@ -47,11 +51,11 @@ class Rule(Record):
     def score(self, data: Model) -> Real:
         raise NotImplementedError
 
-    def cut(self, xp: Any, threshold: Real) -> Real:
+    def cut(self, xp: ModuleType, threshold: Real) -> Real:
         """A threshold on the scale of the score."""
         return threshold
 
-    def threshold_at(self, xp: Any, cut: Real) -> Real:
+    def threshold_at(self, xp: ModuleType, cut: Real) -> Real:
         return cut
 
     def tie_margin(self, cut: Real) -> Real:
@@ -80,7 +84,7 @@ class Rule(Record):
         return True
 
     def centre(self, model: type[Model]) -> Real:
-        """A parameter value at the heart of the null."""
+        """The null's value, or one in the middle of an interval null."""
         domain = model.parameter.domain
         return Hypotheses.parse(model.null_in_use(self.__dict__["null"]), None, domain).centre(
             domain
@@ -114,7 +118,15 @@ class _PointRule(Rule):
 
 
 class BRCRule(_PointRule):
-    """Fires when the reference criterion d exceeds the threshold, or the data rule the null out."""
+    """Fires when the reference criterion d exceeds the threshold, or the data rule the null out.
+
+    Args:
+        null: The value tested. By default it is the one that means no effect.
+        threshold: One threshold, or a list.
+
+    >>> BRCRule(threshold=[2.5, 5]).labels
+    ['d > 2.5', 'd > 5']
+    """
 
     threshold: Real = 5
     score_name = "d"
@@ -129,7 +141,16 @@ class BRCRule(_PointRule):
 
 
 class PValueRule(_PointRule):
-    """Fires when the exact p-value is below `alpha`. `alternative` is as in `p_value`."""
+    """Fires when the exact p-value is below `alpha`.
+
+    Args:
+        null: The value tested. By default it is the one that means no effect.
+        alpha: One level, or a list.
+        alternative: "greater" or "less" for a one-sided test.
+
+    >>> PValueRule(alpha=0.01).labels
+    ['p < 0.01']
+    """
 
     alpha: Real = 0.05
     alternative: str | None = static(default=None)
@@ -144,10 +165,10 @@ class PValueRule(_PointRule):
     def score(self, data: Model) -> Real:
         return -log_p_value(data, self.null, self.alternative)
 
-    def cut(self, xp: Any, threshold: Real) -> Real:
+    def cut(self, xp: ModuleType, threshold: Real) -> Real:
         return -xp.log(threshold)
 
-    def threshold_at(self, xp: Any, cut: Real) -> Real:
+    def threshold_at(self, xp: ModuleType, cut: Real) -> Real:
         return xp.exp(-cut)
 
     def describe(self, threshold: float) -> str:
@@ -157,13 +178,22 @@ class PValueRule(_PointRule):
 class BayesFactorRule(Rule):
     """Fires when the Bayes factor for the side in `favour` exceeds the threshold.
 
-    `favour` is "alternative" or "null". The other arguments are those of `bayes_factor`.
+    Args:
+        null: A value or an `Interval`. By default it is the value that means no effect.
+        threshold: One threshold, or a list.
+        alternative: As in `bayes_factor`.
+        prior: As in `bayes_factor`.
+        method: As in `bayes_factor`.
+        favour: "alternative" or "null".
+
+    >>> BayesFactorRule(threshold=3, favour="null").labels
+    ['BF01 > 3']
     """
 
-    null: Any = None
+    null: ArrayLike | Interval | None = None
     threshold: Real = 10
-    alternative: Any = None
-    prior: Any = None
+    alternative: ArrayLike | Interval | str | None = None
+    prior: PriorLike | None = None
     method: str = static(default="prior")
     favour: str = static(default="alternative")
     score_name = "log Bayes factor"
@@ -190,10 +220,10 @@ class BayesFactorRule(Rule):
         log_bf10 = bayes_factor(data, self.null, other, self.prior, self.method).log_bf10
         return log_bf10 if self.against_null else -log_bf10
 
-    def cut(self, xp: Any, threshold: Real) -> Real:
+    def cut(self, xp: ModuleType, threshold: Real) -> Real:
         return xp.log(threshold)
 
-    def threshold_at(self, xp: Any, cut: Real) -> Real:
+    def threshold_at(self, xp: ModuleType, cut: Real) -> Real:
         return xp.exp(cut)
 
     def describe(self, threshold: float) -> str:
@@ -217,7 +247,7 @@ class _AtZero(BayesFactorRule):
     """Its null and its prior's centre are 0, which a kernel must know to use a formula."""
 
     def score(self, data: Model) -> Real:
-        prior = self.prior and self.prior.replace(loc=0.0)
+        prior = self.prior and cast(Prior, self.prior).replace(loc=0.0)
         return BayesFactorRule.score(self.replace(null=0.0, prior=prior), data)
 
 
@@ -226,9 +256,16 @@ class FunctionRule(Rule):
 
     The function is pure JAX, of one data set. A bare function given as a rule is taken this way,
     so one that returns true or false fires when true.
+
+    Args:
+        function: It takes a model that holds one data set.
+        threshold: One threshold, or a list.
+
+    >>> FunctionRule(lambda data: data.mean, threshold=2).labels
+    ['<lambda> > 2']
     """
 
-    function: Callable[[Any], Real] = static()
+    function: Callable[..., Real] = static()
     threshold: Real = 0.5
     score_name = "statistic"
     _threshold = ("threshold", FINITE)
@@ -250,9 +287,14 @@ class FunctionRule(Rule):
         )
 
     def for_model(self, model: type[Model]) -> Self:
-        example = model.unchecked(**dict.fromkeys(model.quantities(), np.float64(1)))
-        function = PureFunction.traced_on(self.function, example)
-        return super().for_model(model).replace(function=function)
+        bare = super().for_model(model)
+        if any(model.own_axes()):
+            return bare  # Only the data can say how long those axes are.
+        return bare.for_data(model.unchecked(**dict.fromkeys(model.quantities(), np.float64(1))))
+
+    def for_data(self, example: Model) -> Self:
+        """Identify the function by what it computes, so that an equal one compiles nothing."""
+        return self.replace(function=PureFunction.traced_on(self.function, example))
 
 
 @rowwise()
@@ -260,7 +302,11 @@ def _function_of(function: Callable[[Model], Real], data: Model) -> Real:
     return function(data)
 
 
-def as_rule(rule: Any) -> Rule:
+#: A rule, or a JAX function of one data set.
+RuleLike: TypeAlias = Rule | Callable[..., Real]
+
+
+def as_rule(rule: object) -> Rule:
     if isinstance(rule, Rule):
         return rule
     if callable(rule) and not isinstance(rule, type):

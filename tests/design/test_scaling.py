@@ -7,10 +7,12 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import jax
 import numpy as np
 import pytest
 
 import bayesjax as bj
+from bayesjax.modelling import FINITE, Model, quantity
 
 pytestmark = pytest.mark.xdist_group("scaling")
 
@@ -19,8 +21,11 @@ DESIGN = {"truth": 0.3, "n": 16, "sigma": 1, "draws": 3_000_001, "seed": 7}
 ON_FOUR_DEVICES = f"""
 import jax
 import bayesjax as bj
+from bayesjax._design.simulation.scheduler import Run
 
 assert jax.local_device_count() == 4
+with jax.default_device(jax.devices()[2]):
+    assert Run.of(1, 0, float, None).devices == (jax.devices()[2],)
 print(bj.simulate(bj.NormalMean, bj.BRCRule(0, [1, 2.5]), **{DESIGN}).count.tolist())
 """
 
@@ -42,26 +47,69 @@ def test_four_devices():
     assert json.loads(done.stdout) == counts()
 
 
+def own_model():
+    """Classes that no worker can import, like those of a script or a notebook."""
+
+    class Scores(Model):
+        z: np.ndarray = quantity(FINITE, "the scores", axes=1)
+
+        def omnibus_log_bf10(self):
+            return (self.z**2 / 4 - np.log(2) / 2).sum()
+
+    def generator(key, truth, n):
+        return Scores(z=truth + jax.random.normal(key, (n,)))
+
+    return Scores, generator
+
+
 @pytest.mark.skipif(os.name != "posix", reason="it sends SIGKILL")
-def test_a_dask_cluster_that_loses_a_worker():
+def test_a_dask_cluster():
+    """One cluster meets each fault in turn, since it takes seconds to start."""
     distributed = pytest.importorskip("distributed")
-    draws, killed_at = 100_000_001, []
     settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with (
         distributed.LocalCluster(n_workers=2, **settings) as cluster,
-        distributed.Client(cluster) as client,
+        distributed.Client(cluster, timeout=2) as client,
     ):
-        victim = min(client.run(os.getpid).values())
+        remote = {"executor": client.get_executor()}
+        draws, killed_at, victim = 100_000_001, [], min(client.run(os.getpid).values())
 
         def kill_one(done, total):
             if not killed_at:
                 killed_at.append(done / total)
                 os.kill(victim, signal.SIGKILL)
 
-        found = counts(draws=draws, executor=client.get_executor(), progress=kill_one)
+        assert counts(draws=draws, **remote, progress=kill_one) == counts(draws=draws)
         assert victim not in client.run(os.getpid).values()
-    assert 0 < killed_at[0] < 0.9
-    assert found == counts(draws=draws)
+        assert 0 < killed_at[0] < 0.9
+
+        model, generator = own_model()
+        design = {"truth": 1, "n": 3, "generator": generator, "draws": 50_000, "seed": 0}
+        here, there = (
+            bj.simulate(model, bj.BayesFactorRule(), **design, **x) for x in ({}, remote)
+        )
+        assert here.count == there.count > 0
+
+        def close_scheduler(done, total):
+            if done > 10**6 and cluster.scheduler.status.name == "running":
+                cluster.sync(cluster.scheduler.close)
+
+        with pytest.raises(bj.ExecutorLost, match="scheduler") as lost:
+            counts(draws=10**13, **remote, progress=close_scheduler)
+    assert lost.value.partial.partial
+    assert lost.value.partial.draws[0] > 10**6
+
+
+@pytest.mark.parametrize("module", ["bayesjax", "bayesjax._design.simulation.jobs"])
+def test_workers_of_another_version_are_refused(monkeypatch, module):
+    """The first is the question asked before a run, and the second is each chunk's own check."""
+    counts(draws=1)
+    monkeypatch.setattr(f"{module}.__version__", "0.0.1")
+    with (
+        ThreadPoolExecutor(1) as executor,
+        pytest.raises(ValueError, match=r"a worker has bayesjax 0\.0\.1"),
+    ):
+        counts(executor=executor)
 
 
 def test_ctrl_c_keeps_the_draws_that_finished():

@@ -1,14 +1,13 @@
 """Raw lifetimes, censored or not exponential, to see what they do to a test's error rates."""
 
 import math
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from ..._design.plans import whole_number
-from ..._design.simulation.sources import Generator
+from ..._design.simulation.generators import Generator, RawSource, padded_length
 from ..._engine.checks import POSITIVE, between
 from ..._engine.records import static
 from ..._models.lifetimes.exponential import ExponentialRate
@@ -17,7 +16,7 @@ from ..._models.lifetimes.life_test import FIXED_FAILURES, LifeTest
 from ..._models.protocol import Model
 from ..._numerics.elementary import log
 from ..._numerics.samplers import GammaQuantile, normals, uniforms
-from ..._numerics.types import Real
+from ..._numerics.types import PyTree, Real
 
 LAWS = ("exponential", "weibull", "gamma", "lognormal")
 _SHAPES = {"weibull": between(0.1, 1e3), "gamma": between(0.5, 1e9), "lognormal": between(1e-3, 10)}
@@ -46,6 +45,11 @@ class Lifetimes(Generator):
         censor_time: The test stops at this time.
         censor_count: Each group's test stops at this many failures.
         censor_rate: Units drop out at random, at this rate.
+
+    >>> import bayesjax as bj
+    >>> wearing_out = bj.Lifetimes(law="weibull", shape=2, censor_count=15)
+    >>> bj.draw(bj.ExponentialMean, truth=1, n=20, generator=wearing_out, draws=3, seed=0).events
+    array([15., 15., 15.])
     """
 
     law: str = static(default="exponential")
@@ -77,57 +81,72 @@ class Lifetimes(Generator):
         """Whether every test runs to the end or stops at a failure."""
         return self.censor_time is None and self.censor_rate is None
 
-    def prepared(self, model: type[Model], sizes: tuple[int, ...]) -> Generator:
+    def source(self, model: type[Model], sizes: tuple[int, ...], dtype: np.dtype) -> RawSource:
         if not has_lifetimes(model):
             raise ValueError(
                 f"Lifetimes generates data for the exponential models, not {model.__name__}"
             )
         count = self.censor_count
-        count = None if count is None else whole_number("censor_count", count, 1, min(sizes))
-        helper: Any = None
-        if self.law == "gamma":
-            helper = GammaQuantile.fit(float(self.shape))
-        elif self.law == "weibull":
-            helper = np.float64(math.lgamma(1 + 1 / self.shape))
-        return _Prepared(self.replace(censor_count=count), helper, model)
+        last = None if count is None else whole_number("censor_count", count, 1, min(sizes)) - 1
+        return _LifetimeSource(
+            model,
+            # A `from_samples` that is written by hand knows nothing of padding.
+            tuple(map(padded_length, sizes)) if model.reduces_as_declared() else sizes,
+            dtype,
+            sizes=list(map(np.float64, sizes)),
+            options=self.replace(censor_count=None),
+            last_failure=None if last is None else np.float64(last),
+            gamma=GammaQuantile.fit(float(self.shape)) if self.law == "gamma" else None,
+            log_mean=np.float64(math.lgamma(1 + 1 / self.shape) if self.law == "weibull" else 0),
+        )
 
 
-class _Prepared(Generator):
+class _LifetimeSource(RawSource):
+    """The groups' `sizes` are traced, and their arrays are padded to `lengths`."""
+
+    sizes: list[Real]
     options: Lifetimes
-    helper: Any
-    model: type[Model] = static()
+    #: The index of the failure at which a group's test stops.
+    last_failure: Real | None
+    gamma: GammaQuantile | None
+    #: The log of the mean of a Weibull lifetime of scale 1.
+    log_mean: Real
 
-    def __call__(self, key: jax.Array, truth: Real, *sizes: int) -> Any:
-        keys, means = jax.random.split(key, len(sizes)), mean_lives(self.model, truth)
+    def observations(self, key: jax.Array, truth: Real) -> list[tuple[Real, Real]]:
+        keys, means = jax.random.split(key, len(self.sizes)), mean_lives(self.model, truth)
+        return [self._group(keys[at], means[at], at) for at in range(len(self.sizes))]
+
+    def summarise(self, raw: PyTree) -> Model:
         arguments: dict[str, Real] = {}
-        for index, suffix in enumerate([""] if len(sizes) == 1 else ["1", "2"]):
-            times, failed = self._group(keys[index], means[index], sizes[index])
-            arguments |= {f"x{suffix}": times, f"event{suffix}": failed}
+        if self.last_failure is not None or not self.options.fixes_failures:
+            names = ["event"] if len(raw) == 1 else ["event1", "event2"]
+            arguments = dict(zip(names, (failed for _, failed in raw), strict=True))
         if self.options.fixes_failures:  # Known in advance, which keeps the quicker methods to d.
             arguments["fixed_time"] = FIXED_FAILURES
-        return arguments
+        times = [times for times, _ in raw]
+        if self.model.reduces_as_declared():
+            return self.model.from_padded_samples(self.sizes, *times, **arguments)
+        return self.model.from_samples(*times, **arguments)
 
-    def _group(self, key: jax.Array, mean: Real, size: int) -> tuple[Real, Real | None]:
+    def _group(self, key: jax.Array, mean: Real, group: int) -> tuple[Real, Real]:
+        """The times on test, and whether each ended in a failure."""
         options, (life_key, dropout_key) = self.options, jax.random.split(key)
-        lives = mean * self._with_unit_mean(life_key, size, mean.dtype)
-        end = options.censor_time
+        length = self.lengths[group]
+        lives = mean * self._with_unit_mean(life_key, length, mean.dtype)
+        end = jnp.inf if options.censor_time is None else options.censor_time
         if options.censor_rate is not None:
-            dropout = -log(uniforms(dropout_key, (size,), mean.dtype)) / options.censor_rate
-            end = dropout if end is None else jnp.minimum(end, dropout)
-        if options.censor_count is not None:
-            failures = lives if end is None else jnp.where(lives <= end, lives, jnp.inf)
-            last = jnp.sort(failures)[options.censor_count - 1]
-            end = last if end is None else jnp.minimum(end, last)
-        return (lives, None) if end is None else (jnp.minimum(lives, end), lives <= end)
+            dropout = -log(uniforms(dropout_key, (length,), mean.dtype)) / options.censor_rate
+            end = jnp.minimum(end, dropout)
+        if self.last_failure is not None:
+            present = jnp.arange(length) < self.sizes[group]
+            failures = jnp.sort(jnp.where(present & (lives <= end), lives, jnp.inf))
+            end = jnp.minimum(end, failures[self.last_failure.astype(jnp.int32)])
+        return jnp.minimum(lives, end), lives <= end
 
     def _with_unit_mean(self, key: jax.Array, size: int, dtype: np.dtype) -> Real:
         law, shape = self.options.law, self.options.shape
         if law in ("gamma", "lognormal"):
             score = normals(key, size + size % 2, dtype)[:size]
-            return (
-                self.helper(score) / shape
-                if law == "gamma"
-                else jnp.exp(shape * (score - shape / 2))
-            )
+            return self.gamma(score) / shape if self.gamma else jnp.exp(shape * (score - shape / 2))
         exponential = -log(uniforms(key, (size,), dtype))
-        return exponential if shape is None else jnp.exp(log(exponential) / shape - self.helper)
+        return exponential if shape is None else jnp.exp(log(exponential) / shape - self.log_mean)

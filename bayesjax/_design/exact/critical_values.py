@@ -42,8 +42,8 @@ class _Curve(Record):
         return self.sign * self.rule.score(self.study.data(self.statistic(t)))
 
 
-class _Survey(Record):
-    """A coarse look along the whole curve, and its lowest point."""
+class _GridSearch(Record):
+    """The curve on a coarse grid that is refined about its minimum."""
 
     curve: _Curve
     grid: Real
@@ -52,7 +52,9 @@ class _Survey(Record):
     least: Real
 
     @classmethod
-    def of(cls, model: type[Model], study: ScalarStudy, rule: Rule, cut: Real = None) -> "_Survey":
+    def of(
+        cls, model: type[Model], study: ScalarStudy, rule: Rule, cut: Real = None
+    ) -> "_GridSearch":
         """With a `cut`, any point below that will do for the lowest."""
         anchor = jax.lax.stop_gradient(null_location(model, study, rule.centre(model)))
         curve = _Curve(study, rule, anchor)
@@ -147,7 +149,7 @@ def _explain(model: type[Model], study: ScalarStudy, rule: Rule, *_: Real) -> No
 def critical_values(
     model: type[Model], study: ScalarStudy, rule: Rule, cut: Real
 ) -> tuple[Real, Real]:
-    return _Survey.of(model, study, rule, cut).critical(cut)
+    return _GridSearch.of(model, study, rule, cut).critical(cut)
 
 
 @rowwise(
@@ -162,10 +164,10 @@ def firing_chance(
     return _chance(study, ends, truth, in_tails)
 
 
-def _shortfall(cut: Real, given: tuple[_Survey, Real, Real]) -> Real:
-    survey, truth, alpha = given
-    curve = survey.curve
-    chance = _chance(curve.study, survey.critical(cut), truth, curve.rule.against_null)
+def _shortfall(cut: Real, given: tuple[_GridSearch, Real, Real]) -> Real:
+    search, truth, alpha = given
+    curve = search.curve
+    chance = _chance(curve.study, search.critical(cut), truth, curve.rule.against_null)
     # The search needs a finite value where the rule never fires.
     return -log(at_least(chance / alpha, 1e-12))
 
@@ -175,10 +177,10 @@ def calibrated_cut(
     model: type[Model], study: ScalarStudy, rule: Rule, truth: Real, alpha: Real
 ) -> Real:
     """The cut at which a rule fires with chance `alpha`."""
-    survey = _Survey.of(model, study, rule)
-    sign, far = survey.curve.sign, jnp.full_like(survey.least, jnp.inf)
-    start = survey.heights[jnp.argmin(jnp.abs(survey.grid))]
+    search = _GridSearch.of(model, study, rule)
+    sign, far = search.curve.sign, jnp.full_like(search.least, jnp.inf)
+    start = search.heights[jnp.argmin(jnp.abs(search.grid))]
     start = jnp.where(jnp.isinf(start), 0.0, start)
     guess = Anchor(sign * (start + (1 - log(alpha)) / 2), jnp.full_like(far, 0.25))
-    cut = find_root(_shortfall, (survey, truth, alpha), guess, -far, far)
-    return survey.past_ties(cut)
+    cut = find_root(_shortfall, (search, truth, alpha), guess, -far, far)
+    return search.past_ties(cut)

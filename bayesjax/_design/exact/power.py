@@ -2,10 +2,12 @@
 
 import functools
 import math
-from typing import Any
+from types import ModuleType
+from typing import TypeVar
 
 import jax
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._engine.batches import map_rows
 from ..._engine.checks import FRACTION
@@ -16,36 +18,53 @@ from ..._models.studies import CountStudy, ScalarStudy, Study
 from ..._numerics.types import Real
 from ..design_priors import DesignPrior
 from ..outcomes import MOST_OUTCOMES, Outcomes
-from ..plans import as_truth, cells, concrete, plan
-from ..rules import Rule, as_rule
+from ..plans import Truth, as_truth, cells, concrete, plan
+from ..rules import Rule, RuleLike, as_rule
 from .critical_values import calibrated_cut, critical_values, firing_chance
+
+T = TypeVar("T")
 
 # Outcomes less likely than this at every truth are not scored.
 _NEGLIGIBLE = 1e-17
 
 
 def power(
-    model: type[Model], rule: Any, *, truth: Any, n: Any, n2: Any = None, **settings: Any
+    model: type[Model],
+    rule: RuleLike,
+    *,
+    truth: Truth,
+    n: ArrayLike,
+    n2: ArrayLike | None = None,
+    **settings: ArrayLike,
 ) -> Real:
     """The exact chance that a rule fires: its power, or its type I error if `truth` is the null.
 
-    `truth`, `n`, `n2` and the rule's null broadcast, and a list of thresholds adds a last axis.
-    `truth` may be a prior. `settings` are what else the model needs, such as `sigma`.
+    Args:
+        model: A model class, such as `ExponentialRatio`.
+        rule: A rule or, for a model of counts, a function of the data.
+        truth: The parameter's true value, or a prior to average over.
+        n: The sample size: failures for lifetimes, exposure for Poisson models.
+        n2: The second group's size; by default `n`.
+        **settings: What else the model needs, such as `sigma`.
+
+    Returns:
+        The chances. `truth`, `n`, `n2` and the rule's null broadcast, and a list of thresholds
+        adds a last axis.
 
     >>> import bayesjax as bj
     >>> bj.power(bj.ExponentialRatio, bj.BRCRule(null=1, threshold=[2.5, 5]), truth=3, n=10)
     array([0.6471, 0.2391])
     """
     study, rule = _exact_study(model, "power", n, n2, settings), as_rule(rule)
-    truth, cuts, bare = as_truth(model, truth), rule.cuts, rule.for_model(model)
+    true, cuts, bare = as_truth(model, truth), rule.cuts, rule.for_model(model)
     if isinstance(study, CountStudy):
-        return _summed(study, bare, truth, rule.firing_cuts)
+        return _sum_over_outcomes(study, bare, true, rule.firing_cuts)
     if cuts.ndim:
-        study, bare, truth = with_last_axis((study, bare, truth))
+        study, bare, true = with_last_axis((study, bare, true))
     critical = critical_values(model, study, bare, cuts)
-    if not isinstance(truth, DesignPrior):
-        return firing_chance(model, study, critical, truth, rule.against_null)
-    values, weights = truth.nodes(_resolution(study))
+    if not isinstance(true, DesignPrior):
+        return firing_chance(model, study, critical, true, rule.against_null)
+    values, weights = true.nodes(_resolution(study))
     study, critical = with_last_axis((study, critical))
     chances = firing_chance(model, study, critical, values, rule.against_null)
     return apply(lambda _, c, w: c @ w, chances, weights)
@@ -53,18 +72,27 @@ def power(
 
 def calibrate(
     model: type[Model],
-    rule: Any,
+    rule: RuleLike,
     *,
-    n: Any,
-    n2: Any = None,
-    alpha: Any = 0.05,
-    truth: Any = None,
-    **settings: Any,
+    n: ArrayLike,
+    n2: ArrayLike | None = None,
+    alpha: ArrayLike = 0.05,
+    truth: ArrayLike | None = None,
+    **settings: ArrayLike,
 ) -> Real:
     """The threshold at which a rule fires with chance `alpha` when the null is true.
 
-    With discrete data it is the most lenient threshold whose chance is at most `alpha`. For an
-    interval null, `truth` must say at which value. The rule's own threshold plays no part.
+    Args:
+        model: A model class, such as `ExponentialRatio`.
+        rule: The kind of rule and its null. Its own threshold plays no part.
+        n: The sample size.
+        n2: The second group's size; by default `n`.
+        alpha: The type I error wanted.
+        truth: The value at which it is wanted; by default the null. An interval null needs it.
+        **settings: What else the model needs, such as `sigma`.
+
+    Returns:
+        The thresholds. With discrete data, the most lenient whose chance is at most `alpha`.
 
     >>> import bayesjax as bj
     >>> float(bj.calibrate(bj.ExponentialRatio, bj.BRCRule(null=1), n=50, alpha=0.05))
@@ -76,18 +104,25 @@ def calibrate(
     null = getattr(bare, "null", None)
     if truth is None and (null is None or isinstance(null, Interval)):
         raise ValueError("truth must be given to calibrate a rule that has no point null")
-    truth = as_truth(model, null if truth is None else truth)
-    if isinstance(truth, DesignPrior):
+    given: Real = null if truth is None else truth
+    true = as_truth(model, given)
+    if isinstance(true, DesignPrior):
         raise ValueError("truth must be a number for calibrate, not a prior")
     if isinstance(study, CountStudy):
-        shape, grid = cells(concrete((study, bare, truth, alpha), "for counts, the arguments"))
+        shape, grid = cells(concrete((study, bare, true, alpha), "for counts, the arguments"))
         cuts = np.reshape([_lenient_cut(*cell) for cell in grid], shape)[()]
     else:
-        cuts = calibrated_cut(model, study, bare, truth, alpha)
+        cuts = calibrated_cut(model, study, bare, true, alpha)
     return apply(rule.threshold_at, cuts)
 
 
-def _exact_study(model: type[Model], verb: str, n: Any, n2: Any, settings: dict[str, Any]) -> Any:
+def _exact_study(
+    model: type[Model],
+    verb: str,
+    n: ArrayLike,
+    n2: ArrayLike | None,
+    settings: dict[str, ArrayLike],
+) -> CountStudy | ScalarStudy:
     study = plan(model, verb, n, n2, settings)
     if not isinstance(study, CountStudy | ScalarStudy):
         raise ValueError(
@@ -98,7 +133,7 @@ def _exact_study(model: type[Model], verb: str, n: Any, n2: Any, settings: dict[
     return study
 
 
-def with_last_axis(tree: Any) -> Any:
+def with_last_axis(tree: T) -> T:
     return map_rows(lambda leaf, _: apply(lambda _, x: x[..., None], leaf), tree)
 
 
@@ -113,7 +148,9 @@ def _resolution(study: Study) -> float:
         return 0.25 / math.sqrt(np.max(study.n))
 
 
-def _summed(study: CountStudy, rule: Rule, truth: Any, cuts: Real) -> Real:
+def _sum_over_outcomes(
+    study: CountStudy, rule: Rule, truth: Real | DesignPrior, cuts: Real
+) -> Real:
     """Sum over outcomes. Each design is scored once, for all the truths that it meets."""
     study, rule, cuts = concrete((study, rule, cuts), "for counts, n and the rule")
     designs, grid = cells((study, rule))
@@ -151,7 +188,7 @@ def _joint(chances: list[np.ndarray]) -> np.ndarray:
     return functools.reduce(np.multiply.outer, [each.max(axis=0) for each in chances])
 
 
-def _expectation(xp: Any, fires: Real, chances: list[Real]) -> Real:
+def _expectation(xp: ModuleType, fires: Real, chances: list[Real]) -> Real:
     total = xp.tensordot(chances[0], fires, 1)
     for each in chances[1:]:
         total = xp.einsum("tk,tk...->t...", each, total)
@@ -164,6 +201,6 @@ def _lenient_cut(study: CountStudy, rule: Rule, truth: Real, alpha: Real) -> flo
     chances = _joint(outcomes.chances(truth[None]))
     found = np.nan_to_num(outcomes.scores(rule, chances > _NEGLIGIBLE), nan=-np.inf).ravel()
     order = np.argsort(-found)
-    last_spared = found[order[np.argmax(np.cumsum(chances.ravel()[order]) > alpha)]]
-    # Just above it, so that the outcome is spared by a plain comparison too.
-    return last_spared + rule.tie_margin(last_spared)
+    highest_kept = found[order[np.argmax(np.cumsum(chances.ravel()[order]) > alpha)]]
+    # Just above it, so that the outcome does not fire under a plain comparison either.
+    return highest_kept + rule.tie_margin(highest_kept)

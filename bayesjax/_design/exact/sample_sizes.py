@@ -3,9 +3,9 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._engine.arguments import as_real
 from ..._engine.checks import FRACTION, POSITIVE
@@ -15,8 +15,8 @@ from ..._models.protocol import LARGEST_COUNT, Model
 from ..._models.studies import CountStudy
 from ..._numerics.types import Real
 from ..design_priors import is_prior
-from ..plans import as_settings, cells, concrete, has_two_groups, study_type
-from ..rules import Rule, as_rule
+from ..plans import Truth, as_settings, cells, concrete, has_two_groups, study_type
+from ..rules import Rule, RuleLike, as_rule
 from .power import power as exact_power
 from .power import with_last_axis
 from .size_search import SizeSearch
@@ -46,25 +46,36 @@ class SampleSize(Result):
 
 def sample_size(
     model: type[Model],
-    rule: Any,
+    rule: RuleLike,
     *,
-    truth: Any,
-    power: Any = 0.8,
-    allocation: Any = 1,
-    **settings: Any,
+    truth: Truth,
+    power: ArrayLike = 0.8,
+    allocation: ArrayLike = 1,
+    **settings: ArrayLike,
 ) -> SampleSize:
     """The least whole `n` at which the rule fires with at least this chance.
 
-    `allocation` is n2/n, rounded up. With discrete data, power rises in a sawtooth: the `n`
-    returned starts a run of 20 sizes that all reach the target, and `n - 1` falls short.
-    Power may fall again at larger sizes, as when a rule favours a null that is nearly true.
+    With discrete data, power rises in a sawtooth: the `n` returned starts a run of 20 sizes that
+    all reach the target, and `n - 1` falls short. Power may fall again at larger sizes, as when a
+    rule favours a null that is nearly true.
+
+    Args:
+        model: A model class, such as `ExponentialRatio`.
+        rule: A rule. A list of thresholds adds a last axis.
+        truth: The parameter's true value, or a prior to average over.
+        power: The chance wanted.
+        allocation: n2/n. Group 2's size is rounded up.
+        **settings: What else the model needs, such as `sigma`.
+
+    Returns:
+        The sizes, and the power that they give.
 
     >>> import bayesjax as bj
     >>> print(bj.sample_size(bj.ExponentialRatio, bj.BRCRule(null=1), truth=2, power=0.8))
     63 failures per group give power 0.8049.
     """
     unit, rule = study_type(model, "sample_size").unit, as_rule(rule)
-    prior = truth if is_prior(truth) else None
+    prior: Real = truth if is_prior(truth) else None
     arguments = (
         None if prior is not None else as_real("truth", truth),
         FRACTION.accept("power", power),
@@ -92,7 +103,12 @@ def second_size(model: type[Model], n: Real, allocation: Real) -> Real:
 
 
 def _search(
-    model: type[Model], rule: Rule, truth: Any, target: float, share: float, settings: Any
+    model: type[Model],
+    rule: Rule,
+    truth: Truth,
+    target: float,
+    share: float,
+    settings: dict[str, ArrayLike],
 ) -> tuple[int, float, float]:
     @functools.cache
     def chance(n: int) -> float:

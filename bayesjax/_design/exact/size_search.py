@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from statistics import NormalDist
 
-# Sizes below this may be too few for a statistic to exist, which is no error in the design.
+# Below this size a statistic may not exist yet, which counts as no power and not as an error.
 _SURELY_ENOUGH = 24
 # The least and greatest step of the scan, in log n.
 _STEPS = 0.05, 0.35
@@ -13,7 +13,7 @@ _STEPS = 0.05, 0.35
 class SizeSearch:
     """Power need not rise with n. Evidence for a null that is nearly true comes and goes again.
 
-    So the search scans upwards from the smallest size, and looks into each hump that it passes.
+    So the search scans upwards from the smallest size, and searches each local peak that it passes.
 
     Args:
         power: The power at a size. It is called once for each.
@@ -54,7 +54,7 @@ class SizeSearch:
     def _first_crossing(self, start: int) -> int:
         sizes = [start]
         while self._gap(sizes[-1]) < 0:
-            if len(sizes) > 1 and (top := self._over_hump(sizes[-3:])):
+            if len(sizes) > 1 and (top := self._near_peak(sizes[-3:])):
                 return self._crossing(max(n for n in sizes if n < top), top)
             if sizes[-1] >= self._most:
                 raise ValueError(self._out_of_reach())
@@ -70,7 +70,7 @@ class SizeSearch:
         step = -self._gap(n) / 2 / slope if slope else math.inf
         return max(round(n * math.exp(min(max(step, _STEPS[0]), _STEPS[1]))), n + self._run)
 
-    def _over_hump(self, sizes: list[int]) -> int | None:
+    def _near_peak(self, sizes: list[int]) -> int | None:
         """A size that reaches the target, if the last but one of these is near such a peak."""
         low, top, high = sizes[0], sizes[-2], sizes[-1]
         if self._chance(top) < max(self._chance(low), self._chance(high)):
@@ -92,7 +92,7 @@ class SizeSearch:
             (self._gap(top) - self._gap(end)) * abs((other - top) / (top - end))
             for end, other in sides
         )
-        # Twice that, since a hump need not be concave all the way.
+        # Twice that, since a peak need not be concave all the way.
         return self._gap(top) + 2 * rise >= 0
 
     def _crossing(self, low: int, high: int) -> int:

@@ -1,8 +1,7 @@
 """When a sequential study looks, and where it stops."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._engine.checks import FINITE, NON_NEGATIVE, POSITIVE, Requirement, enforce
 from ..._engine.precision import apply
@@ -12,8 +11,8 @@ from ..rules import BayesFactorRule, FunctionRule, Rule
 MOST_LOOKS = 5000
 
 
-def as_looks(looks: Any, smallest: int) -> np.ndarray:
-    looks = np.atleast_1d(POSITIVE.accept("looks", looks))
+def as_looks(sizes: ArrayLike, smallest: int) -> np.ndarray:
+    looks = np.atleast_1d(POSITIVE.accept("looks", sizes))
     if looks.ndim > 1 or not 0 < len(looks) <= MOST_LOOKS:
         raise ValueError(
             f"looks must be a list of 1 to {MOST_LOOKS} sizes, but has shape {looks.shape}"
@@ -27,7 +26,7 @@ def as_looks(looks: Any, smallest: int) -> np.ndarray:
     return looks
 
 
-def boundaries(rule: Rule, lower: Any) -> tuple[Real, Real]:
+def boundaries(rule: Rule, lower: Real | None) -> tuple[Real, Real]:
     """The scores above which a study stops for the alternative, and below which for the null."""
     if rule.thresholds.ndim or not rule.against_null:
         raise ValueError(

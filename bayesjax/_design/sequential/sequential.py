@@ -1,29 +1,30 @@
 """Sequential designs: look at the data as they arrive, and stop once the evidence suffices."""
 
 import functools
-from collections.abc import Callable
 from concurrent.futures import Executor
-from typing import Any, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from ..._engine.checks import POSITIVE
 from ..._engine.records import static
 from ..._inference.results import Result
 from ..._models.protocol import Model
-from ..._numerics.types import Real
+from ..._models.studies import Study
+from ..._numerics.types import PyTree, Real
+from ..design_priors import TruthSampler
 from ..exact.sample_sizes import second_size
-from ..plans import cells, concrete, has_two_groups, study_type
-from ..rules import Rule, as_rule
-from ..simulation.jobs import Job, count_true
+from ..plans import Truth, cells, concrete, has_two_groups, study_type
+from ..rules import Rule, RuleLike, as_rule
+from ..simulation.jobs import BLOCK, Counts, Job, count_true
 from ..simulation.padding import stacked
 from ..simulation.rates import share
-from ..simulation.scheduler import Counts, Run
-from ..simulation.scorers import Scorer, prepare_scorer
-from ..simulation.setups import Setup
-from ..simulation.sources import BLOCK, Source, draw_truth
+from ..simulation.scheduler import DeviceLike, Progress, Run
+from ..simulation.scorers import MISSED, Scorer, prepare_scorer
+from ..simulation.sources import Setup, Source, draw_truth
 from .boundaries import as_looks, boundaries
 
 
@@ -85,26 +86,40 @@ class Sequential(Result):
 
 def sequential(
     model: type[Model],
-    rule: Any,
+    rule: RuleLike,
     *,
-    truth: Any,
-    looks: Any,
+    truth: Truth,
+    looks: ArrayLike,
     lower: float | None = None,
     allocation: float = 1,
-    draws: int,
+    draws: float,
     seed: int,
-    dtype: Any = np.float64,
-    device: Any = None,
+    dtype: DTypeLike = np.float64,
+    device: DeviceLike | None = None,
     executor: Executor | None = None,
-    progress: Callable[[int, int], Any] | None = None,
-    **settings: Any,
+    progress: Progress | None = None,
+    **settings: ArrayLike,
 ) -> Sequential:
-    """Simulate studies that look at their data at the sizes in `looks`.
+    """Simulate studies that look at their data as they arrive, and may stop early.
 
-    A study stops for the alternative when the rule fires, and for the null when the rule's
-    statistic passes `lower`. For a Bayes factor that is 1/threshold by default (0 for never); other
-    rules stop for the null only if it is given. `allocation` is n2/n, rounded up. The other
-    arguments are those of `simulate`.
+    Args:
+        model: A model class, such as `ExponentialRatio`.
+        rule: A study stops for the alternative when this fires. It has one threshold.
+        truth: The parameter's true value, or a prior to draw it from for each study.
+        looks: The increasing sample sizes at which the rule is applied.
+        lower: A study stops for the null when the rule's statistic passes this. For a Bayes factor
+            it is 1/threshold by default (0 for never). Other rules have no default.
+        allocation: n2/n. Group 2's size is rounded up.
+        draws: The number of studies for each truth.
+        seed: Fixes the counts.
+        dtype: As in `simulate`.
+        device: As in `simulate`.
+        executor: As in `simulate`.
+        progress: As in `simulate`.
+        **settings: What else the model needs to be simulated, such as `sigma`.
+
+    Returns:
+        How many studies stopped at each look, and for which side.
 
     >>> import bayesjax as bj
     >>> rule = bj.BayesFactorRule(null=0.5, threshold=6)
@@ -112,7 +127,7 @@ def sequential(
     >>> float(result.alternative), float(result.mean_n)
     (1.0, 10.0)
     """
-    run = Run.of(draws, seed, dtype, device, executor=executor, progress=progress)
+    run = Run.of(draws, seed, dtype, device, executor, progress)
     rule, looks = as_rule(rule), as_looks(looks, study_type(model, "sequential").smallest)
     second = _second_looks(model, looks, allocation)
     bounds = boundaries(rule, lower)
@@ -121,11 +136,11 @@ def sequential(
         concrete((first_look, rule.for_model(model)), "the arguments of sequential")
     )
     sizes = {"n": looks} if second is None else {"n": looks, "n2": second.astype(float)}
-    jobs = [_Monitoring.of(cell, judge, sizes, bounds, run) for cell, judge in grid]
-    return run.count(list(jobs), functools.partial(_result, shape, looks))
+    jobs = [_Monitoring.of(cell, cell_rule, sizes, bounds, run) for cell, cell_rule in grid]
+    return run.count(jobs, functools.partial(_result, shape, looks))
 
 
-def _second_looks(model: type[Model], looks: Real, allocation: Any) -> Real:
+def _second_looks(model: type[Model], looks: Real, allocation: Real) -> Real:
     allocation = POSITIVE.accept("allocation", allocation)
     if allocation.ndim or (allocation != 1 and not has_two_groups(model)):
         raise ValueError("allocation must be one number, and 1 for a model with one group")
@@ -136,75 +151,76 @@ def _second_looks(model: type[Model], looks: Real, allocation: Any) -> Real:
 
 
 class _Monitoring(Job):
-    """`sources`, `studies` and `scorers` have a leading axis, whose first places are the looks."""
+    """`sources`, `studies` and `scorers` have a leading axis over the looks, with padding after."""
 
-    model: type[Model] = static()
-    truth: Any
+    truth: Real | TruthSampler
     bounds: tuple[Real, Real]
     looks: Real
     sources: Source
-    studies: Any
+    studies: Study
     scorers: Scorer
 
     @classmethod
     def of(
         cls, cell: Setup, rule: Rule, sizes: dict[str, Real], bounds: tuple[Real, Real], run: Run
     ) -> Self:
-        def at(values: dict[str, Real]) -> list[Any]:
-            return list(cells(cell.study.replace(**values))[1])
+        study = cell.study
+        assert study is not None
 
-        type(cell.study)(**{**cell.study.__dict__, **sizes})  # refuses a bad size by name
+        def at(values: dict[str, Real]) -> list[Study]:
+            return list(cells(study.replace(**values))[1])
+
+        type(study)(**{**study.__dict__, **sizes})  # refuses a bad size by name
         studies = at(sizes)
         steps = at({name: np.diff(each, prepend=0) for name, each in sizes.items()})
         sources = [Source.of(step, cell.truth, run.dtype) for step in steps]
         if len({type(source) for source in sources}) > 1:
             sources = [Source(step, step.tables(), run.dtype) for step in steps]
-        scorers = [prepare_scorer(cell.model, s, rule, cell.span(), run.draws) for s in studies]
+        truths, cuts = cell.span(), np.array(bounds)
+        scorers = [prepare_scorer(cell.model, s, rule, truths, run.draws, cuts) for s in studies]
         if len({type(scorer.table) for scorer in scorers}) > 1:
             scorers = [Scorer(rule)] * len(studies)
         stages = stacked(
             list(zip(sources, studies, scorers, strict=True)), run.draws * len(studies)
         )
-        return cls(cell.model, cell.truth, bounds, np.float64(len(studies)), *stages)
+        return cls(cell.truth, bounds, np.float64(len(studies)), *stages)
 
     @property
     def size(self) -> int:
         return BLOCK
 
-    def cost(self) -> float:
-        each = self.sources.cost(self.truth) + self.scorers.cost(self.model)
-        return each * self.looks
-
-    def observe(self, key: jax.Array) -> Any:
-        """For each study: the look at which it stopped, its verdict, and any missing statistic."""
+    def observe(self, key: jax.Array) -> PyTree:
+        """For each study: its last look, its verdict, and whether a score was NaN or missed."""
         truth = draw_truth(self.truth, key, self.size)
         upper, lower = self.bounds
 
-        def stage(index: Real) -> Any:
+        def stage(index: Real) -> PyTree:
             return jax.tree.map(lambda x: x[index], (self.sources, self.studies, self.scorers))
 
-        def look(index: Real, state: Any) -> Any:
-            totals, ended, verdict, undefined = state
+        def look(index: Real, state: PyTree) -> PyTree:
+            totals, ended, verdict, undefined, missed = state
             source, study, scorer = stage(index)
             totals = study.combine(totals, source.totals(jax.random.fold_in(key, index), truth))
             score = scorer(totals, study.summarise(totals, truth))
             running = verdict == 0
             now = (score > upper).astype(jnp.int32) - (score < lower)
             ended, verdict = jnp.where(running, index, ended), jnp.where(running, now, verdict)
-            return totals, ended, verdict, undefined | running & jnp.isnan(score)
+            undefined |= running & jnp.isnan(score)
+            return totals, ended, verdict, undefined, missed | running & (score == MISSED)
 
         nothing = jax.tree.map(jnp.zeros_like, jax.eval_shape(stage(0)[0].totals, key, truth))
         zeros = jnp.zeros(self.size, jnp.int32)
-        start = (nothing, zeros, zeros, zeros > 0)
+        start = (nothing, zeros, zeros, zeros > 0, zeros > 0)
         return jax.lax.fori_loop(jnp.int32(0), self.looks.astype(jnp.int32), look, start)[1:]
 
-    def tally(self, observed: Any, live: Real) -> dict[str, Real]:
-        ended, verdict, undefined = observed
-        endings = jnp.zeros((3, len(self.studies.n)), jnp.int32).at[verdict + 1, ended].add(live)
-        return {"endings": endings, "undefined": count_true([undefined & live])[0]}
+    def tally(self, observed: PyTree, wanted: Real) -> dict[str, Real]:
+        ended, verdict, undefined, missed = observed
+        endings = jnp.zeros((3, len(self.studies.n)), jnp.int32).at[verdict + 1, ended].add(wanted)
+        undefined, missed = count_true([undefined & wanted, missed & wanted])
+        return {"endings": endings, "undefined": undefined, "missed": missed}
 
-    def plain(self) -> Self:
-        return self.replace(scorers=self.scorers.plain())
+    def with_fallback(self) -> Self:
+        return self.replace(scorers=self.scorers.replace(fallback=True))
 
 
 def _result(shape: tuple[int, ...], looks: Real, counts: Counts, partial: bool) -> Sequential:

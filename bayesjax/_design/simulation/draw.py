@@ -1,43 +1,61 @@
 """Simulated data sets themselves, for any verb."""
 
 import math
-from typing import Any
+from typing import TypeVar, cast
 
 import jax
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
-from ..._engine.precision import default_device, float64_scope
+from ..._engine.batches import split_shape, take_apart
+from ..._engine.precision import float64_scope
 from ..._engine.solving.kernels import call
 from ..._engine.threads import thread_pool
 from ..._models.protocol import Model
 from ..._numerics.types import Real
-from ..plans import cells, concrete, joined
+from ..design_priors import TruthSampler
+from ..plans import Truth, cells, concrete
+from .generators import GeneratorLike, RawSource
 from .jobs import block_key, seed_words
 from .padding import with_one_shape
-from .scheduler import Run
-from .setups import Setup
-from .sources import draw_truth
+from .scheduler import DeviceLike, Run
+from .sources import Setup, Source, draw_block
+
+M = TypeVar("M", bound=Model)
 
 _MOST_HELD = 2**30
 
 
 def draw(
-    model: type[Model],
+    model: type[M],
     *,
-    truth: Any,
-    n: Any,
-    n2: Any = None,
-    draws: int,
+    truth: Truth,
+    n: ArrayLike,
+    n2: ArrayLike | None = None,
+    draws: float,
     seed: int,
-    generator: Any = None,
-    dtype: Any = np.float64,
-    device: Any = None,
-    **settings: Any,
-) -> Any:
-    """A model that holds simulated data sets: the ones that `simulate` judges with this seed.
+    generator: GeneratorLike | None = None,
+    dtype: DTypeLike = np.float64,
+    device: DeviceLike | None = None,
+    **settings: ArrayLike,
+) -> M:
+    """The data sets that `simulate` judges with this seed.
 
-    The draws run along the last axis, after those of `truth` and `n`. The fields are NumPy arrays,
-    or JAX arrays if a `device` or float32 is asked for. The arguments are those of `simulate`.
+    Args:
+        model: A model class, such as `ExponentialRatio`.
+        truth: The parameter's true value, or a prior to draw it from for each data set.
+        n: The sample size. It broadcasts with `n2` and `truth`.
+        n2: The second group's size; by default `n`.
+        draws: The number of data sets in each cell of that grid.
+        seed: Fixes the data sets.
+        generator: Draws raw data in place of the model, as in `simulate`.
+        dtype: float64 or float32.
+        device: The JAX device that draws them and keeps them.
+        **settings: What else the model needs to be simulated, such as `sigma`.
+
+    Returns:
+        A model whose batch has the grid's axes, and then one for the draws. Its fields are NumPy
+        arrays, or JAX arrays if a `device` or float32 is asked for.
 
     >>> import bayesjax as bj
     >>> bj.draw(bj.ExponentialRatio, truth=2, n=9, draws=1000, seed=0).shape
@@ -53,38 +71,49 @@ def draw(
         )
     sources = with_one_shape([(cell.source(run.dtype), cell.truth) for cell in grid], total)
     drawn = [_cell(source, truth, run) for source, truth in sources]
-    data = joined(lambda *parts: _gathered(parts, shape), *drawn)
-    if run.devices is None and run.dtype == np.float64:
+    data = cast(M, _as_grid(drawn, shape) if shape else drawn[0])
+    if device is None and run.dtype == np.float64:
         return data
     with float64_scope():
-        return jax.device_put(data, run.devices and run.devices[0])
+        return jax.device_put(data, run.devices[0] if device is not None and run.devices else None)
 
 
-def _block(source: Any, truth: Any, seed: Real, index: Real) -> Model:
-    key = block_key(seed, index)
-    return source(key, draw_truth(truth, key, source.size))[1]
+def _block(
+    source: Source | RawSource, truth: Real | TruthSampler, seed: Real, index: Real
+) -> Model:
+    return draw_block(source, truth, block_key(seed, index))[1]
 
 
-def _cell(source: Any, truth: Any, run: Run) -> Model:
+def _cell(source: Source | RawSource, truth: Real | TruthSampler, run: Run) -> Model:
     source, truth = jax.tree.map(lambda leaf: np.asarray(leaf, float), (source, truth))
-    sharding = jax.sharding.SingleDeviceSharding(
-        run.devices[0] if run.devices else default_device()
-    )
+    assert run.devices
+    device = run.devices[0]
+    sharding = jax.sharding.SingleDeviceSharding(device)
 
     def block(index: int) -> Model:
-        with float64_scope():
+        with float64_scope(), jax.default_device(device):
             found = call(_block, sharding, source, truth, seed_words(run.seed), np.uint32(index))
         return jax.tree.map(lambda leaf: np.asarray(leaf, run.dtype), found)
 
-    def join(*parts: np.ndarray) -> Real:
-        return np.concatenate(parts)[: run.draws] if parts[0].ndim else parts[0][()]
+    def join(own_axes: int, *parts: np.ndarray) -> Real:
+        return np.concatenate(parts)[: run.draws] if parts[0].ndim > own_axes else parts[0][()]
 
-    first = block(0)
-    return joined(join, first, *thread_pool().map(block, range(1, -(-run.draws // source.size))))
+    # The first block goes alone, so that the threads do not all compile the same kernel.
+    blocks = [block(0), *thread_pool().map(block, range(1, -(-run.draws // source.size)))]
+    structure, _, own_axes = take_apart((blocks[0],))
+    return structure.build(list(map(join, own_axes, *(take_apart(b)[1] for b in blocks))))[0]
 
 
-def _gathered(parts: tuple[Real, ...], shape: tuple[int, ...]) -> Real:
-    """One field over the grid. A size that all cells share stays a single number."""
-    if not shape or (not parts[0].ndim and len(set(parts)) == 1):
-        return parts[0]
-    return np.stack(parts).reshape(*shape, -1)
+def _as_grid(drawn: list[Model], shape: tuple[int, ...]) -> Model:
+    def stack(own_axes: int, *parts: Real) -> Real:
+        if len({part.shape for part in parts}) > 1:
+            raise ValueError(
+                "n must be one number to draw this model, since it sets a field's length"
+            )
+        draws, within_row = split_shape(parts[0], own_axes)
+        if not draws and all(np.array_equal(part, parts[0], equal_nan=True) for part in parts):
+            return parts[0]  # What all cells share, such as a size, is not repeated.
+        return np.stack(parts).reshape(*shape, -1, *within_row)
+
+    structure, _, own_axes = take_apart((drawn[0],))
+    return structure.build(list(map(stack, own_axes, *(take_apart(d)[1] for d in drawn))))[0]

@@ -1,10 +1,9 @@
 """The distribution of a score over any number of draws, in a fixed set of bins."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._engine.checks import between
 from ..._engine.records import Record
@@ -15,12 +14,12 @@ _STRETCH, _BITS, _OCTAVES = 16, 8, 32
 _HALF = _OCTAVES << _BITS
 
 
-def binned(scores: Real, live: Real) -> Real:
+def binned(scores: Real, wanted: Real) -> Real:
     stretched = (1 + _STRETCH * jnp.abs(scores)).astype(jnp.float32)
     step = (jax.lax.bitcast_convert_type(stretched, jnp.int32) >> (23 - _BITS)) - (127 << _BITS)
     step = jnp.minimum(step, _HALF - 1)
     index = jnp.where(scores < 0, _HALF - 1 - step, _HALF + step)
-    return jnp.zeros(2 * _HALF, jnp.int32).at[index].add(live & ~jnp.isnan(scores))
+    return jnp.zeros(2 * _HALF, jnp.int32).at[index].add(wanted & ~jnp.isnan(scores))
 
 
 def _edges() -> np.ndarray:
@@ -38,7 +37,7 @@ class Histogram(Record):
     def edges(self) -> np.ndarray:
         return _edges()
 
-    def quantile(self, probability: Any) -> Real:
+    def quantile(self, probability: ArrayLike) -> Real:
         """Interpolated within a bin. The probabilities' axes come last."""
         probability = np.clip(between(0, 1).accept("probability", probability), 1e-300, 1)
 
@@ -52,7 +51,7 @@ class Histogram(Record):
 
         return np.apply_along_axis(of_one, -1, self.counts)[()]
 
-    def merged(self, edges: Any) -> tuple[np.ndarray, np.ndarray]:
+    def merged(self, edges: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Exact counts between coarser edges, and those edges, moved to the nearest fine ones."""
         index = np.unique(np.abs(self.edges[:, None] - np.asarray(edges)).argmin(axis=0))
         below = np.cumsum(np.insert(self.counts, 0, 0, axis=-1), axis=-1)

@@ -1,47 +1,54 @@
-"""Blocks of simulation, pure in seed and index, and the kernel that adds up a run of them."""
+"""The kernel of a simulation: it draws blocks of data sets, and adds up their counts.
 
-import functools
+A block's random numbers depend only on the seed and its index. A chunk is a run of blocks.
+"""
+
 import math
-from typing import Any, NamedTuple, Self
+import time
+from collections.abc import Callable
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from ... import __version__
 from ..._engine.methods import Configured
 from ..._engine.precision import float64_scope
 from ..._engine.records import Record
+from ..._engine.solving.blocks import largest_block
 from ..._engine.solving.kernels import call
-from ..._forks import refuse_if_forked
-from ..._numerics.types import Real
+from ..._jax_internals import operation_count
+from ..._numerics.types import PyTree, Real
 
-# An accelerator takes this many blocks at a time.
-_ACCELERATOR_WIDTH = 128
+#: The data sets in a block, unless they are large. It fixes which random numbers each one gets.
+BLOCK = 16384
+#: An accelerator draws up to this many blocks at once.
+ACCELERATOR_WIDTH = 128
+
+Counts = dict[str, np.ndarray]
+Devices = tuple[jax.Device, ...]
 
 
 class Job(Record):
-    """One cell of a simulation."""
+    """What to draw and count in one cell of a simulation's grid."""
 
     @property
     def size(self) -> int:
         """The draws in a block."""
         raise NotImplementedError
 
-    def cost(self) -> float:
-        """Rough nanoseconds for a draw."""
-        raise NotImplementedError
-
-    def observe(self, key: jax.Array) -> Any:
+    def observe(self, key: jax.Array) -> PyTree:
         """What happens in each draw of a block."""
         raise NotImplementedError
 
-    def tally(self, observed: Any, live: Real) -> dict[str, Real]:
-        """Counts over the draws that are `live`. "undefined" counts those that had no score."""
+    def tally(self, observed: PyTree, wanted: Real) -> dict[str, Real]:
+        """Counts over the draws that are `wanted`. "missed" counts those that a table missed."""
         raise NotImplementedError
 
-    def plain(self) -> Self:
-        """The same job without the caches that may miss a draw."""
+    def with_fallback(self) -> Self:
+        """The same job, with the draws that a table misses scored by the rule's verb."""
         raise NotImplementedError
 
 
@@ -52,6 +59,8 @@ class Chunk(NamedTuple):
     seed: int
     start: int
     stop: int
+    #: The version of bayesjax that asks for them.
+    version: str = __version__
 
 
 def block_key(seed: Real, index: Real) -> jax.Array:
@@ -64,10 +73,17 @@ def seed_words(seed: int) -> np.ndarray:
     return np.array(divmod(seed, 2**32)[::-1], np.uint32)
 
 
-def run_chunk(chunk: Chunk, devices: tuple[Any, ...] | None = None) -> dict[str, np.ndarray]:
-    """A chunk's counts, in 64 bits. It is the same on any thread, device or machine."""
-    refuse_if_forked()
-    devices = devices or tuple(jax.local_devices())
+def require_same_version(caller: str, worker: str) -> None:
+    if caller != worker:
+        raise ValueError(
+            f"a worker has bayesjax {worker}, whose draws may differ: install {caller} on them all"
+        )
+
+
+def run_chunk(chunk: Chunk, devices: Devices | None = None) -> tuple[Counts, float]:
+    """A chunk's counts, the same on any thread, device or machine, and the seconds they took."""
+    require_same_version(chunk.version, __version__)
+    began, devices = time.perf_counter(), devices or tuple(jax.local_devices())
     size = chunk.job.size
     blocks = -((chunk.start - chunk.stop) // size)
     offsets = np.linspace(0, blocks, len(devices) + 1).astype(np.int64)
@@ -75,37 +91,53 @@ def run_chunk(chunk: Chunk, devices: tuple[Any, ...] | None = None) -> dict[str,
     firsts = (chunk.start // size + offsets[:-1]).astype(np.uint32)
     several = NamedSharding(_mesh(devices), PartitionSpec())
     everywhere = several if len(devices) > 1 else jax.sharding.SingleDeviceSharding(devices[0])
+    kernel = Configured(_count_on, (devices, blocks_at_once(blocks // len(devices), devices[0])))
 
-    def counts(job: Job) -> dict[str, Any]:
+    def counts(job: Job) -> Counts:
         job = jax.tree.map(lambda leaf: np.asarray(leaf, float), job)
-        kernel = Configured(_count_on, devices)
-        with float64_scope():
+        # The engine sizes a verb's blocks for the default device, which is set for each thread.
+        with float64_scope(), jax.default_device(devices[0]):
             tally = call(kernel, everywhere, job, seed_words(chunk.seed), firsts, draws)
-        return {name: np.sum(np.asarray(parts), 0, np.int64) for name, parts in tally.items()}
+        return {name: np.asarray(parts, np.int64).sum(0) for name, parts in tally.items()}
 
-    found, plain = counts(chunk.job), chunk.job.plain()
-    cached = len(jax.tree.leaves(plain)) < len(jax.tree.leaves(chunk.job))
-    return counts(plain) if cached and found["undefined"].any() else found
+    found = counts(chunk.job)
+    if found["missed"]:
+        found = counts(chunk.job.with_fallback())
+    return found, time.perf_counter() - began
 
 
-def _mesh(devices: tuple[jax.Device, ...]) -> Mesh:
+def blocks_at_once(blocks: int, device: jax.Device) -> int:
+    """With four steps or more, rounding up to a whole step adds at most a quarter to the work."""
+    width = 1 if device.platform == "cpu" else ACCELERATOR_WIDTH
+    while width > max(blocks // 4, 1):
+        width = max(width // 4, 1)
+    return width
+
+
+def _mesh(devices: Devices) -> Mesh:
     return Mesh(np.array(devices), ("blocks",))
 
 
-def _count_on(devices: tuple[jax.Device, ...], *arguments: Any) -> dict[str, Real]:
-    run = functools.partial(_count, 1 if devices[0].platform == "cpu" else _ACCELERATOR_WIDTH)
-    if len(devices) == 1:
-        return run(*arguments)
-    shared, split = PartitionSpec(), PartitionSpec("blocks")
-    mesh, specs = _mesh(devices), (shared, shared, split, split)
-    run = jax.shard_map(run, mesh=mesh, in_specs=specs, out_specs=split, check_vma=False)  # type: ignore[assignment]
-    return run(*arguments)
+def _count_on(
+    plan: tuple[Devices, int], job: Job, seed: Real, firsts: Real, draws: Real
+) -> dict[str, Real]:
+    """Each device starts at its own first block, and returns its own row of counts."""
+    devices, width = plan
+    if width > 1:
+        work = operation_count(jax.jit(type(job).observe).trace(job, block_key(seed, firsts[0])))
+        width = min(width, largest_block(work, devices[0]))
+    run: Callable[..., dict[str, Real]] = Configured(_count, width)
+    if len(devices) > 1:
+        shared, split = PartitionSpec(), PartitionSpec("blocks")
+        mesh, specs = _mesh(devices), (shared, shared, split, split)
+        run = jax.shard_map(run, mesh=mesh, in_specs=specs, out_specs=split, check_vma=False)
+    return run(job, seed, firsts, draws)
 
 
 def _count(width: int, job: Job, seed: Real, first: Real, draws: Real) -> dict[str, Real]:
     span = width * job.size
 
-    def observe(step: Real) -> Any:
+    def observe(step: Real) -> PyTree:
         index = first[0] + step.astype(jnp.uint32) * width
         if width == 1:
             return job.observe(block_key(seed, index))
@@ -113,13 +145,13 @@ def _count(width: int, job: Job, seed: Real, first: Real, draws: Real) -> dict[s
         blocks = jax.vmap(lambda i: job.observe(block_key(seed, i)))(indices)
         return jax.tree.map(lambda leaf: leaf.reshape(span, *leaf.shape[2:]), blocks)
 
-    def tally(observed: Any, step: Real) -> dict[str, Real]:
+    def tally(observed: PyTree, step: Real) -> dict[str, Real]:
         rows = step * span + jnp.arange(span, dtype=jnp.int32)
         return job.tally(observed, (rows >= 0) & (rows < draws[0]))
 
-    def advance(step: Real, state: Any) -> Any:
-        # Each turn counts the block before. Otherwise XLA would fuse the drawing into each count,
-        # and repeat it for every threshold.
+    def advance(step: Real, state: PyTree) -> PyTree:
+        # Each step counts the previous step's draws. Otherwise XLA would fuse the drawing into
+        # each count, and repeat it for every threshold.
         observed, totals = state
         totals = jax.tree.map(jnp.add, totals, tally(observed, step - 1))
         return observe(step), totals

@@ -1,8 +1,7 @@
 """The result of a simulation."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._engine.checks import FRACTION
 from ..._engine.records import static
@@ -42,13 +41,13 @@ class Simulation(Result):
     def stderr(self) -> Real:
         return np.sqrt(share(self.rate * (1 - self.rate), self.draws))
 
-    def interval(self, level: Any = 0.95) -> tuple[Real, Real]:
+    def interval(self, level: ArrayLike = 0.95) -> tuple[Real, Real]:
         """The exact (Clopper–Pearson) confidence interval for the rate."""
         from scipy.special import betaincinv
 
-        tail, spared = (1 - FRACTION.accept("level", level)) / 2, self.draws - self.count
-        lower = np.where(self.count > 0, betaincinv(self.count, spared + 1, tail), 0.0)
-        upper = np.where(spared > 0, betaincinv(self.count + 1, spared, 1 - tail), 1.0)
+        tail, not_fired = (1 - FRACTION.accept("level", level)) / 2, self.draws - self.count
+        lower = np.where(self.count > 0, betaincinv(self.count, not_fired + 1, tail), 0.0)
+        upper = np.where(not_fired > 0, betaincinv(self.count + 1, not_fired, 1 - tail), 1.0)
         return lower[()], upper[()]
 
     @property

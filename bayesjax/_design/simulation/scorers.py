@@ -1,5 +1,7 @@
 """Score a study's simulated data sets, from a table that is fitted on the host for one cell."""
 
+from typing import NamedTuple
+
 import jax.numpy as jnp
 import numpy as np
 
@@ -19,6 +21,9 @@ from ..outcomes import Outcomes
 from ..rules import FunctionRule, Rule
 from ..scores import null_location, statistic_reach
 
+#: The score of a draw that a table does not cover. NaN is for a statistic that does not exist.
+#: It travels as a score, since XLA would draw the data again to compute a separate flag.
+MISSED = np.finfo(float).min
 # A tie must still be one when its score comes from a table.
 _TOLERANCE = TIE_TOLERANCE / 2
 _MOST_LISTED = 2**20
@@ -36,7 +41,8 @@ class _ByStatistic(Record):
 
     def __call__(self, totals: Totals, data: Model) -> Real:
         distance = (self.study.statistic(data) - self.anchor.centre) * (1 / self.anchor.scale)
-        return PiecewisePolynomial(_GRID, self.coefficients)(distance)
+        score = PiecewisePolynomial(_GRID, self.coefficients)(distance)
+        return jnp.where(jnp.isnan(score), MISSED, score)
 
 
 class _ByOutcome(Record):
@@ -48,9 +54,11 @@ class _ByOutcome(Record):
 
     def __call__(self, totals: Totals, data: Model) -> Real:
         index: Real = 0.0
+        listed: Real = True
         for count, first, length in zip(totals, self.firsts, self.lengths, strict=True):
-            index = index * length + jnp.clip(count - first, 0, length - 1)
-        return look_up(self.scores, index)
+            index = index * length + (count - first)
+            listed &= (count >= first) & (count < first + length)
+        return jnp.where(listed, look_up(self.scores, index), MISSED)
 
 
 class Scorer(Record):
@@ -58,22 +66,26 @@ class Scorer(Record):
 
     rule: Rule
     table: _ByStatistic | _ByOutcome | None = None
+    #: Whether the verb scores what the table misses. That is slow, so it is off until needed.
+    fallback: bool = static(default=False)
 
-    def __call__(self, totals: Totals | None, data: Model) -> Real:
-        return self.table(totals, data) if self.table and totals else self.rule.score(data)
-
-    def cost(self, model: type[Model]) -> float:
-        return 2000 if self.table is None else 10
-
-    def plain(self) -> "Scorer":
-        """Without a table that can miss a draw."""
-        return Scorer(self.rule) if isinstance(self.table, _ByStatistic) else self
+    def __call__(self, totals: Totals, data: Model) -> Real:
+        if self.table is None:
+            return self.rule.score(data)
+        score = self.table(totals, data)
+        # The other draws keep the table's score, so no count depends on how chunks are cut.
+        return jnp.where(score == MISSED, self.rule.score(data), score) if self.fallback else score
 
 
 def prepare_scorer(
-    model: type[Model], study: Study, rule: Rule, truths: np.ndarray, draws: int
+    model: type[Model],
+    study: Study | None,
+    rule: Rule,
+    truths: np.ndarray,
+    draws: int,
+    cuts: np.ndarray | None,
 ) -> Scorer:
-    """`truths` span the true values."""
+    """`truths` span the true values. Given `cuts`, a score need only compare rightly with them."""
     if isinstance(rule, FunctionRule):
         return Scorer(rule)
     if isinstance(study, CountStudy):
@@ -90,16 +102,42 @@ def prepare_scorer(
     reach = np.max(np.abs(at_truths.centre - anchor.centre) + 64 * at_truths.scale)
     # Rounded up, so that nearby truths share a table.
     reach = min(2 ** np.ceil(np.log2(reach)), most)
-    coefficients = _fit(_Named(model), study, rule, anchor, reach)
-    return Scorer(rule, _ByStatistic(study, anchor, coefficients))
+    fit = _fit(_ModelClass(model), study, rule, anchor, reach)
+    return Scorer(rule, _ByStatistic(study, anchor, fit.for_cuts(cuts)))
 
 
-class _Named(Record):
+class _ModelClass(Record):
+    """A class as a pytree with no leaves, which `remembered` can take."""
+
     model: type[Model] = static()
 
 
+class _Fit(NamedTuple):
+    """For each piece: its coefficients, NaN if the fit failed, and its range of scores."""
+
+    coefficients: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+    def for_cuts(self, cuts: np.ndarray | None) -> np.ndarray:
+        """The coefficients, with a constant for each failed piece that no cut comes near.
+
+        No polynomial fits a kink, such as that of a two-sided p-value at the median.
+        """
+        if cuts is None:
+            return self.coefficients
+        with np.errstate(invalid="ignore"):
+            middle, spread = (self.low + self.high) / 2, self.high - self.low
+            clear = (np.abs(middle[:, None] - cuts) > 2 * spread[:, None]).all(axis=1)
+        (pieces,) = np.nonzero(clear & np.isnan(self.coefficients[:_PIECES, 0]))
+        coefficients = self.coefficients.copy()
+        coefficients[pieces] = 0.0
+        coefficients[pieces, 0] = middle[pieces]
+        return coefficients
+
+
 @remembered
-def _fit(named: _Named, study: ScalarStudy, rule: Rule, anchor: Anchor, reach: float) -> np.ndarray:
+def _fit(named: _ModelClass, study: ScalarStudy, rule: Rule, anchor: Anchor, reach: float) -> _Fit:
     host = Host(default_device())
     with float64_scope():
         distances = host.call(_points, _GRID) * anchor.scale
@@ -109,8 +147,11 @@ def _fit(named: _Named, study: ScalarStudy, rule: Rule, anchor: Anchor, reach: f
         rule.score(typical_data(named.model, study, rule))  # raises with the cause
     values = np.full(len(distances), np.nan)
     values[within] = found.values
+    by_piece = values[:-1].reshape(_PIECES, -1)
+    right_ends = np.append(by_piece[1:, 0], values[-1])
+    by_piece = np.column_stack([by_piece, right_ends])
     with float64_scope():
-        return host.call(_coefficients, values)
+        return _Fit(host.call(_coefficients, values), by_piece.min(axis=1), by_piece.max(axis=1))
 
 
 def _points(grid: Grid) -> Real:

@@ -1,28 +1,33 @@
 """Simulate how often rules fire."""
 
 import functools
+import operator
 import warnings
-from collections.abc import Callable
+from collections.abc import Sequence
 from concurrent.futures import Executor
-from typing import Any, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
+from ..._engine.batches import map_rows
+from ..._engine.precision import float64_scope
 from ..._engine.records import Shared, static
 from ..._models.protocol import Model
 from ..._numerics.types import Real
-from ..plans import cells, concrete
-from ..rules import Rule, as_rule
+from ..design_priors import TruthSampler
+from ..plans import Truth, cells, concrete
+from ..rules import FunctionRule, Rule, RuleLike, as_rule
+from .generators import GeneratorLike, RawSource
 from .histograms import Histogram, binned
-from .jobs import Job, count_true
+from .jobs import Counts, Job, count_true
 from .padding import with_one_shape
 from .rates import Simulation
-from .scheduler import Counts, Run
-from .scorers import Scorer, prepare_scorer
-from .setups import Setup
-from .sources import RawSource, Source, draw_truth
+from .scheduler import DeviceLike, Progress, Run
+from .scorers import MISSED, Scorer, prepare_scorer
+from .sources import Setup, Source, draw_block
 
 # From here on, a kernel for each cell of a grid repays its compilation.
 _OWN_KERNEL_DRAWS = 10**8
@@ -30,20 +35,20 @@ _OWN_KERNEL_DRAWS = 10**8
 
 def simulate(
     model: type[Model],
-    rule: Any,
+    rule: RuleLike | Sequence[RuleLike],
     *,
-    truth: Any,
-    n: Any,
-    n2: Any = None,
-    draws: int,
+    truth: Truth,
+    n: ArrayLike,
+    n2: ArrayLike | None = None,
+    draws: float,
     seed: int,
-    generator: Any = None,
+    generator: GeneratorLike | None = None,
     histogram: bool = False,
-    dtype: Any = np.float64,
-    device: Any = None,
+    dtype: DTypeLike = np.float64,
+    device: DeviceLike | None = None,
     executor: Executor | None = None,
-    progress: Callable[[int, int], Any] | None = None,
-    **settings: Any,
+    progress: Progress | None = None,
+    **settings: ArrayLike,
 ) -> Simulation:
     """Draw data sets, apply a rule to each, and count how often it fires, in flat memory.
 
@@ -57,45 +62,38 @@ def simulate(
         draws: The number of data sets in each cell of that grid.
         seed: Fixes the counts, whatever the number of threads, devices or workers.
         generator: Draws raw data in place of the model: a `Lifetimes`, or a JAX function
-            `(key, truth, n)` or `(key, truth, n, n2)` that returns the arguments of `from_samples`.
+            `(key, truth, n)` or `(key, truth, n, n2)` that returns the arguments of `from_samples`,
+            or a model that holds one data set.
         histogram: Whether to keep the distribution of each rule's score.
-        dtype: float64 or float32.
+        dtype: The type of the random numbers, float64 or float32. Scores are always float64.
         device: A JAX device, a list of them or a platform's name; by default all local devices.
         executor: Runs the chunks elsewhere, such as Dask's `client.get_executor()`.
         progress: Called now and then with the draws finished and the draws in all.
         **settings: What else the model needs to be simulated, such as `sigma`.
 
-    Ctrl-C raises `Interrupted`, which holds the result so far.
+    Returns:
+        The counts and rates, with the grid's axes and then one for any list of thresholds.
+
+    Raises:
+        Interrupted: On Ctrl-C. It holds the result so far.
+        ExecutorLost: If the executor stops. It too holds the result so far.
 
     >>> import bayesjax as bj
     >>> rule = bj.BRCRule(null=1, threshold=2.5)
     >>> float(bj.simulate(bj.ExponentialRatio, rule, truth=3, n=10, draws=10**6, seed=0).rate)
     0.65
     """
-    run = Run.of(draws, seed, dtype, device, executor=executor, progress=progress)
+    run = Run.of(draws, seed, dtype, device, executor, progress)
     listed = isinstance(rule, list | tuple)
-    rules = [as_rule(each) for each in (rule if listed and rule else [rule])]
+    rules = list(map(as_rule, rule if isinstance(rule, list | tuple) and rule else [rule]))
     setup = Setup.of(model, "simulate", truth, n, n2, generator, settings)
     bare = [each.for_model(model) for each in rules]
     shape, grid = cells(concrete((setup, bare), "the arguments of simulate"))
     cuts = [Shared(np.atleast_1d(each.firing_cuts)) for each in rules]
-    huge = run.draws >= _OWN_KERNEL_DRAWS
-    jobs: list[Job] = [
-        _Firing(
-            model,
-            cell.source(run.dtype),
-            cell.truth,
-            _scorers(cell, judges, run),
-            cuts,
-            listed,
-            histogram,
-        )
-        for cell, judges in grid
-    ]
-    if not jobs:
-        raise ValueError("truth, n and the null must not be empty")
-    build = functools.partial(_result, shape, rules, listed)
-    result = run.count(jobs if huge else with_one_shape(jobs, run.draws * len(jobs)), build)
+    jobs = [_RejectionRates.of(*cell, cuts, run, listed, histogram) for cell in grid]
+    if run.draws < _OWN_KERNEL_DRAWS:
+        jobs = with_one_shape(jobs, run.draws * len(jobs))
+    result = run.count(jobs, functools.partial(_result, shape, rules, listed))
     if np.any(result.undefined):
         text = f"{np.max(result.undefined):,} of {run.draws:,} data sets had no statistic"
         warnings.warn(
@@ -104,48 +102,73 @@ def simulate(
     return result
 
 
-def _scorers(cell: Setup, rules: list[Rule], run: Run) -> list[Scorer]:
-    if cell.generator is not None:
-        return [Scorer(rule) for rule in rules]
-    return [prepare_scorer(cell.model, cell.study, r, cell.span(), run.draws) for r in rules]
+class _RejectionRates(Job):
+    """Counts the data sets whose scores exceed each rule's cuts."""
 
-
-class _Firing(Job):
-    model: type[Model] = static()
     source: Source | RawSource
-    truth: Any
+    truth: Real | TruthSampler
     scorers: list[Scorer]
     cuts: list[Shared]
+    #: Whether to count how often each pair of thresholds fires together.
     compare: bool = static()
     histogram: bool = static()
+
+    @classmethod
+    def of(
+        cls,
+        cell: Setup,
+        rules: list[Rule],
+        cuts: list[Shared],
+        run: Run,
+        compare: bool,
+        histogram: bool,
+    ) -> Self:
+        source, scorers = cell.source(run.dtype), []
+        for rule, own in zip(rules, cuts, strict=True):
+            if isinstance(rule, FunctionRule) and any(cell.model.own_axes()):
+                rule = rule.for_data(_example_row(source, cell.truth))
+            needed = None if histogram else own.value
+            scorers.append(
+                prepare_scorer(cell.model, cell.study, rule, cell.span(), run.draws, needed)
+            )
+        return cls(source, cell.truth, scorers, cuts, compare, histogram)
 
     @property
     def size(self) -> int:
         return self.source.size
 
-    def cost(self) -> float:
-        return self.source.cost(self.truth) + sum(each.cost(self.model) for each in self.scorers)
-
     def observe(self, key: jax.Array) -> list[Real]:
-        totals, data = self.source(key, draw_truth(self.truth, key, self.size))
+        totals, data = draw_block(self.source, self.truth, key)
         return [jnp.broadcast_to(scorer(totals, data), self.size) for scorer in self.scorers]
 
-    def tally(self, observed: list[Real], live: Real) -> dict[str, Real]:
+    def tally(self, observed: list[Real], wanted: Real) -> dict[str, Real]:
         pairs = zip(observed, self.cuts, strict=True)
-        fires = [live & (scores > cut) for scores, cuts in pairs for cut in cuts.value]
-        undefined = [live & jnp.isnan(scores) for scores in observed]
-        counts = count_true(fires + undefined)
-        tally = {"count": counts[: len(fires)], "undefined": counts[len(fires) :]}
+        fires = [wanted & (scores > cut) for scores, cuts in pairs for cut in cuts.value]
+        undefined = [wanted & jnp.isnan(scores) for scores in observed]
+        missed = wanted & functools.reduce(operator.or_, [scores == MISSED for scores in observed])
+        counts = count_true([*fires, *undefined, missed])
+        tally = {
+            "count": counts[: len(fires)],
+            "undefined": counts[len(fires) : -1],
+            "missed": counts[-1],
+        }
         if self.compare:
             columns = jnp.stack(fires).astype(jnp.float32)
             together = jnp.matmul(columns, columns.T, precision="highest")
             tally["together"] = together.astype(jnp.int32)
         if self.histogram:
-            tally["histogram"] = jnp.stack([binned(scores, live) for scores in observed])
+            tally["histogram"] = jnp.stack([binned(scores, wanted) for scores in observed])
         return tally
 
-    def plain(self) -> Self:
-        return self.replace(scorers=[scorer.plain() for scorer in self.scorers])
+    def with_fallback(self) -> Self:
+        return self.replace(scorers=[scorer.replace(fallback=True) for scorer in self.scorers])
+
+
+def _example_row(source: Source | RawSource, truth: Real | TruthSampler) -> Model:
+    """A data set with the shapes of those that the source draws."""
+    with float64_scope():
+        _, shapes = jax.eval_shape(draw_block, source, truth, jax.random.key(0))
+    return map_rows(lambda leaf, _: leaf[0], jax.tree.map(lambda x: np.ones(x.shape), shapes))
 
 
 def _result(

@@ -1,22 +1,22 @@
-"""Where simulated data sets come from. Each source is prepared on the host for one cell."""
-
-from collections.abc import Callable
-from typing import Any
+"""Where the data sets in each cell of a simulation's grid come from."""
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..._engine.functions import PureFunction
-from ..._engine.records import Record, static
+from ..._engine.arguments import as_real
+from ..._engine.records import Record, Shared, static
 from ..._models.protocol import Model
 from ..._models.studies import CountStudy, Study, Totals
 from ..._numerics.samplers import AliasTable
-from ..._numerics.types import Real
-from ..design_priors import TruthSampler
+from ..._numerics.types import PyTree, Real
+from ..design_priors import DesignPrior, TruthSampler
 from ..outcomes import Outcomes
+from ..plans import Truth, as_truth, has_two_groups, model_class, plan, whole_number
+from .generators import MOST_OBSERVATIONS, GeneratorLike, RawSource, raw_source
+from .jobs import BLOCK
 
-BLOCK = 16384
 _LARGEST_ALIAS_TABLE = 2**20
 
 
@@ -24,7 +24,7 @@ class Source(Record):
     """Draws a study's sufficient statistics from their exact law."""
 
     study: Study
-    tables: Any
+    tables: PyTree
     #: The type of the random numbers. All that follows the totals is in float64.
     dtype: np.dtype = static()
 
@@ -40,13 +40,7 @@ class Source(Record):
 
     @property
     def size(self) -> int:
-        """The data sets in a block. It fixes which random numbers each one gets."""
         return BLOCK
-
-    def cost(self, truth: Real | TruthSampler) -> float:
-        """Rough nanoseconds for a data set."""
-        rejects = isinstance(self.study, CountStudy) and type(self) is Source
-        return 1000 if rejects else 30 if callable(truth) else 10
 
     def totals(self, key: jax.Array, truth: Real) -> Totals:
         source, truth = jax.tree.map(lambda leaf: jnp.asarray(leaf, self.dtype), (self, truth))
@@ -68,69 +62,67 @@ class _CountSource(Source):
         )
 
 
-class Generator(Record):
-    """Draws one data set's raw observations."""
-
-    def prepared(self, model: type[Model], sizes: tuple[int, ...]) -> "Generator":
-        """Check the generator against the model and sizes, and do its work on the host."""
-        return self
-
-    def __call__(self, key: jax.Array, truth: Real, *sizes: int) -> Any:
-        """The arguments of the model's `from_samples`, as an array, a tuple or a dictionary."""
-        raise NotImplementedError
-
-
-class _UserGenerator(Generator):
-    function: Callable[..., Any] = static()
-
-    def prepared(self, model: type[Model], sizes: tuple[int, ...]) -> Generator:
-        def with_sizes(seed: Real, truth: Real) -> Any:
-            return self.function(jax.random.key(seed), truth, *sizes)
-
-        traced = PureFunction.traced_on(with_sizes, np.uint32(0), np.float64(1))
-        return _UserGenerator(PureFunction(self.function, f"of a key: {traced.fingerprint}"))
-
-    def __call__(self, key: jax.Array, truth: Real, *sizes: int) -> Any:
-        return self.function(key, truth, *sizes)
-
-
-class RawSource(Record):
-    """Draws raw observations, and summarises them as a user would."""
+class Setup(Record):
+    """What to simulate. Its leaves broadcast to a grid, and its methods are for one cell."""
 
     model: type[Model] = static()
-    sizes: tuple[int, ...] = static()
-    generator: Generator
-    dtype: np.dtype = static()
+    #: None with a generator, which takes `sizes` instead.
+    study: Study | None
+    sizes: dict[str, Real]
+    #: The true value, or a `Shared` sampler of a design prior.
+    true_value: Real
+    #: Quantiles of a design prior, from its least value to its greatest.
+    quantiles: Shared | None
+    generator: GeneratorLike | None = static()
 
     @classmethod
     def of(
-        cls, model: type[Model], sizes: tuple[int, ...], generator: Any, dtype: np.dtype
-    ) -> "RawSource":
-        if not callable(generator):
-            raise ValueError(f"generator must be a function, but is {generator!r:.60}")
-        generator = generator if isinstance(generator, Generator) else _UserGenerator(generator)
-        return cls(model, sizes, generator.prepared(model, sizes), dtype)
+        cls,
+        model: type[Model],
+        verb: str,
+        truth: Truth,
+        n: ArrayLike,
+        n2: ArrayLike | None,
+        generator: GeneratorLike | None,
+        settings: dict[str, ArrayLike],
+    ) -> "Setup":
+        study, sizes = None, {}
+        if generator is None:
+            study = plan(model, verb, n, n2, settings)
+        elif settings:
+            raise ValueError(
+                f"{min(settings)} cannot be given with a generator, which sets the data"
+            )
+        else:
+            sizes["n"] = as_real("n", n)
+            if has_two_groups(model_class(model)) or n2 is not None:
+                sizes["n2"] = as_real("n2", n if n2 is None else n2)
+        checked = as_truth(model, truth)
+        if not isinstance(checked, DesignPrior):
+            return cls(model, study, sizes, checked, None, generator)
+        quantiles = np.quantile(checked.nodes(1.0)[0], np.linspace(0, 1, 9))
+        return cls(model, study, sizes, Shared(checked.sampler()), Shared(quantiles), generator)
 
     @property
-    def size(self) -> int:
-        return max(min(BLOCK, 2**17 >> sum(self.sizes).bit_length()), 2)
+    def truth(self) -> Real | TruthSampler:
+        return self.true_value.value if isinstance(self.true_value, Shared) else self.true_value
 
-    def cost(self, truth: Real | TruthSampler) -> float:
-        return 30 * sum(self.sizes)
+    def span(self) -> np.ndarray:
+        """True values that reach across all that may be drawn."""
+        return self.true_value[None] if self.quantiles is None else self.quantiles.value
 
-    def __call__(self, key: jax.Array, truth: Real) -> tuple[None, Model]:
-        keys = jax.random.split(key, self.size)
-        generator, truth = jax.tree.map(
-            lambda x: jnp.asarray(x, self.dtype), (self.generator, truth)
-        )
-        one = jax.vmap(lambda k, t: generator(k, t, *self.sizes), (0, 0 if truth.ndim else None))
-        raw = jax.tree.map(lambda leaf: jnp.asarray(leaf, float), one(keys, truth))
-        if isinstance(raw, Model):
-            return None, raw
-        summarise = self.model.from_samples  # type: ignore[attr-defined]
-        if isinstance(raw, dict):
-            return None, summarise(**raw)
-        return None, summarise(*raw) if isinstance(raw, tuple | list) else summarise(raw)
+    def source(self, dtype: np.dtype) -> Source | RawSource:
+        if self.study is not None:
+            return Source.of(self.study, self.truth, dtype)
+        assert self.generator is not None
+        sizes = (whole_number(name, n, 1, MOST_OBSERVATIONS) for name, n in self.sizes.items())
+        return raw_source(self.model, tuple(sizes), self.generator, dtype)
+
+
+def draw_block(
+    source: Source | RawSource, truth: Real | TruthSampler, key: jax.Array
+) -> tuple[Totals, Model]:
+    return source(key, draw_truth(truth, key, source.size))
 
 
 def draw_truth(truth: Real | TruthSampler, key: jax.Array, size: int) -> Real:

@@ -10,6 +10,7 @@ import jax
 # A block on a CPU takes a few milliseconds: long enough to hide the call, and within the cache.
 _CPU_OPERATIONS = 2**25
 _LARGEST_ON_CPU = 2**16
+_CACHED_NUMBERS = 2**17
 # Kernels with blocks of this many rows compile in a moment, so they can come in many sizes.
 _LIGHT = 2**15
 _SMALLEST_LIGHT = 128
@@ -29,8 +30,11 @@ def largest_block(work: int, device: jax.Device) -> int:
     return _power_of_two(min(room, _LARGEST_ON_ACCELERATOR))
 
 
-def block_size(rows: int, work: int, device: jax.Device) -> int:
-    """The size of the blocks for a batch. A short batch is padded, and a last block overlaps."""
+def block_size(rows: int, work: int, device: jax.Device, width: int = 1) -> int:
+    """The size of the blocks for a batch. A short batch is padded, and a last block overlaps.
+
+    `width` is the most numbers that one input has in a row, such as a sample's observations.
+    """
     size = largest_block(work, device)
     if device.platform != "cpu":
         # With four blocks or more, the overlap adds at most a quarter.
@@ -41,6 +45,7 @@ def block_size(rows: int, work: int, device: jax.Device) -> int:
     else:
         while size >= 4 * max(rows, _SMALLEST_LIGHT):
             size //= 4
+        size = min(size, _power_of_two(_CACHED_NUMBERS // max(width, 1)))
     return size
 
 

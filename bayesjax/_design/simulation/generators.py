@@ -1,0 +1,97 @@
+"""Simulate raw observations from a generator, in place of a model's own statistics."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ..._engine.functions import PureFunction
+from ..._engine.records import Record, static
+from ..._models.protocol import Model
+from ..._models.studies import Totals
+from ..._numerics.types import PyTree, Real
+from .jobs import BLOCK
+
+MOST_OBSERVATIONS = 10**7
+_OBSERVATIONS_IN_A_BLOCK = 2**17
+
+
+class Generator(Record):
+    """A generator of the library's own, whose kernel serves many sample sizes."""
+
+    def source(self, model: type[Model], sizes: tuple[int, ...], dtype: np.dtype) -> "RawSource":
+        """Check the generator against the model and sizes, and do its work on the host."""
+        raise NotImplementedError
+
+
+#: A `Lifetimes`, or a JAX function `(key, truth, n)` or `(key, truth, n, n2)`.
+GeneratorLike: TypeAlias = Generator | Callable[..., PyTree]
+
+
+class RawSource(Record):
+    """Draws raw observations, and summarises them as a user would."""
+
+    model: type[Model] = static()
+    #: The length of each group's arrays.
+    lengths: tuple[int, ...] = static()
+    dtype: np.dtype = static()
+
+    @property
+    def size(self) -> int:
+        """The data sets in a block."""
+        return max(min(BLOCK, _OBSERVATIONS_IN_A_BLOCK >> sum(self.lengths).bit_length()), 2)
+
+    def observations(self, key: jax.Array, truth: Real) -> PyTree:
+        """One data set."""
+        raise NotImplementedError
+
+    def summarise(self, raw: PyTree) -> Model:
+        """A block of data sets as a model."""
+        raise NotImplementedError
+
+    def __call__(self, key: jax.Array, truth: Real) -> tuple[Totals, Model]:
+        source, truth = jax.tree.map(lambda x: jnp.asarray(x, self.dtype), (self, truth))
+        draw = jax.vmap(source.observations, (0, 0 if truth.ndim else None))
+        raw = draw(jax.random.split(key, self.size), truth)
+        return (), self.summarise(jax.tree.map(lambda leaf: jnp.asarray(leaf, float), raw))
+
+
+class _FunctionSource(RawSource):
+    """A user's function may use `n` as a shape, so each size compiles anew."""
+
+    function: PureFunction = static()
+
+    def observations(self, key: jax.Array, truth: Real) -> PyTree:
+        return self.function(key, truth, *self.lengths)
+
+    def summarise(self, raw: PyTree) -> Model:
+        if isinstance(raw, Model):
+            return raw
+        from_samples = self.model.from_samples
+        if isinstance(raw, dict):
+            return from_samples(**raw)
+        return from_samples(*raw) if isinstance(raw, tuple | list) else from_samples(raw)
+
+
+def raw_source(
+    model: type[Model], sizes: tuple[int, ...], generator: GeneratorLike, dtype: np.dtype
+) -> RawSource:
+    if isinstance(generator, Generator):
+        return generator.source(model, sizes, dtype)
+    if not callable(generator):
+        raise ValueError(f"generator must be a function, but is {generator!r:.60}")
+
+    def with_sizes(seed: Real, truth: Real) -> PyTree:
+        return generator(jax.random.key(seed), truth, *sizes)
+
+    traced = PureFunction.traced_on(with_sizes, np.uint32(0), np.float64(1))
+    function = PureFunction(generator, f"of a key: {traced.fingerprint}")
+    return _FunctionSource(model, sizes, dtype, function)
+
+
+def padded_length(size: int) -> int:
+    """The least of 8, 12, 16, 24, 32, 48, … that holds a sample of this size."""
+    step = 1 << max(size.bit_length() - 2, 2)
+    return max(-(-size // step) * step, 8)
