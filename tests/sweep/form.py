@@ -87,7 +87,7 @@ def _found(check, route, case):
         case[check.varying] = case[check.varying] * np.linspace(0.99, 1, 2 * solver.TABLE_ROWS)
     if route != "many":
         return _last_row(check, case)
-    with mock.patch.object(solver, "table_for", lambda *_: None):
+    with mock.patch.object(solver, "table_for", return_value=None):
         return _last_row(check, case)
 
 
