@@ -62,12 +62,13 @@ def _first_device(platform: str | None) -> jax.Device:
 def float64_scope(enabled: bool = True) -> contextlib.AbstractContextManager[object]:
     """Run concrete work now, and in float64, even inside a caller's `jit`."""
     refuse_if_forked()
-    return jax.enable_x64(enabled) if outside_transformations() else _eager_scope(enabled)
+    plain = outside_transformations() and not jax.config.jax_disable_jit  # type: ignore[attr-defined]
+    return jax.enable_x64(enabled) if plain else _eager_scope(enabled)
 
 
 @contextlib.contextmanager
 def _eager_scope(enabled: bool) -> Iterator[None]:
-    with eagerly(), jax.enable_x64(enabled):
+    with eagerly(), jax.enable_x64(enabled), jax.disable_jit(False):
         yield
 
 

@@ -42,8 +42,8 @@ class Tabulation(NamedTuple):
         floor: Errors are relative to this where the result is smaller: 1 suits a logarithm.
         reductions: Each turns the inputs into others with the same result, in which fewer numbers
             may differ by row. The first that leaves just one is used.
-        resolution: The inputs' position, in units of the narrowest feature that the result may
-            have. Without it, any feature is taken to be wide enough for the table's checks to see.
+        resolution: The inputs' position, or several, in units of the narrowest feature that the
+            result may have. Without it, the table's own checks are taken to see any feature.
     """
 
     tolerance: float

@@ -184,3 +184,12 @@ _SERIAL = bj.DiscreteUniformBound(maximum=25, n=1)
 def test_bad_input(arguments, message):
     with pytest.raises(ValueError, match=message):
         bj.bayes_factor(*arguments)
+
+
+def test_among_many_nulls_one_that_falls_on_an_atom_takes_it():
+    atoms, nulls = np.array([0.25, 0.4, 0.75]), np.arange(1, 10_000) / 10_000
+    data, prior = bj.Binomial(successes=4, trials=10), bj.priors.Discrete(atoms, np.ones(3))
+    others = nulls[:, None] != atoms
+    marginal = others @ stats.binom.pmf(4, 10, atoms) / others.sum(1)
+    expected = np.log(marginal / stats.binom.pmf(4, 10, nulls))
+    assert_allclose(bj.bayes_factor(data, nulls, prior=prior).log_bf10, expected, 1e-8, 1e-8)

@@ -44,7 +44,8 @@ class Host(NamedTuple):
             kernel = compiled(Block(row, *layout, 0, self.device))
             packed, packing = kernel(*_shared_numbers(batch), [], None)
             return packing.unpack(packed)
-        size = block_size(batch.size, work_per_row(row, *layout[:2]), self.device)
+        width = max(math.prod(batch.row_shapes[at]) for at in batch.varying)
+        size = block_size(batch.size, work_per_row(row, *layout[:2]), self.device, width)
         kernel, shared = compiled(Block(row, *layout, size, self.device)), _shared_numbers(batch)
         return _in_blocks(lambda rows: kernel(*shared, rows, None), batch.columns, size)
 
@@ -207,5 +208,6 @@ def _starts(column: np.ndarray, size: int) -> list[int]:
     """Where the blocks begin. The last overlaps the one before it."""
     last = len(column) - size
     # JAX reads a block in place only if it begins on a 64-byte boundary.
-    misalignment = column.ctypes.data % 64 // column.itemsize if last > 8 * size > 1024 else 0
+    aligning = (k for k in range(8) if (column.ctypes.data - k * column.strides[0]) % 64 == 0)
+    misalignment = next(aligning, 0) if last > 8 * size > 1024 else 0
     return [0, *range(size - misalignment, last, size), last]

@@ -128,5 +128,6 @@ def _fit(
     if resolution:
         rows = reduction.at(shared, grid.points(PIECES))
         positions = rows.map(lambda numbers: resolution(*rows.structure.build(numbers)))
-        usable = ~(jnp.abs(jnp.subtract(*piece_ends(positions))) > _WIDEST_PIECE)
+        widths = jnp.abs(jnp.subtract(*piece_ends(positions)))
+        usable = (widths <= _WIDEST_PIECE).reshape(PIECES, -1).all(axis=1)
     return PiecewisePolynomial.fit(grid, values, tolerance, 0 if differentiated else floor, usable)

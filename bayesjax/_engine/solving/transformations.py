@@ -130,6 +130,9 @@ class Evaluation(Float64Operation):
         """The partial derivatives are more results of the same rows. The products with the
         tangents come after, in the caller's program, where reverse mode can transpose them.
         """
+        if not tangents:
+            results = self.bind(*operands)
+            return results, list(map(jnp.zeros_like, results))
         moving = tuple(self._positions()[at] for at in tangents)
         problem = self.problem._replace(derivatives=(*self.problem.derivatives, moving))
         *results, status = dataclasses.replace(self, problem=problem).bind(*operands)

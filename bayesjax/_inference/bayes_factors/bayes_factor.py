@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
 from ..._domains import REALS, Domain
@@ -19,6 +21,8 @@ from ..._models.protocol import Model, as_model, with_reduced_data
 from ..._numerics.types import Real
 from ...priors._base import Prior, PriorError
 from ...priors._conversion import as_prior
+from ...priors._discrete import Atoms
+from ...priors._mixture import terms
 from ..marginals import check_prior_suits, likelihood_position, quick_rule_methods, weigh
 from .odds import BayesFactor, PriorOdds
 from .without_prior import without_prior
@@ -131,14 +135,16 @@ def _domain(data: Model | None) -> Domain:
 
 
 def _methods(data: Model | None, prior: Prior | None, hypotheses: Hypotheses) -> Iterable[Method]:
-    """The model's own formulas if it has any, and else the quick rule."""
+    """The model's own formulas, and the quick rule for any rows that they may leave."""
     if data is None or prior is None:
         return ()
     formulas: Iterable[Method] = ()
     if not is_region(hypotheses.null) and (hypotheses.everywhere or hypotheses.side):
         formulas = data.bayes_factor_methods(prior, hypotheses.null, hypotheses.side)
     own = [Method(Configured(_by_formula, each.function), *each[1:3]) for each in formulas]
-    return own or quick_rule_methods(_by_quadrature, prior)
+    if all(each.partial for each in own):
+        own.extend(quick_rule_methods(_by_quadrature, prior))
+    return own
 
 
 def _by_formula(formula: RowFunction, data: Model, prior: Prior, hypotheses: Hypotheses) -> Answer:
@@ -162,6 +168,15 @@ def _by_quadrature(
     return Answer(tuple(ratios), failures)
 
 
+def _position(data: Model | None, prior: Prior | None, hypotheses: Hypotheses) -> Real:
+    position = likelihood_position(data, prior)
+    if prior is None or not any(isinstance(each, Atoms) for _, each in terms(prior)):
+        return position
+    # A null that falls on an atom takes it from the alternative: a feature of no width at all.
+    null = sum(jnp.where(jnp.isinf(end), 0.0, end) for end in jax.tree.leaves(hypotheses.null))
+    return jnp.stack([position, 1e200 * null])
+
+
 @rowwise(
     requirements=lambda data, prior, hypotheses: hypotheses.requirements(_domain(data)),
     methods=_methods,
@@ -169,7 +184,7 @@ def _by_quadrature(
         1e-9,
         floor=1,
         reductions=(with_reduced_data,),
-        resolution=lambda data, prior, hypotheses: likelihood_position(data, prior),
+        resolution=_position,
     ),
 )
 def _log_ratios(data: Model | None, prior: Prior | None, hypotheses: Hypotheses) -> Answer:
