@@ -88,7 +88,7 @@ def test_no_failures_in_a_group():
     found = as_json(line)
     assert found["brc"] is found["estimate"] is None
     assert found["bayes_factor"]["favours"] == "alternative"
-    assert "There is no d: the number of failures in cool must be one or more" in run(line)
+    assert "There is no d: the events of cool must count a failure or more" in run(line)
 
 
 def test_summaries_need_their_design_when_the_verdict_depends_on_it():
@@ -209,7 +209,7 @@ def test_levels_that_cannot_be_tested_do_not_stop_the_rest():
     assert b["p_value"] == pytest.approx(2 * stats.poisson.pmf(0, 9 / 2))
     assert (c["level"], c["bayes_factor"]) == ("c", None)
     report = run(f"{line} --output out.csv")
-    assert "not tested: time must be" in report
+    assert "not tested: the values must hold some time on test" in report
     assert "Design differs by level" in report
     table = list(csv.DictReader(Path("out.csv").read_text(encoding="utf-8").splitlines()))
     assert [row["level"] for row in table] == ["'=a", "b", "c", "d"]

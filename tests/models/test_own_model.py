@@ -41,3 +41,17 @@ def test_it_is_a_mean_life_with_half_as_many_failures(example):
     assert_allclose(example.expected["d"], list(map(inference.criterion, exact, nulls)), 1e-8)
     law, statistic = stats.chi2(data.n), data.squares / nulls
     assert_allclose(bj.p_value(data, nulls), 2 * np.minimum(law.cdf(statistic), law.sf(statistic)))
+
+
+def test_its_power_is_that_of_the_chi_square_test():
+    blocks = re.findall(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.S)
+    page = {"print": lambda _: None}
+    exec("\n".join(blocks[:3]), page)
+    low, high = stats.chi2.ppf([0.025, 0.975], 20) / 2
+    exact = stats.chi2.cdf(low, 20) + stats.chi2.sf(high, 20)
+    asked = {"rule": page["rule"], "truth": 2, "n": 20}
+    assert_allclose(bj.power(page["PlannedVariance"], **asked).power, exact, 1e-7)
+    found = bj.simulate(
+        page["NormalVariance"], **asked, generator=page["normal_errors"], draws=2000, seed=1
+    )
+    assert abs(found.rate - exact) < 4 * (exact * (1 - exact) / 2000) ** 0.5

@@ -79,7 +79,7 @@ def check_groups(
     samples: Sequence[Ragged], summaries: Sequence[Summary]
 ) -> ExponentialCheck | None:
     """The check as a model declares it. It needs the lifetimes themselves."""
-    each = [_check(x["x"], x.columns.get("event"), x.owner, (x.count,)) for x in samples]
+    each = [_check(x["x"], x.get("event"), x.owner, (x.count,)) for x in samples]
     return jax.tree.map(lambda *parts: np.stack(parts, -1), *each) if each else None
 
 

@@ -13,7 +13,7 @@ from ..._engine.records import Shared, static
 from ..._inference.results import Result
 from ..._models.protocol import Model
 from ..._numerics.types import Real
-from ..plans import concrete, joined, study_type
+from ..plans import concrete, joined, model_class
 from ..rules import Rule, as_rule
 from ..scores import scores
 from .boundaries import MOST_LOOKS, as_looks, boundaries
@@ -75,7 +75,7 @@ def running_evidence(
     >>> bj.running_evidence(bj.Binomial, rule, [1] * 12).first_crossing
     7
     """
-    study_type(model, "running_evidence")
+    model_class(model)
     if math.prod(model.from_samples(*samples, **options).shape) != 1:  # which refuses bad data too
         raise ValueError("running_evidence takes one data set, not a batch")
     if model.reduces_as_declared():
@@ -107,7 +107,8 @@ def follow(
     lower: float | None,
 ) -> RunningEvidence:
     """`summary(n)` is the data after n observations. It raises if they cannot be analysed yet."""
-    smallest, bounds, bare = model.study.smallest, boundaries(rule, lower), rule.for_model(model)
+    smallest = model.study.smallest if model.has("study") else 1
+    bounds, bare = boundaries(rule, lower), rule.for_model(model)
     if any(map(np.ndim, jax.tree.leaves(bare, lambda node: isinstance(node, Shared)))):
         raise ValueError("rule must have one null and one prior, not a batch")
     if looks is None:

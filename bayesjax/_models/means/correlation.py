@@ -74,11 +74,6 @@ class CorrelationStudy(ScalarStudy):
         return fisher_location(free, self.n)
 
 
-def _central_tails(depth: int, data: Correlation, _: Real) -> Tails:
-    df = data.n - 2
-    return student_tails(data.r * jnp.sqrt(df / ((1 - data.r) * (1 + data.r))), df, depth)
-
-
 def _closed_form_factor(
     data: "Correlation", null: Real, prior: StretchedBeta, side: None
 ) -> Answer:
@@ -185,3 +180,8 @@ class Correlation(Model):
 
     def log_tails(self, free: Real) -> Tails:
         return pearson_tails(self.location().centre, free, self.n)
+
+
+def _central_tails(depth: int, data: Correlation, _: Real) -> Tails:
+    df = data.n - 2
+    return student_tails(data.r * jnp.sqrt(df / ((1 - data.r) * (1 + data.r))), df, depth)

@@ -43,11 +43,20 @@ class _Observed(Record):
         return Rectangular(xp, {each.name: self.values[k] for k, each in self.declared}, size)
 
     def is_valid(self, sample: Rectangular) -> Real:
-        bad: Real = False
-        for name, column in self.declared:
+        """By totals and extremes, which XLA runs several times faster than a mask."""
+        valid: Real = True
+        for name, (_, bounds, whole, *_) in self.declared:
             values = self.values[name]
-            bad |= ~column.bounds.contains(values) | (column.whole and values != jnp.floor(values))
-        return sample.total(bad) == 0
+            total = sample.total(values if bounds.low >= 0 else abs(values))
+            unlimited = bounds.contains(math.inf) or bounds.contains(-math.inf)
+            valid &= ~jnp.isnan(total) if unlimited else jnp.isfinite(total)
+            if math.isfinite(bounds.low):
+                valid &= bounds.contains(sample.smallest(values))
+            if math.isfinite(bounds.high):
+                valid &= bounds.contains(sample.largest(values))
+            if whole:
+                valid &= sample.total(values - jnp.floor(values)) == 0
+        return valid
 
 
 #: A group is given by its observations, or by the statistics of them.

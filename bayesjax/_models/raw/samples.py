@@ -39,6 +39,9 @@ class Sample:
     def __contains__(self, name: str) -> bool:
         return name in self.columns
 
+    def get(self, name: str, default: Real = None) -> Real:
+        return self.columns.get(name, default)
+
     def replace(self, **columns: Real) -> Self:
         """The same observations, with some columns changed or added."""
         copy = object.__new__(type(self))
@@ -101,6 +104,9 @@ class Rectangular(Sample):
 
     def largest(self, values: Real) -> Real:
         return self.padded(values, -np.inf).max(-1)
+
+    def smallest(self, values: Real) -> Real:
+        return self.padded(values, np.inf).min(-1)
 
     def each(self, statistic: Real) -> Real:
         return statistic[..., None]
