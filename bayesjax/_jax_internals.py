@@ -28,10 +28,9 @@ __all__ = ["ClosedJaxpr", "Jaxpr", "JaxprEqn", "Literal", "Tracer", "Var"]
 Unary = Callable[[Array], Array]
 
 #: These halve the time to compile for a CPU, and give code that is slower only on large arrays.
-QUICK_COMPILATION: dict = {
-    "xla_backend_optimization_level": 0,
-    "xla_cpu_use_fusion_emitters": False,
-}
+QUICK_COMPILATION: dict = {"xla_backend_optimization_level": 0}
+if jax.__version_info__ < (0, 11):  # The older, quicker code generator is gone from later versions.
+    QUICK_COMPILATION["xla_cpu_use_fusion_emitters"] = False
 # How often a `while` loop is taken to turn when operations are counted.
 _TYPICAL_TURNS = 5
 
@@ -166,7 +165,7 @@ def _differentiate(
     moving = {
         position: tangent
         for position, tangent in enumerate(tangents)
-        if type(tangent) is not ad.Zero and tangent.dtype != jax.dtypes.float0
+        if type(tangent) is not ad.Zero and jax.typeof(tangent).dtype != jax.dtypes.float0
     }
     return operation.jvp(operands, moving)
 

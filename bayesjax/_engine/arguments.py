@@ -83,7 +83,7 @@ def index_of(value: object) -> "pd.Index | None":
 
 
 def any_labelled(values: Iterable[object]) -> bool:
-    for value in values:  # noqa: SIM110
+    for value in values:
         # Most calls have only numbers, arrays and models, and microseconds count.
         if not isinstance(value, _UNLABELLED) and index_of(value) is not None:
             return True

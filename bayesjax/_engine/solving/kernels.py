@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 
 import jax
 import numpy as np
-from jax.sharding import Sharding, SingleDeviceSharding
+from jax.sharding import Sharding, make_single_device_sharding
 from jax.tree_util import PyTreeDef
 
 from ... import _jax_internals
@@ -69,7 +69,9 @@ def compiled(kernel: Kernel) -> jax.stages.Compiled:
 
 
 def float64_argument(shape: Shape, device: jax.Device | None = None) -> jax.ShapeDtypeStruct:
-    return jax.ShapeDtypeStruct(shape, np.float64, sharding=device and SingleDeviceSharding(device))
+    return jax.ShapeDtypeStruct(
+        shape, np.float64, sharding=device and make_single_device_sharding(device)
+    )
 
 
 @functools.lru_cache(maxsize=2 * MOST_KERNELS)

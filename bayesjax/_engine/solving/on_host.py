@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.sharding import SingleDeviceSharding
+from jax.sharding import make_single_device_sharding
 from jax.tree_util import PyTreeDef
 
 from ..._numerics.interpolation.piecewise import Grid, PiecewisePolynomial
@@ -78,7 +78,7 @@ class Host(NamedTuple):
         return self
 
     def call(self, function: Callable[..., T], *arguments: PyTree) -> T:
-        found = call(function, SingleDeviceSharding(self.device), *arguments)
+        found = call(function, make_single_device_sharding(self.device), *arguments)
         return jax.tree.map(np.asarray, found)
 
     def table(self, key: tuple, fit: Callable[[], PiecewisePolynomial]) -> PiecewisePolynomial:
