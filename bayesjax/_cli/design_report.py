@@ -34,7 +34,7 @@ def print_report(judging: Judging, design: Design, found: dict[str, Any]) -> Non
     model, rule = design.model, found["rule"]
     truth, null = (show_truth(model, x) for x in (design.truth, found["type_i_error_at"]))
     chosen = f", chosen for a type I error of {design.alpha:g} at this size" if design.alpha else ""
-    rejection = rule.replace("BF01", "BF10")
+    rejection = design.rejecting(design.reported(design.rule_at(found["n"]))).labels[0]
     settings = numeric_settings(design.settings)
     print_fields(
         [

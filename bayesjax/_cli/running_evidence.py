@@ -34,8 +34,8 @@ class Stopping:
     @classmethod
     def of(cls, rule: Rule, lower: float | None) -> Self:
         bottom = boundaries(rule, lower)[1]
-        words = rule.describe(float(f"{apply(rule.threshold_at, bottom):.4g}"))
-        opposite = words.translate(str.maketrans("<>", "><")) if math.isfinite(bottom) else None
+        threshold = float(f"{apply(rule.threshold_at, bottom):.4g}")
+        opposite = rule.describe(threshold, opposite=True) if math.isfinite(bottom) else None
         return cls(rule, lower, {"alternative": rule.labels[0], "null": opposite})
 
     def __str__(self) -> str:
@@ -100,8 +100,7 @@ def _print_looks(rule: Rule, result: RunningEvidence, designs: list[str | None])
     crossed = result.looks == result.first_crossing
     rows = np.union1d(some_rows(len(crossed)), np.flatnonzero(crossed))
     columns = {"n": result.looks[rows].tolist(), result.score_name: result.score[rows].tolist()}
-    # The thresholds are on the scale of BF10, d or p, whose name starts the rule's label.
-    columns[rule.labels[0].rsplit(" ", 2)[0]] = apply(rule.threshold_at, result.score[rows])
+    columns[rule.statistic] = apply(rule.threshold_at, result.score[rows])
     marks = ["first crossing" * each for each in crossed[rows].tolist()]
     if len(set(designs) - {None}) > 1:
         columns["design"] = [designs[row] for row in rows]

@@ -77,10 +77,15 @@ class Design:
             self.allocation,
         )
 
+    @staticmethod
+    def rejecting(rule: Rule) -> Rule:
+        """The rule with this threshold whose firing under the null is a type I error."""
+        return rule if rule.against_null else rule.replace(favour="alternative")
+
     def findings(self, n: float) -> dict[str, Any]:
         """What holds at this size, under the names that --json prints."""
         rule = self.rule_at(n)
-        rejecting = rule if rule.against_null else rule.replace(favour="alternative")
+        rejecting = self.rejecting(rule)
         error, null = max((self.chance(rejecting, null, n), null) for null in self.nulls)
         found = {
             "rule": self.reported(rule).labels[0],

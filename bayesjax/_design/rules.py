@@ -62,8 +62,13 @@ class Rule(Record):
         """A score this near a cut is a tie, and does not fire."""
         return tie_margin(cut)
 
-    def describe(self, threshold: float) -> str:
+    @property
+    def statistic(self) -> str:
+        """The name of what the thresholds are values of, such as "BF10"."""
         raise NotImplementedError
+
+    def describe(self, threshold: float, *, opposite: bool = False) -> str:
+        return f"{self.statistic} {'<' if opposite else '>'} {threshold:g}"
 
     @property
     def cuts(self) -> Real:
@@ -136,8 +141,9 @@ class BRCRule(_PointRule):
         result = brc(data, self.null)
         return apply(lambda xp, r: xp.where(r.ruled_out, xp.inf, r.statistic), result)
 
-    def describe(self, threshold: float) -> str:
-        return f"d > {threshold:g}"
+    @property
+    def statistic(self) -> str:
+        return "d"
 
 
 class PValueRule(_PointRule):
@@ -171,8 +177,12 @@ class PValueRule(_PointRule):
     def threshold_at(self, xp: ModuleType, cut: Real) -> Real:
         return xp.exp(-cut)
 
-    def describe(self, threshold: float) -> str:
-        return f"p < {threshold:g}"
+    @property
+    def statistic(self) -> str:
+        return "p"
+
+    def describe(self, threshold: float, *, opposite: bool = False) -> str:
+        return super().describe(threshold, opposite=not opposite)
 
 
 class BayesFactorRule(Rule):
@@ -226,9 +236,10 @@ class BayesFactorRule(Rule):
     def threshold_at(self, xp: ModuleType, cut: Real) -> Real:
         return xp.exp(cut)
 
-    def describe(self, threshold: float) -> str:
+    @property
+    def statistic(self) -> str:
         kind = "" if self.method == "prior" else f"{self.method} "
-        return f"{kind}{'BF10' if self.against_null else 'BF01'} > {threshold:g}"
+        return f"{kind}{'BF10' if self.against_null else 'BF01'}"
 
     def for_model(self, model: type[Model]) -> Self:
         if not model.has("parameter"):
@@ -277,9 +288,14 @@ class FunctionRule(Rule):
         # The function's scale is unknown, and it may tell a billion from a billion and one.
         return 1e-12 * abs(cut)
 
-    def describe(self, threshold: float) -> str:
-        name = getattr(self.function, "__name__", "function")
-        return name if threshold == 0.5 else f"{name} > {threshold:g}"
+    @property
+    def statistic(self) -> str:
+        return getattr(self.function, "__name__", "function")
+
+    def describe(self, threshold: float, *, opposite: bool = False) -> str:
+        return (
+            self.statistic if threshold == 0.5 else super().describe(threshold, opposite=opposite)
+        )
 
     def centre(self, model: type[Model]) -> Real:
         raise ValueError(

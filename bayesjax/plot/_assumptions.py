@@ -27,8 +27,8 @@ def kaplan_meier(
     `unit`, such as "hours", is that in which durations are read.
     """
     columns = _one_data_set(ExponentialRate.raw_data.observed(x, event, unit=unit).samples)
-    fit = ExponentialRate.from_samples(**columns)
     failed = columns.get("event")
+    fit = ExponentialRate.from_samples(columns["x"], event=failed)
     times, place, leaving = np.unique(columns["x"], return_inverse=True, return_counts=True)
     failures = np.bincount(place, failed)
     survival = np.cumprod(1 - failures / np.cumsum(leaving[::-1])[::-1])

@@ -50,7 +50,7 @@ def test_its_power_is_that_of_the_chi_square_test():
     low, high = stats.chi2.ppf([0.025, 0.975], 20) / 2
     exact = stats.chi2.cdf(low, 20) + stats.chi2.sf(high, 20)
     asked = {"rule": page["rule"], "truth": 2, "n": 20}
-    assert_allclose(bj.power(page["PlannedVariance"], **asked).power, exact, 1e-7)
+    assert_allclose(bj.power(page["PlannedVariance"], **asked), exact, 1e-7)
     found = bj.simulate(
         page["NormalVariance"], **asked, generator=page["normal_errors"], draws=2000, seed=1
     )

@@ -24,7 +24,7 @@ class Held(NamedTuple):
     samples: dict[str, Real]
     options: dict[str, object]
     #: The labels of the batch, if it came from a data frame's columns or from a Series.
-    index: "pd.Index | None"
+    labels: "pd.Index | None"
 
 
 def as_held(

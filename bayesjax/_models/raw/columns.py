@@ -5,13 +5,14 @@ import functools
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import ModuleType
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ..._engine.checks import FINITE, POSITIVE, Bounds, Requirement, between
 from ..._numerics.types import Real
 from .arguments import Held, as_held, checked
 from .samples import Sample
 
+S = TypeVar("S", bound=Sample)
 #: One group's statistics by name. Reports show those whose names do not start with "_".
 Summary = dict[str, Real]
 
@@ -105,8 +106,10 @@ class RawData:
     def summary(self, sample: Sample, options: Mapping[str, object]) -> Summary:
         return self.summarise(sample, **_own(self.summarise, options))
 
-    def transformed(self, sample: Sample, options: Mapping[str, object]) -> Sample:
-        return self.transform(sample, **_own(self.transform, options)) if self.transform else sample
+    def transformed(self, sample: S, options: Mapping[str, object]) -> S:
+        if self.transform is None:
+            return sample
+        return sample.replace(**self.transform(sample, **_own(self.transform, options)).columns)
 
     def fields(
         self, xp: ModuleType, summaries: Sequence[Summary], options: Mapping[str, object]

@@ -66,8 +66,8 @@ _Group = _Observed | Summary
 def from_samples(model: type[M], samples: Sequence[object], named: Options) -> M:
     layout, held = model.raw_data.bind(samples, named)
     data = _build(model, _groups(layout, held.samples), held.options)
-    fits = held.index is not None and data.shape[-1:] == (len(held.index),)
-    return with_index(data, held.index if fits else None)
+    fits = held.labels is not None and data.shape[-1:] == (len(held.labels),)
+    return with_index(data, held.labels if fits else None)
 
 
 def from_summaries(
