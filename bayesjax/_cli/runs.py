@@ -62,7 +62,7 @@ def _executor(scheduler: str | None) -> Iterator[Executor | None]:
     from distributed import Client
 
     # Dask would log a lost scheduler with tracebacks, which `carry_out` reports in one line.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     with Client(scheduler, set_as_default=False) as client:
         if not client.nthreads():
             warn(f"Waiting for a worker to join {scheduler}.")

@@ -1,5 +1,6 @@
 """The counts are the same on any number of threads, devices and workers. Ctrl-C keeps them."""
 
+import itertools
 import json
 import os
 import signal
@@ -12,6 +13,7 @@ import numpy as np
 import pytest
 
 import bayesjax as bj
+from bayesjax._cli import runs
 from bayesjax.modelling import FINITE, Model, quantity
 
 pytestmark = pytest.mark.xdist_group("scaling")
@@ -110,6 +112,59 @@ def test_workers_of_another_version_are_refused(monkeypatch, module):
         pytest.raises(ValueError, match=r"a worker has bayesjax 0\.0\.1"),
     ):
         counts(executor=executor)
+
+
+def test_the_command_reports_a_lost_executor_once_and_keeps_its_draws(monkeypatch, capsys):
+    class Failing(ThreadPoolExecutor):
+        taken = itertools.count()
+
+        def submit(self, *call):
+            if next(self.taken) > 12:
+                self.shutdown()
+            return super().submit(*call)
+
+    monkeypatch.setattr(runs, "_executor", lambda address: Failing(1))
+    result = runs.carry_out(bj.simulate, "unused", model=bj.NormalMean, rule=RULE, **DESIGN)
+    assert result.partial
+    assert 0 < result.draws[0] < DESIGN["draws"]
+    assert capsys.readouterr().err.count("were lost") == 1
+
+
+IN_A_FORK = """
+import multiprocessing
+import bayesjax as bj
+
+model, rule, design = bj.NormalMean, bj.BRCRule(0), {"truth": 1, "sigma": 1}
+drawing = design | {"draws": 10, "seed": 0}
+CALLS = [
+    lambda: bj.simulate(model, rule, n=5, **drawing),
+    lambda: bj.sequential(model, rule, looks=[5], **drawing),
+    lambda: bj.draw(model, n=5, **drawing),
+    lambda: bj.power(model, rule, n=5, **design),
+    lambda: bj.power(model, rule, n=5, sigma=1, truth=bj.priors.Normal(0, 1)),
+    lambda: bj.power(bj.Binomial, bj.PValueRule(0.5), n=5, truth=0.3),
+    lambda: bj.calibrate(model, rule, n=5, sigma=1),
+    lambda: bj.sample_size(model, rule, **design),
+]
+
+def call_all():
+    for call in CALLS:
+        try:
+            call()
+        except RuntimeError as error:
+            print(error, flush=True)
+
+bj.draw(model, n=5, **drawing)
+child = multiprocessing.get_context("fork").Process(target=call_all, daemon=True)
+child.start()
+child.join(120)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_is_refused_by_every_design_verb():
+    done = subprocess.run([sys.executable, "-c", IN_A_FORK], capture_output=True, timeout=300)
+    assert done.stdout.count(b"spawn") == 8, done.stderr.decode()
 
 
 def test_ctrl_c_keeps_the_draws_that_finished():

@@ -88,7 +88,7 @@ def _cell(source: Source | RawSource, truth: Real | TruthSampler, run: Run) -> M
     source, truth = jax.tree.map(lambda leaf: np.asarray(leaf, float), (source, truth))
     assert run.devices
     device = run.devices[0]
-    sharding = jax.sharding.SingleDeviceSharding(device)
+    sharding = jax.sharding.make_single_device_sharding(device)
 
     def block(index: int) -> Model:
         with float64_scope(), jax.default_device(device):
