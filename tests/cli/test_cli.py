@@ -221,7 +221,7 @@ def test_levels_that_cannot_be_tested_do_not_stop_the_rest():
     ]
     b = as_json(f"{line} --fixed-failures")["levels"][1]
     assert (b["brc"], b["estimate"]["classical"]) == (None, True)
-    assert "failures" in b["unavailable"]["brc"]
+    assert "must count a failure" in b["unavailable"]["brc"]
     assert run(f"{line} --fixed-failures").count("the bound is classical") == 1
 
 
