@@ -1,6 +1,7 @@
 """Estimates, credible regions, and the range of nulls that the data do not reject."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import jax
@@ -9,7 +10,7 @@ import numpy as np
 
 from .._engine.arguments import as_real, by_label
 from .._engine.checks import FRACTION
-from .._engine.methods import Answer
+from .._engine.methods import Answer, Method
 from .._engine.precision import apply
 from .._engine.problems import Tabulation
 from .._engine.records import static
@@ -20,9 +21,10 @@ from .._numerics.types import Real
 from ..priors._base import Prior
 from .bayes_factors.bayes_factor import prior_in_use
 from .criterion.regions import compatible_ends, intrinsic_region
-from .marginals import likelihood_position, quick_rule_methods
-from .posteriors import Posterior, posterior, unless_improper
+from .marginals import is_unimodal, likelihood_position, quick_rule_methods
+from .posteriors import Posterior, free_range, posterior, unless_improper, value_of
 from .results import Result
+from .series_quantiles import series_quantiles
 
 
 def _range_in_words(lower: float, upper: float) -> str:
@@ -151,6 +153,22 @@ def compatible(data: Model, threshold: Any = 5) -> Compatible:
     return Compatible(lower, upper, threshold)
 
 
+def _by_series(data: Model, prior: Prior, level: Real, side: str | None) -> Answer:
+    tail = (1 - level) / (1 if side else 2)
+    chances = [jnp.full_like(tail, 0.5), tail, 1 - tail]
+    (median, lower, upper), failures = series_quantiles(data, prior, chances)
+    integrand = Posterior(data, prior).integrand()
+    low, high = (value_of(integrand.domain, end) for end in free_range(integrand, tail))
+    ends = low if side == "less" else lower, high if side == "greater" else upper
+    return Answer((median, *ends), failures)
+
+
+def _methods(data: Model, prior: Prior, level: Real, side: str | None) -> Iterable[Method]:
+    if is_unimodal(prior) and not data.has("support"):
+        yield Method(_by_series, partial=True, least_rows=128)
+    yield from quick_rule_methods(_equal_tails_on, prior)
+
+
 def _equal_tails_on(quick: int, data: Model, prior: Prior, level: Real, side: str | None) -> Answer:
     shares = {None: (0.5, 0.5), "greater": (1, 0), "less": (0, 1)}[side]
     below, above = ((1 - level) * share for share in shares)
@@ -161,7 +179,7 @@ def _equal_tails_on(quick: int, data: Model, prior: Prior, level: Real, side: st
 
 @rowwise(
     requirements=lambda data, prior, level, side: [FRACTION.requirement("level", level)],
-    methods=lambda data, prior, level, side: quick_rule_methods(_equal_tails_on, prior),
+    methods=_methods,
     table=Tabulation(
         1e-9,
         reductions=(with_reduced_data,),

@@ -8,10 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from .._engine.arguments import by_label
+from .._engine.methods import Answer, Configured, Method, RowFunction, as_answer
 from .._engine.problems import Tabulation
 from .._engine.rowwise import rowwise
 from .._hypotheses import as_point, as_side
 from .._models.protocol import Model, as_model, with_reduced_data
+from .._numerics.distributions.tails import Tails
 from .._numerics.elementary import at_most
 from .._numerics.types import Real
 from .criterion.brc import criterion_requirements
@@ -65,10 +67,24 @@ def _inputs(data: Model, null: Real, alternative: str | None) -> tuple[Model, Re
     return data, null, as_side("alternative", alternative)
 
 
-def _tails(data: Model, null: Real, side: str | None) -> tuple[Real, ...]:
+def _on_side(tails: Tails, side: str | None) -> tuple[Real, ...]:
     """The log tails that count. Each is smooth, as a table needs, and their minimum is not."""
-    lower, upper = data.log_tails(data.parameter.domain.free(null))
+    lower, upper = tails
     return {"less": (lower,), "greater": (upper,), None: (lower, upper)}[side]
+
+
+def _tails(data: Model, null: Real, side: str | None) -> tuple[Real, ...]:
+    return _on_side(data.log_tails(data.parameter.domain.free(null)), side)
+
+
+def _by_formula(formula: RowFunction, data: Model, null: Real, side: str | None) -> Answer:
+    tails, failures = as_answer(formula(data, data.parameter.domain.free(null)))
+    return Answer(_on_side(tails, side), failures)
+
+
+def _methods(data: Model, null: Real, side: str | None) -> list[Method]:
+    formulas = data.p_value_methods(null)
+    return [Method(Configured(_by_formula, each.function), *each[1:3]) for each in formulas]
 
 
 def _log_p(tails: tuple[Real, ...], *_: object) -> Real:
@@ -79,13 +95,14 @@ def _log_p(tails: tuple[Real, ...], *_: object) -> Real:
 _TABLE = Tabulation(1e-11, floor=100, reductions=(with_reduced_data,))
 
 
-@rowwise(requirements=criterion_requirements, table=_TABLE, finish=_log_p)
+@rowwise(requirements=criterion_requirements, methods=_methods, table=_TABLE, finish=_log_p)
 def _log_p_value(data: Model, null: Real, side: str | None) -> tuple[Real, ...]:
     return _tails(data, null, side)
 
 
 @rowwise(
     requirements=criterion_requirements,
+    methods=_methods,
     table=_TABLE,
     finish=lambda tails, *_: jnp.exp(_log_p(tails)),
 )

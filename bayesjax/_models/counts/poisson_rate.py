@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any, Self
 
-import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
@@ -11,7 +10,7 @@ from ..._domains import POSITIVES
 from ..._engine.checks import POSITIVE, quantity
 from ..._engine.methods import Method
 from ..._numerics.distributions.log_densities import gamma_location, poisson_kernel
-from ..._numerics.distributions.tails import Tails, gamma_tails
+from ..._numerics.distributions.tails import Tails, poisson_tails
 from ..._numerics.elementary import at_least, exp, expm1, log, magnitude
 from ..._numerics.types import Anchor, Real
 from ...priors import Prior
@@ -90,6 +89,4 @@ class PoissonRate(Model):
         return fraction_methods()
 
     def log_tails(self, free: Real, depth: int | None = None) -> Tails:
-        log_mean, some = free + log(self.exposure), self.count > 0
-        no_fewer = gamma_tails(log_mean, jnp.where(some, self.count, 1.0), depth)[0]
-        return gamma_tails(log_mean, self.count + 1, depth)[1], jnp.where(some, no_fewer, 0.0)
+        return poisson_tails(self.count, free + log(self.exposure), depth)

@@ -1,13 +1,27 @@
 """Both tails of a distribution in logs, differentiable in everything and right at any size."""
 
+import math
+
 import jax.numpy as jnp
 from jax.lax import stop_gradient
 
-from ..elementary import arcsinh, at_least, at_most, exp, expm1, log, log1p, sinh_cosh
+from ..elementary import (
+    arcsinh,
+    at_least,
+    at_most,
+    exp,
+    expm1,
+    log,
+    log1p,
+    magnitude,
+    sinh_cosh,
+    softplus,
+)
 from ..quadrature.gauss import legendre_rule, weighted_sum
 from ..quadrature.single_peak import narrow
 from ..quadrature.sinh_rule import NEGLIGIBLE, LogFunction
-from ..types import Anchor, Real
+from ..types import Anchor, Flag, Real
+from .continued_fraction import beta_fraction, gamma_fraction
 from .log_densities import (
     beta_location,
     gamma_location,
@@ -30,8 +44,12 @@ def log_tails(log_density: LogFunction, anchor: Anchor, x: Real) -> Tails:
     left = x < anchor.centre
     step = jnp.where(left, -anchor.scale, anchor.scale)
     outer = at_most(_log_flank(log_density, x, step, 1 + (x - anchor.centre) / step), 0.0)
-    inner = log_complement(outer)
-    return jnp.where(left, outer, inner), jnp.where(left, inner, outer)
+    return _with_complement(left, outer)
+
+
+def _with_complement(is_lower: Flag, log_tail: Real) -> Tails:
+    other = log_complement(log_tail)
+    return jnp.where(is_lower, log_tail, other), jnp.where(is_lower, other, log_tail)
 
 
 def _log_flank(log_density: LogFunction, start: Real, step: Real, smooth: Real) -> Real:
@@ -60,19 +78,55 @@ def _log_flank(log_density: LogFunction, start: Real, step: Real, smooth: Real) 
     return jnp.where(height == -jnp.inf, height, found)
 
 
-def beta_tails(logit: Real, a: Real, b: Real) -> Tails:
-    """The tails of Beta(a, b) at the chance with this logit."""
-    return log_tails(lambda x: logit_beta_log_density(x, a, b), beta_location(a, b), logit)
+def beta_tails(logit: Real, a: Real, b: Real, depth: int | None = None) -> Tails:
+    """The tails of Beta(a, b) at the chance with this logit.
+
+    With a `depth`, they come from that many terms of a continued fraction: quicker, but NaN
+    where those are too few.
+    """
+    if depth is None:
+        return log_tails(lambda x: logit_beta_log_density(x, a, b), beta_location(a, b), logit)
+    lower, ratio = beta_fraction(logit, a, b, depth)
+    return _with_complement(lower, logit_beta_log_density(logit, a, b) + log(ratio))
 
 
-def gamma_tails(log_value: Real, shape: Real) -> Tails:
-    """The tails of Gamma(shape, 1) at the value with this logarithm."""
-    anchor = gamma_location(shape, jnp.ones_like(shape))
-    return log_tails(lambda x: log_gamma_log_density(x, shape), anchor, log_value)
+def gamma_tails(log_value: Real, shape: Real, depth: int | None = None) -> Tails:
+    """The tails of Gamma(shape, 1) at the value with this logarithm. `depth` is as for the beta."""
+    if depth is None:
+        anchor = gamma_location(shape, jnp.ones_like(shape))
+        return log_tails(lambda x: log_gamma_log_density(x, shape), anchor, log_value)
+    lower, ratio = gamma_fraction(log_value, shape, depth)
+    return _with_complement(lower, log_gamma_log_density(log_value, shape) + log(ratio))
 
 
-def binomial_tails(successes: Real, failures: Real, logit: Real) -> Tails:
+def binomial_tails(successes: Real, failures: Real, logit: Real, depth: int | None = None) -> Tails:
     """The chances of no more and of no fewer successes than those seen."""
-    no_more = beta_tails(logit, successes + 1, jnp.where(failures > 0, failures, 1.0))[1]
-    no_fewer = beta_tails(logit, jnp.where(successes > 0, successes, 1.0), failures + 1)[0]
-    return jnp.where(failures > 0, no_more, 0.0), jnp.where(successes > 0, no_fewer, 0.0)
+    # One beta tail serves both, with the chance of the count itself. The rarer outcome is counted.
+    flip = successes > failures
+    few, many = jnp.where(flip, failures, successes), jnp.where(flip, successes, failures)
+    logit, others = jnp.where(flip, -logit, logit), jnp.where(many > 0, many, 1.0)
+    more, no_more = beta_tails(logit, few + 1, others, depth)
+    exactly = logit_beta_log_density(logit, few + 1, others) + softplus(-logit) - log(others)
+    no_more, no_fewer = jnp.where(many > 0, no_more, 0.0), _no_fewer(few, more, exactly)
+    return jnp.where(flip, no_fewer, no_more), jnp.where(flip, no_more, no_fewer)
+
+
+def poisson_tails(count: Real, log_mean: Real, depth: int | None = None) -> Tails:
+    """The chances of no more and of no fewer events than those seen."""
+    more, no_more = gamma_tails(log_mean, count + 1, depth)
+    return no_more, _no_fewer(count, more, log_gamma_log_density(log_mean, count + 1) - log_mean)
+
+
+def _no_fewer(count: Real, more: Real, exactly: Real) -> Real:
+    """From the log chances of more than a count, and of just that."""
+    larger = jnp.where(more > exactly, more, exactly)
+    total = larger + log1p(exp(-magnitude(more - exactly)))
+    return jnp.where(count > 0, at_most(total, 0.0), 0.0)
+
+
+def student_tails(t: Real, df: Real, depth: int) -> Tails:
+    """The tails of Student's t, by the continued fraction."""
+    # The tails are taken from t², which loses their derivatives at 0.
+    squared = jnp.where(magnitude(t) > 1e-7, t * t, jnp.nan)
+    both = beta_tails(log(df / squared), df / 2, jnp.asarray(0.5), depth)[0]
+    return _with_complement(t < 0, both - math.log(2))

@@ -1,0 +1,86 @@
+"""Posterior quantiles from a Chebyshev series of the density, which one pass of nodes gives.
+
+It serves a likelihood that falls away on both sides, under a prior that is smooth across it.
+"""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.lax import stop_gradient
+from jax.scipy.special import ndtri
+from numpy.polynomial import chebyshev
+
+from .._engine.methods import Answer, only_if
+from .._models.protocol import Model
+from .._numerics.elementary import clamp, exp, sinh_cosh, value_and_slope
+from .._numerics.quadrature.gauss import weighted_sum
+from .._numerics.types import Real
+from ..priors._base import Prior
+from .posteriors import Posterior, free_range
+
+# The log likelihood is far smoother than the density, so it is interpolated from fewer nodes.
+_LIKELIHOOD_NODES, _NODES = 28, 80
+# A position u in [−1, 1] lies _STRETCH·sinh(_SPAN·u) of the likelihood's widths from its centre.
+_STRETCH, _SPAN = 4.0, 1.75
+_NEWTON_STEPS = 5
+# For a quantile's position.
+_TOLERANCE = 3e-10
+
+
+@functools.cache
+def _rule(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes, and the matrix that turns values at them into a series."""
+    nodes = chebyshev.chebpts2(size)
+    return nodes, np.linalg.inv(chebyshev.chebvander(nodes, size - 1))
+
+
+def _clenshaw(series: Real, position: Real) -> Real:
+    def step(sums: tuple[Real, Real], coefficient: Real) -> tuple[tuple[Real, Real], None]:
+        return (coefficient + 2 * position * sums[0] - sums[1], sums[0]), None
+
+    zero = jnp.zeros_like(position)
+    (last, before), _ = jax.lax.scan(step, (zero, zero), series, reverse=True)
+    return last - position * before
+
+
+def series_quantiles(data: Model, prior: Prior, chances: list[Real]) -> Answer:
+    """The quantiles at these chances, under a prior with one peak that integrates to 1."""
+    domain, (nodes, to_series) = data.parameter.domain, _rule(_NODES)
+    centre, width = stop_gradient(data.location())
+
+    def free_at(position: Real) -> Real:
+        return centre + _STRETCH * width * sinh_cosh(_SPAN * jnp.asarray(position, float))[0]
+
+    few, few_to_series = _rule(_LIKELIHOOD_NODES)
+    smooth = weighted_sum(data.log_likelihood(free_at(few)), few_to_series.T)
+    log_likelihood = weighted_sum(smooth, chebyshev.chebvander(nodes, _LIKELIHOOD_NODES - 1).T)
+    free = free_at(nodes)
+    log_density = log_likelihood + prior.log_density_on(domain, free)
+    peak = stop_gradient(log_density.max())
+    integrating = chebyshev.chebint(to_series * np.cosh(_SPAN * nodes), lbnd=-1)
+    series = weighted_sum(exp(log_density - peak), integrating.T)
+    total = series.sum()
+    series /= total
+
+    # Outside, the likelihood is below its value at the ends, and the prior's mass is below 1.
+    beyond = exp(jnp.maximum(log_likelihood[0], log_likelihood[-1]) - peak)
+    doubt = beyond / (total * _STRETCH * _SPAN * width) + jnp.abs(series[-4:]).sum()
+
+    def solve(chance: Real) -> tuple[Real, Real]:
+        def newton(_: int, state: tuple[Real, Real]) -> tuple[Real, Real]:
+            # On the scale of normal scores, the distribution function is nearly straight.
+            below, density = value_and_slope(lambda at: _clenshaw(series, at), state[0])
+            score, stretch = value_and_slope(ndtri, clamp(below, 1e-12, 1 - 1e-12))
+            step = (ndtri(chance) - score) / (stretch * jnp.abs(density))
+            return state[0] + clamp(step, -0.2, 0.2), jnp.abs(step) + doubt / jnp.abs(density)
+
+        summit = jnp.asarray(nodes, float)[jnp.argmax(log_density)]
+        return jax.lax.fori_loop(0, _NEWTON_STEPS, newton, (summit, jnp.zeros_like(summit)))
+
+    positions, errors = jax.lax.map(solve, jnp.stack(chances))
+    low, high = free_range(Posterior(data, prior).integrand(), centre)
+    trusted = (errors < _TOLERANCE).all() & (low < free[0]) & (free[-1] < high)
+    trusted &= (jnp.abs(positions) < 1).all() & (jnp.abs(smooth[-2:]).sum() < 10 * _TOLERANCE)
+    return only_if(trusted, domain.value(free_at(positions)))
