@@ -49,6 +49,8 @@ _stores: list[Store] = []
 def use_store(store: Store) -> None:
     """Keep this process's kernels in `store`, which nobody else may be able to write to."""
     _stores[:] = [store]
+    # A kernel that was loaded from JAX's own cache loses code when it is serialised again.
+    jax.config.update("jax_enable_compilation_cache", False)
 
 
 @functools.lru_cache(maxsize=MOST_KERNELS)
