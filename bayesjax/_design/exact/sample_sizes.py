@@ -14,7 +14,7 @@ from ..._inference.results import Result
 from ..._models.protocol import LARGEST_COUNT, Model
 from ..._models.studies import CountStudy
 from ..._numerics.types import Real
-from ..design_priors import is_prior
+from ..design_priors import PriorLike, is_prior
 from ..plans import Truth, as_settings, cells, concrete, has_two_groups, study_type
 from ..rules import Rule, RuleLike, as_rule
 from .power import power as exact_power
@@ -105,7 +105,7 @@ def second_size(model: type[Model], n: Real, allocation: Real) -> Real:
 def _search(
     model: type[Model],
     rule: Rule,
-    truth: Truth,
+    truth: Real | PriorLike,
     target: float,
     share: float,
     settings: dict[str, ArrayLike],

@@ -10,7 +10,7 @@ from jax.typing import ArrayLike
 
 from ..._engine.arguments import aligned, as_real, index_of
 from ..._engine.checks import FINITE, Bounds, Requirement, broadcast_shape, enforce
-from ..._engine.precision import is_traced, to_host
+from ..._engine.precision import apply, is_traced
 from ..._numerics.types import Real
 from .durations import UNITS, check_unit, in_seconds
 
@@ -111,8 +111,8 @@ def checked(name: str, values: Real, bounds: Bounds, whole: bool = False) -> Rea
         valid = bounds.contains(values) & ((values % 1 == 0) if whole else True)
         return jnp.where(valid, values, jnp.nan)
     if whole:
-        host = to_host(values)
-        enforce([Requirement(name, host, host == np.floor(host), "be a whole number")])
+        holds = apply(lambda xp, x: x == xp.floor(x), values)
+        enforce([Requirement(name, values, holds, "be a whole number")])
     return values
 
 
