@@ -1,4 +1,4 @@
-"""The list of verbs. Each lives in the module of its name, which defines `command`."""
+"""The list of verbs. Each lives in the module of its name in `commands`."""
 
 import importlib
 from typing import Annotated, Any
@@ -7,7 +7,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from .. import __version__
-from .printing import warn
+from .reports.printing import warn
 
 VERBS = {
     "test": "Test a hypothesis on a file of observations or on summaries.",
@@ -31,7 +31,8 @@ class _Verbs(TyperGroup):
         name, placeholder, args = super().resolve_command(ctx, args)
         if name is None or placeholder is None:
             return name, placeholder, args
-        command = importlib.import_module(f".{name.replace('-', '_')}", __package__).command
+        module = f".commands.{name.replace('-', '_')}"
+        command = importlib.import_module(module, __package__).command
         command.name, command.help = name, command.help or placeholder.help
         return name, command, args
 

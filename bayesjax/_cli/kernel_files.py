@@ -14,7 +14,7 @@ import jax
 import jaxlib
 import numpy as np
 
-from .output import whole_file
+from .reports.output import whole_file
 
 _LARGEST_BYTES = 256 * 2**20
 _DIGEST_BYTES = 32

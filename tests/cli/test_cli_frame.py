@@ -11,7 +11,9 @@ import numpy as np
 import pytest
 
 import bayesjax as bj
-from bayesjax._cli import cache, kernel_files, output, parsing, printing
+from bayesjax._cli import cache, kernel_files
+from bayesjax._cli.arguments import parsing
+from bayesjax._cli.reports import output, printing
 
 
 def python(code, **environment):

@@ -5,16 +5,15 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from .._engine.checks import POSITIVE, all_hold
-from .._inference.bayes_factors.odds import BayesFactor, show_ratio
-from .._inference.sensitivities import bayes_factor_sensitivity, sensitivity
-from .._inference.ties import exceeds
-from .._models.protocol import Model
-from ..plot._grids import around, nulls_around, value_in_use, varied, width_name
-from .censoring import require_design
-from .commands import for_each_model
-from .inputs import data_options, obtain
-from .options import (
+from ..._engine.checks import POSITIVE, all_hold
+from ..._inference.bayes_factors.odds import BayesFactor, show_ratio
+from ..._inference.sensitivities import bayes_factor_sensitivity, sensitivity
+from ..._inference.ties import exceeds
+from ..._models.protocol import Model
+from ...plot._grids import around, nulls_around, value_in_use, varied, width_name
+from ..arguments.censoring import require_design
+from ..arguments.inputs import data_options, obtain
+from ..arguments.options import (
     Alternative,
     Json,
     Null,
@@ -24,12 +23,13 @@ from .options import (
     Threshold,
     of_hypotheses,
 )
-from .ordering import require_order
-from .output import refuse_overwriting, write_csv
-from .parsing import parse_numbers
-from .pictures import criterion_panel, draw, prior_panel
-from .printing import print_fields, print_json, print_table, say
-from .question import Question
+from ..arguments.ordering import require_order
+from ..arguments.parsing import parse_numbers
+from ..arguments.question import Question
+from ..arguments.subcommands import for_each_model
+from ..reports.output import refuse_overwriting, write_csv
+from ..reports.plots import criterion_panel, draw, prior_panel
+from ..reports.printing import print_fields, print_json, print_table, say
 
 _ROWS = 9
 

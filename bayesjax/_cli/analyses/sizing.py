@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from .._design.exact.power import calibrate, power
-from .._design.exact.sample_sizes import least_size, sample_size, second_size
-from .._design.plans import has_two_groups
-from .._design.rules import BayesFactorRule, PValueRule, Rule
-from .._engine.checks import FRACTION, POSITIVE
-from .._models.protocol import Model
-from .._models.studies import CountStudy
-from ..plot._grids import ends_of
+from ..._design.exact.power import calibrate, power
+from ..._design.exact.sample_sizes import least_size, sample_size, second_size
+from ..._design.plans import has_two_groups
+from ..._design.rules import BayesFactorRule, PValueRule, Rule
+from ..._engine.checks import FRACTION, POSITIVE
+from ..._models.protocol import Model
+from ..._models.studies import CountStudy
+from ...plot._grids import ends_of
 
 
 @dataclasses.dataclass(frozen=True)

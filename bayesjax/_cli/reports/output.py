@@ -46,7 +46,7 @@ def check_plot_file(path: Path | None) -> Path | None:
     if path is not None:
         if path.suffix.lower() not in PLOT_FORMATS:
             raise ValueError(f"--plot must end in {', '.join(PLOT_FORMATS)}, but is {path}")
-        from ..plot._axes import require_matplotlib
+        from ...plot._axes import require_matplotlib
 
         require_matplotlib()
     return check_writable(path)

@@ -2,12 +2,11 @@
 
 from typing import Annotated, Any
 
-from .._models.protocol import Model
-from .commands import for_each_model, kebab
-from .conclusions import conclude, remarks
-from .findings import Findings, analyse
-from .inputs import data_options, obtain
-from .options import (
+from ..._models.protocol import Model
+from ..analyses.results import Findings, analyse
+from ..analyses.verbs import Settings
+from ..arguments.inputs import data_options, obtain
+from ..arguments.options import (
     Alternative,
     Json,
     Null,
@@ -17,13 +16,14 @@ from .options import (
     Threshold,
     of_hypotheses,
 )
-from .ordering import require_order
-from .output import refuse_overwriting, write_csv
-from .pictures import draw, panels_of_test
-from .printing import print_json
-from .question import Question
-from .reports import as_columns, print_levels, print_report
-from .verbs import Settings
+from ..arguments.ordering import require_order
+from ..arguments.question import Question
+from ..arguments.subcommands import for_each_model, kebab
+from ..reports.conclusions import conclude, remarks
+from ..reports.output import refuse_overwriting, write_csv
+from ..reports.plots import draw, panels_of_test
+from ..reports.printing import print_json
+from ..reports.test import as_columns, print_levels, print_report
 
 _Method = Annotated[str, of_hypotheses("NAME", "The Bayes factor: prior, fractional or schwarz.")]
 _PriorOdds = Annotated[

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import priors
-from .._hypotheses import SIDES, Interval
-from .._models.protocol import Model
-from .commands import kebab
+from ... import priors
+from ..._hypotheses import SIDES, Interval
+from ..._models.protocol import Model
+from .subcommands import kebab
 
 MOST_DISCRETE_VALUES = 100_000
 

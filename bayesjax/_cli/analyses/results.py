@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from .._analysis.checks.base import ModelCheck
-from .._analysis.checks.declared import run_checks
-from .._inference.results import Result
-from .._models.protocol import Model
-from .._tables.row_errors import Partial
-from .assumptions import DESIGNS, has_field
-from .censoring import require_design
-from .inputs import Input
-from .question import Question
+from ..._analysis.checks.base import ModelCheck
+from ..._analysis.checks.declared import run_checks
+from ..._inference.results import Result
+from ..._models.protocol import Model
+from ..._tables.row_errors import Partial
+from ..arguments.assumptions import DESIGNS, has_field
+from ..arguments.censoring import require_design
+from ..arguments.inputs import Input
+from ..arguments.question import Question
 from .verbs import VERBS, PValue, Settings, run_verb
 
 #: What is known of one data set: plain numbers and text, under the names that --json prints.

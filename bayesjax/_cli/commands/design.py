@@ -3,16 +3,15 @@
 import inspect
 from typing import Annotated, Any
 
-from .._analysis.lifetimes.generators import has_lifetimes, mean_lives
-from .._analysis.lifetimes.units import Units
-from .._design.design_priors import is_prior
-from .._design.plans import has_two_groups
-from .._engine.checks import FRACTION, POSITIVE
-from .._models.protocol import Model
-from .commands import for_each_model, option, stated
-from .design_report import draw, print_report
-from .options import Alternative, Json, Null, Plot, PriorText, of_hypotheses, of_study
-from .planning import (
+from ..._analysis.lifetimes.generators import has_lifetimes, mean_lives
+from ..._analysis.lifetimes.units import Units
+from ..._design.design_priors import is_prior
+from ..._design.plans import has_two_groups
+from ..._engine.checks import FRACTION, POSITIVE
+from ..._models.protocol import Model
+from ..analyses.sizing import Design
+from ..arguments.options import Alternative, Json, Null, Plot, PriorText, of_hypotheses, of_study
+from ..arguments.planning import (
     Allocation,
     Judging,
     RuleName,
@@ -22,8 +21,9 @@ from .planning import (
     setting_options,
     truth_as_json,
 )
-from .printing import print_json
-from .sizing import Design
+from ..arguments.subcommands import for_each_model, option, stated
+from ..reports.design import draw, print_report
+from ..reports.printing import print_json
 
 _USUAL_POWER = 0.8
 

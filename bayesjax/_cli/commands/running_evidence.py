@@ -7,19 +7,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from .. import plot as pictures
-from .._design.rules import Rule
-from .._design.sequential.boundaries import boundaries
-from .._design.sequential.running_evidence import RunningEvidence, follow
-from .._engine.precision import apply
-from .._models.protocol import Model
-from . import assumptions
-from .commands import kebab, stated
-from .inputs import Input
-from .ordering import require_order
-from .output import plot_file
-from .printing import print_fields, print_json, print_table, say
-from .question import Question
+from ... import plot as pictures
+from ..._design.rules import Rule
+from ..._design.sequential.boundaries import boundaries
+from ..._design.sequential.running_evidence import RunningEvidence, follow
+from ..._engine.precision import apply
+from ..._models.protocol import Model
+from ..arguments import assumptions
+from ..arguments.inputs import Input
+from ..arguments.ordering import require_order
+from ..arguments.question import Question
+from ..arguments.subcommands import kebab, stated
+from ..reports.output import plot_file
+from ..reports.printing import print_fields, print_json, print_table, say
 
 _TABLE_ROWS = 12
 

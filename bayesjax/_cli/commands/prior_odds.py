@@ -2,17 +2,17 @@
 
 from typing import Annotated
 
-from .._inference.bayes_factors.bayes_factor import prior_odds
-from .commands import as_command
-from .options import Alternative, Json, of_hypotheses
-from .parsing import (
+from ..._inference.bayes_factors.bayes_factor import prior_odds
+from ..arguments.options import Alternative, Json, of_hypotheses
+from ..arguments.parsing import (
     parse_alternative,
     parse_hypothesis,
     parse_prior,
     show_alternative,
     show_hypothesis,
 )
-from .printing import print_fields, print_json
+from ..arguments.subcommands import as_command
+from ..reports.printing import print_fields, print_json
 
 # With no model, these two have no default.
 _Prior = Annotated[str, of_hypotheses("PRIOR", "Such as 'normal(0, 1)'.", "--prior")]

@@ -5,18 +5,26 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from .._analysis.lifetimes.generators import LAWS, Lifetimes, has_lifetimes
-from .._design.design_priors import is_prior
-from .._design.exact.power import power
-from .._design.plans import has_two_groups
-from .._design.simulation.simulate import simulate
-from .._models.protocol import Model
-from . import assumptions
-from .commands import for_each_model, option, stated
-from .options import STUDY, Alternative, Json, Null, Output, PriorText, of_hypotheses, of_study
-from .output import write_csv
-from .parsing import parse_numbers
-from .planning import (
+from ..._analysis.lifetimes.generators import LAWS, Lifetimes, has_lifetimes
+from ..._design.design_priors import is_prior
+from ..._design.exact.power import power
+from ..._design.plans import has_two_groups
+from ..._design.simulation.simulate import simulate
+from ..._models.protocol import Model
+from ..analyses.runs import Device, Draws, Dtype, Scheduler, Seed, carry_out, finish
+from ..arguments import assumptions
+from ..arguments.options import (
+    STUDY,
+    Alternative,
+    Json,
+    Null,
+    Output,
+    PriorText,
+    of_hypotheses,
+    of_study,
+)
+from ..arguments.parsing import parse_numbers
+from ..arguments.planning import (
     RULES,
     Judging,
     can_be_planned,
@@ -24,9 +32,10 @@ from .planning import (
     parse_truth,
     setting_options,
 )
-from .printing import print_json
-from .runs import Device, Draws, Dtype, Scheduler, Seed, carry_out, finish
-from .simulate_report import Rates, as_columns, as_json, print_report
+from ..arguments.subcommands import for_each_model, option, stated
+from ..reports.output import write_csv
+from ..reports.printing import print_json
+from ..reports.simulate import Rates, as_columns, as_json, print_report
 
 _THRESHOLDS = dict.fromkeys(RULES, (3, 10, 30, 100)) | {
     "brc": (1, 2, 2.42, 3, 4, 5, 6, 7, 9),  # those of Kang, Kim and Lee's tables

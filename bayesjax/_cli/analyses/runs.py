@@ -12,9 +12,9 @@ from typing import Annotated, Any
 
 import typer
 
-from .._design.simulation.scheduler import ExecutorLost, Interrupted
-from .options import of_simulation
-from .printing import warn
+from ..._design.simulation.scheduler import ExecutorLost, Interrupted
+from ..arguments.options import of_simulation
+from ..reports.printing import warn
 
 INTERRUPTED = 130
 PARTIAL = "The run was interrupted. These figures are from the draws that had finished."

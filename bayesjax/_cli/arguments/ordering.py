@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._models.protocol import Model
-from .._tables.choices import listed
-from ..plot._grids import ends_of, is_positive
+from ..._models.protocol import Model
+from ..._tables.choices import listed
+from ...plot._grids import ends_of, is_positive
 from .inputs import Input
 from .question import Question
 

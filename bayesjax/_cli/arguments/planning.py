@@ -6,16 +6,16 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
-from .._design.design_priors import is_prior
-from .._design.rules import BayesFactorRule, BRCRule, PValueRule, Rule
-from .._hypotheses import Interval
-from .._models.protocol import Model
+from ..._design.design_priors import is_prior
+from ..._design.rules import BayesFactorRule, BRCRule, PValueRule, Rule
+from ..._hypotheses import Interval
+from ..._models.protocol import Model
+from ..reports.printing import Fields
 from .assumptions import nuisance_options
-from .commands import field_options, kebab
 from .options import STUDY, of_hypotheses, of_study
 from .parsing import parse_number, parse_numbers, parse_prior, show_hypothesis
-from .printing import Fields
 from .question import Question
+from .subcommands import field_options, kebab
 
 #: Each rule's usual threshold.
 RULES = {"brc": 5, "bf10": 10, "bf01": 10, "fractional": 10, "schwarz": 10, "p": 0.05}

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .. import plot, priors
-from ..plot._grids import width_name
-from .inputs import Input
+from ... import plot, priors
+from ...plot._grids import width_name
+from ..arguments.inputs import Input
+from ..arguments.question import Question
 from .output import plot_file
-from .question import Question
 
 if TYPE_CHECKING:
-    from .._tables.reading import Reading
+    from ..._tables.reading import Reading
 
 Panel = Callable[..., Any]
 

@@ -3,16 +3,16 @@
 import dataclasses
 from typing import Any, Self
 
-from .._domains import EFFECTS
-from .._engine.checks import enforce
-from .._hypotheses import Hypotheses, Interval
-from .._inference.bayes_factors.bayes_factor import bayes_factor, plan_bayes_factor, prior_in_use
-from .._models.protocol import Model
-from .._tables.choices import listed
+from ..._domains import EFFECTS
+from ..._engine.checks import enforce
+from ..._hypotheses import Hypotheses, Interval
+from ..._inference.bayes_factors.bayes_factor import bayes_factor, plan_bayes_factor, prior_in_use
+from ..._models.protocol import Model
+from ..._tables.choices import listed
+from ..reports.printing import Fields
 from . import assumptions
 from .inputs import Input
 from .parsing import parse_alternative, parse_null, parse_prior, show_alternative, show_hypothesis
-from .printing import Fields
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from .._engine.batches import map_rows
-from .._engine.checks import FRACTION, POSITIVE
-from .._inference.criterion.brc import brc
-from .._inference.estimates import compatible, estimate
-from .._inference.p_values import p_value
-from .._inference.results import Result
-from .._models.protocol import Model
-from .._numerics.types import Real
-from .._tables.forms import reason_in_words
-from .._tables.row_errors import Partial, without_failed_rows
-from ..priors._base import PriorError
-from .inputs import Input
-from .question import Question
+from ..._engine.batches import map_rows
+from ..._engine.checks import FRACTION, POSITIVE
+from ..._inference.criterion.brc import brc
+from ..._inference.estimates import compatible, estimate
+from ..._inference.p_values import p_value
+from ..._inference.results import Result
+from ..._models.protocol import Model
+from ..._numerics.types import Real
+from ..._tables.forms import reason_in_words
+from ..._tables.row_errors import Partial, without_failed_rows
+from ...priors._base import PriorError
+from ..arguments.inputs import Input
+from ..arguments.question import Question
 
 VERBS = ("brc", "bayes_factor", "estimate", "compatible", "p_value")
 _SIDES = {None: None, "lower": "greater", "upper": "less"}

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 import typer
 
-from .._models.protocol import Model
-from .._models.raw.columns import Summary
-from .._tables.choices import Choices, as_list, flag
-from .._tables.forms import PARTICULAR_OPTIONS, Form
+from ..._models.protocol import Model
+from ..._models.raw.columns import Summary
+from ..._tables.choices import Choices, as_list, flag
+from ..._tables.forms import PARTICULAR_OPTIONS, Form
 from . import assumptions
-from .commands import field_options, option, refuse_strays, stated
 from .parsing import parse_number
+from .subcommands import field_options, option, refuse_strays, stated
 
 if TYPE_CHECKING:
-    from .._tables.reading import Reading
+    from ..._tables.reading import Reading
 
 #: Each statistic, with a row for each level and a column for each group.
 Summaries = dict[str, np.ndarray]
@@ -169,8 +169,8 @@ def obtain(model: type[Model], options: dict[str, Any]) -> Input:
 
 def _from_files(model: type[Model], files: list[Path], options: dict[str, Any]) -> Input:
     # Summaries and planned studies need not wait for Arrow to load.
-    from .._tables.cells.text import is_number
-    from .._tables.reading import read_sources
+    from ..._tables.cells.text import is_number
+    from ..._tables.reading import read_sources
 
     form = Form.of(model)
     allowed = *_READING, *form.own_columns, *form.settings

@@ -2,8 +2,8 @@
 
 import dataclasses
 
-from .._inference.criterion.brc import Criterion, brc
-from .._models.protocol import Model
+from ..._inference.criterion.brc import Criterion, brc
+from ..._models.protocol import Model
 from .inputs import Input
 from .question import Question
 

@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from .. import plot
-from .._analysis.lifetimes.generators import has_lifetimes
-from .._analysis.lifetimes.units import ASSURANCE
-from .._design.design_priors import is_prior
-from .._design.exact.sample_sizes import STEADY_RUN
-from .._design.plans import has_two_groups
-from .._models.protocol import Model
-from .._models.studies import CountStudy
-from ..plot._grids import spanning
+from ... import plot
+from ..._analysis.lifetimes.generators import has_lifetimes
+from ..._analysis.lifetimes.units import ASSURANCE
+from ..._design.design_priors import is_prior
+from ..._design.exact.sample_sizes import STEADY_RUN
+from ..._design.plans import has_two_groups
+from ..._models.protocol import Model
+from ..._models.studies import CountStudy
+from ...plot._grids import spanning
+from ..analyses.sizing import Design
+from ..arguments.planning import Judging, numeric_settings, show_truth
 from .output import plot_file
-from .planning import Judging, numeric_settings, show_truth
 from .printing import print_fields, print_table, say
-from .sizing import Design
 
 _SIDES = {"alternative": "for the alternative", "null": "for the null", "neither": "neither"}
 _UNITS = {

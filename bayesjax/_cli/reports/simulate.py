@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .._design.design_priors import is_prior
-from .._design.simulation.rates import Simulation
-from .planning import Judging, show_truth, truth_as_json
+from ..._design.design_priors import is_prior
+from ..._design.simulation.rates import Simulation
+from ..analyses.runs import PARTIAL
+from ..arguments.planning import Judging, show_truth, truth_as_json
 from .printing import Fields, print_fields, print_table, say
-from .runs import PARTIAL
 
 
 @dataclasses.dataclass(frozen=True)

@@ -4,13 +4,13 @@ from typing import Any
 
 import jax
 
-from .._inference.bayes_factors.odds import show_ratio
+from ..._inference.bayes_factors.odds import show_ratio
+from ..analyses.results import Findings, checks_in
+from ..analyses.verbs import VERBS
+from ..arguments.inputs import Input
+from ..arguments.question import Question
 from .conclusions import conclude, remarks
-from .findings import Findings, checks_in
-from .inputs import Input
 from .printing import Fields, print_fields, print_table, say, show
-from .question import Question
-from .verbs import VERBS
 
 _HEADINGS = dict(
     zip(VERBS, ("Criterion", "Bayes factor", "Estimate", "Compatible", "p-value"), strict=True)

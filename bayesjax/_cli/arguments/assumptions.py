@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._models.protocol import Model
-from .commands import option
+from ..._models.protocol import Model
 from .parsing import parse_prior
+from .subcommands import option
 
 #: The options' names as keywords.
 OPTIONS = ("fixed_time", "fixed_failures", "nuisance_prior")

@@ -5,18 +5,17 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from .. import plot as pictures
-from .._design.sequential.boundaries import MOST_LOOKS
-from .._design.sequential.sequential import Sequential, sequential
-from .._models.protocol import Model
-from .._tables.choices import Choices
-from . import assumptions
-from .commands import for_each_model, refuse_strays, stated
-from .inputs import data_options, obtain
-from .options import Alternative, Json, Null, Plot, PriorText, of_hypotheses, of_study
-from .output import plot_file, refuse_overwriting
-from .parsing import parse_number, parse_numbers
-from .planning import (
+from ... import plot as pictures
+from ..._design.sequential.boundaries import MOST_LOOKS
+from ..._design.sequential.sequential import Sequential, sequential
+from ..._models.protocol import Model
+from ..._tables.choices import Choices
+from ..analyses.runs import PARTIAL, Device, Draws, Dtype, Scheduler, Seed, carry_out, finish
+from ..arguments import assumptions
+from ..arguments.inputs import data_options, obtain
+from ..arguments.options import Alternative, Json, Null, Plot, PriorText, of_hypotheses, of_study
+from ..arguments.parsing import parse_number, parse_numbers
+from ..arguments.planning import (
     RULES,
     Allocation,
     Judging,
@@ -27,9 +26,10 @@ from .planning import (
     show_truth,
     truth_as_json,
 )
-from .printing import print_fields, print_json, print_table, say
+from ..arguments.subcommands import for_each_model, refuse_strays, stated
+from ..reports.output import plot_file, refuse_overwriting
+from ..reports.printing import print_fields, print_json, print_table, say
 from .running_evidence import Stopping, follow_file, some_rows
-from .runs import PARTIAL, Device, Draws, Dtype, Scheduler, Seed, carry_out, finish
 
 _READING = {"files", *Choices.names(), *assumptions.OPTIONS}
 

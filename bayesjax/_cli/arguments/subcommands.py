@@ -12,8 +12,8 @@ from typer.core import TyperGroup
 
 import bayesjax
 
-from .._models.protocol import Model
-from .._tables.choices import flag
+from ..._models.protocol import Model
+from ..._tables.choices import flag
 
 ModelOptions = Callable[[type[Model]], Iterable[inspect.Parameter]]
 

@@ -2,11 +2,11 @@
 
 import math
 
-from .._analysis.checks.base import ModelCheck
-from .._inference.bayes_factors.odds import show_ratio
-from .._tables.choices import quoted
-from .findings import Findings, checks_in
-from .question import Question
+from ..._analysis.checks.base import ModelCheck
+from ..._inference.bayes_factors.odds import show_ratio
+from ..._tables.choices import quoted
+from ..analyses.results import Findings, checks_in
+from ..arguments.question import Question
 
 _SUBSTANTIAL = math.log(3)
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from .output import check_plot_file, check_writable
+from ..reports.output import check_plot_file, check_writable
 
 
 def _panel(title: str) -> Any:

@@ -1,0 +1,1 @@
+"""The calls to the library that the commands make, and their results."""

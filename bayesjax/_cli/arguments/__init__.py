@@ -1,0 +1,1 @@
+"""Options, and the data, hypotheses and rules that their text stands for."""
