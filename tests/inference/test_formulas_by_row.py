@@ -12,7 +12,12 @@ from bayesjax._inference.estimates import _by_series
 from bayesjax._models.counts.edgeworth import log_bf10_against_zero
 from bayesjax._models.counts.two_by_two import Cells
 from bayesjax._models.lifetimes.equal_counts_polynomial import BY_POLYNOMIAL
-from bayesjax._numerics.distributions.tails import beta_tails, gamma_tails
+from bayesjax._numerics.distributions.tails import (
+    beta_tails,
+    binomial_tails,
+    gamma_tails,
+    poisson_tails,
+)
 
 ROWS = 4096
 
@@ -256,6 +261,32 @@ def test_estimates_under_a_conjugate_prior_and_their_derivatives():
         return jax.jvp(upper, (2.0,), (1.0,), has_aux=True)[1:]
 
     slopes, accepted = by_formula(slope, s, f, level)
-    assert accepted.mean() > 0.2
+    assert accepted.sum() > 30
     differences = (exact(2.003) - exact(1.997)) / 0.006
     np.testing.assert_allclose(slopes[accepted], differences[accepted], rtol=1e-5, atol=1e-11)
+
+
+def test_count_tails_at_the_edges():
+    cases = [(0, 0), (0, 7), (7, 0), (1, 1), (3, 900), (900, 3), (40, 40)]
+    s, f, logit = np.array([(*x, at) for x in cases for at in (-300, -9, 0, 0.4, 9, 300)], float).T
+
+    def exact(s, f, logit):
+        p, q, mean = (
+            1 / (1 + mpmath.exp(-logit)),
+            1 / (1 + mpmath.exp(logit)),
+            mpmath.exp(logit / 30),
+        )
+        n, s = int(s + f), int(s)
+        terms = [mpmath.binomial(n, k) * p**k * q ** (n - k) for k in range(n + 1)]
+        no_more = mpmath.gammainc(s + 1, mean, regularized=True)
+        no_fewer = mpmath.gammainc(s, 0, mean, regularized=True) if s else 1
+        return [
+            float(mpmath.log(x)) for x in (sum(terms[: s + 1]), sum(terms[s:]), no_more, no_fewer)
+        ]
+
+    with jax.enable_x64():
+        both = jax.jit(
+            jax.vmap(lambda s, f, x: (*binomial_tails(s, f, x), *poisson_tails(s, x / 30)))
+        )
+        found = np.transpose(both(*map(jnp.asarray, (s, f, logit))))
+    np.testing.assert_allclose(found, [*map(exact, s, f, logit)], rtol=1e-11, atol=1e-9)
