@@ -20,7 +20,7 @@ bench-device: $(VENV)/.installed-bench
 	$(BIN)/python -m benchmarks.device
 
 bench: $(VENV)/.installed-bench
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m pytest -q benchmarks
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(BENCH)
 
 sweep: $(VENV)/.installed-test
 	$(BIN)/python -m tests.sweep

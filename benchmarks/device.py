@@ -18,7 +18,7 @@ import jax
 import numpy as np
 
 import bayesjax as bj
-from benchmarks.engine_peers import laguerre, quad_d
+from benchmarks.peers.exponential_ratio import laguerre, quad_d
 
 # No case begins after this, so that the command ends within ten minutes.
 BUDGET_SECONDS = 480

@@ -1,0 +1,1 @@
+"""Timings of bayesjax beside its peers. `python -m benchmarks --help` says how to run them."""
