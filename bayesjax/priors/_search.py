@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .._numerics.elementary import clamp, sinh_cosh
+from .._numerics.elementary import clamp, log, sinh_cosh
 from .._numerics.quadrature.sinh_rule import LogFunction
 from .._numerics.types import Real
 
@@ -38,10 +38,19 @@ class Grid(NamedTuple):
     def at(self, share: Real) -> Real:
         return sinh_cosh(4 * sinh_cosh(self.first + (self.last - self.first) * share)[0])[0]
 
+    def fine(self) -> Real:
+        """The fine grid, in chunks that have two more points on each side."""
+        offsets = jnp.asarray(np.arange(-2, _CHUNK + 2), float)
+        return jax.lax.map(lambda start: self.at((start + offsets) / (_CHUNKS * _CHUNK)), _starts())
+
     def spacing(self, free: Real) -> Real:
         """The distance between the fine grid's points."""
         stretch = jnp.hypot(1, free) * jnp.hypot(4, jnp.arcsinh(free))
         return stretch * (self.last - self.first) / (_CHUNKS * _CHUNK)
+
+
+def _starts() -> Real:
+    return jnp.asarray(np.arange(_CHUNKS) * _CHUNK, float)
 
 
 def _bend(before: Real, here: Real, after: Real) -> Real:
@@ -53,19 +62,29 @@ def _log_bend(before: Real, here: Real, after: Real) -> Real:
     """The log of minus the second difference, or −inf if that is lost in rounding."""
     bend = _bend(before, here, after)
     visible = bend > 500 * jnp.finfo(here.dtype).eps * (1 + jnp.abs(here))
-    return jnp.where(visible, here + jnp.log(bend), -jnp.inf)
+    return jnp.where(visible, here + log(bend), -jnp.inf)
 
 
-def sharpest_bends(log_f: LogFunction, grid: Grid) -> Real:
+def sharpest_bends(log_f: LogFunction, grid: Grid, fine: Real) -> Real:
     """The points of the fine grid at which the density bends most, each moved onto its feature."""
     size = _CHUNKS * _CHUNK
 
-    def scan(start: Real) -> tuple[Real, Real]:
+    def scan(chunk: tuple[Real, Real]) -> tuple[Real, Real]:
+        start, points = chunk
         index = start + jnp.asarray(np.arange(-2, _CHUNK + 2), float)
-        heights = log_f(grid.at(index / size))
-        around = heights[:-2], heights[1:-1], heights[2:]
-        score, sharp = _log_bend(*around), _bend(*around)[1:-1] > 1e-7
-        is_peak = ((around[1] > around[0]) & (around[1] >= around[2]))[1:-1]
+        heights = log_f(points)
+        # Most chunks have nothing to score.
+        nothing = jnp.full(_CHUNK // _BLOCK, -jnp.inf), index[2:-2:_BLOCK]
+        some = jnp.logical_or(*peak_or_sharp(heights)).any()
+        return jax.lax.cond(some, score_blocks, lambda *_: nothing, heights, index)
+
+    def peak_or_sharp(heights: Real) -> tuple[Real, Real]:
+        before, here, after = heights[1:-3], heights[2:-2], heights[3:-1]
+        return (here > before) & (here >= after), _bend(before, here, after) > 1e-7
+
+    def score_blocks(heights: Real, index: Real) -> tuple[Real, Real]:
+        score = _log_bend(heights[:-2], heights[1:-1], heights[2:])
+        is_peak, sharp = peak_or_sharp(heights)
         is_bend = sharp & (score[1:-1] > score[:-2]) & (score[1:-1] >= score[2:])
         # Quadrature has nodes at the ends already.
         inside = (index[2:-2] > 2) & (index[2:-2] < size - 2)
@@ -80,7 +99,7 @@ def sharpest_bends(log_f: LogFunction, grid: Grid) -> Real:
         offset = jnp.where(score.max(axis=1) > -jnp.inf, jnp.argmax(score, axis=1) - 8, 0)
         return centre + step * offset, step
 
-    scores, index = jax.lax.map(scan, jnp.asarray(np.arange(0, size, _CHUNK), float))
+    scores, index = jax.lax.map(scan, (_starts(), fine))
     best, chosen = jax.lax.top_k(_ranks(scores.ravel()), MOST_LANDMARKS + 1)
     points = grid.at(index.ravel()[chosen] / size)
     points = jax.lax.fori_loop(0, 12, zoom, (points, grid.spacing(points)))[0]

@@ -148,8 +148,8 @@ def domain_of(low: Real, high: Real) -> Domain:
     return smallest_domain(least, math.inf if is_traced(high) else np.max(to_host(high)))
 
 
-def _survey(prior: Unverified) -> Survey:
-    """Search one prior."""
+def _survey(prior: Unverified, fine: Real | None) -> Survey:
+    """Search one prior, on this fine grid if it is known already."""
     domain, ends = prior.domain, prior.free_ends()
     grid = _search.Grid.between(*ends)
 
@@ -161,7 +161,8 @@ def _survey(prior: Unverified) -> Survey:
     breaks = jnp.where(is_break, zeros.points, jnp.inf)
     # Just beside a zero, since the density may have a pole on it.
     beside = zeros.points + 1e-15 * jnp.abs(zeros.points)
-    candidates = jnp.append(_search.sharpest_bends(prior.height, grid), beside)
+    bends = _search.sharpest_bends(prior.height, grid, grid.fine() if fine is None else fine)
+    candidates = jnp.append(bends, beside)
     landmarks, crowded = _search.choose_landmarks(prior.height, grid, candidates)
 
     centres = _search.highest(prior.height, grid, landmarks)
@@ -191,7 +192,10 @@ def _compiled_search(structure: object) -> Callable[[Unverified], Survey]:
         shape = batch_shape(prior)
         flat = map_rows(lambda leaf, _: jnp.broadcast_to(leaf, shape).ravel(), prior)
         rows = jnp.arange(math.prod(shape))
-        return jax.lax.map(lambda row: _survey(map_rows(lambda leaf, _: leaf[row], flat)), rows)
+        # Laying the grid out costs more than most densities do, so priors on one support share it.
+        shared = not (jnp.ndim(prior.low) or jnp.ndim(prior.high))
+        fine = _search.Grid.between(*prior.free_ends()).fine() if shared else None
+        return jax.lax.map(lambda at: _survey(map_rows(lambda x, _: x[at], flat), fine), rows)
 
     return jax.jit(search)
 
