@@ -8,6 +8,7 @@ import functools
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import Array
 from jax.lax import stop_gradient
 from jax.scipy.special import ndtri
 from numpy.polynomial import chebyshev
@@ -37,7 +38,7 @@ def _rule(size: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _clenshaw(series: Real, position: Real) -> Real:
-    def step(sums: tuple[Real, Real], coefficient: Real) -> tuple[tuple[Real, Real], None]:
+    def step(sums: tuple[Array, Array], coefficient: Array) -> tuple[tuple[Array, Array], None]:
         return (coefficient + 2 * position * sums[0] - sums[1], sums[0]), None
 
     zero = jnp.zeros_like(position)
@@ -50,18 +51,19 @@ def series_quantiles(data: Model, prior: Prior, chances: list[Real]) -> Answer:
     domain, (nodes, to_series) = data.parameter.domain, _rule(_NODES)
     centre, width = stop_gradient(data.location())
 
-    def free_at(position: Real) -> Real:
-        return centre + _STRETCH * width * sinh_cosh(_SPAN * jnp.asarray(position, float))[0]
+    def free_at(position: Real) -> Array:
+        sinh, _ = sinh_cosh(_SPAN * jnp.asarray(position, float))
+        return jnp.asarray(centre + _STRETCH * width * sinh)
 
     few, few_to_series = _rule(_LIKELIHOOD_NODES)
     smooth = weighted_sum(data.log_likelihood(free_at(few)), few_to_series.T)
     log_likelihood = weighted_sum(smooth, chebyshev.chebvander(nodes, _LIKELIHOOD_NODES - 1).T)
     free = free_at(nodes)
     log_density = log_likelihood + prior.log_density_on(domain, free)
-    peak = stop_gradient(log_density.max())
+    peak = stop_gradient(jnp.max(log_density))
     integrating = chebyshev.chebint(to_series * np.cosh(_SPAN * nodes), lbnd=-1)
     series = weighted_sum(exp(log_density - peak), integrating.T)
-    total = series.sum()
+    total = jnp.sum(series)
     series /= total
 
     # Outside, the likelihood is below its value at the ends, and the prior's mass is below 1.

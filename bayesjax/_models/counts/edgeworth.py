@@ -29,7 +29,7 @@ def log_bf10_against_zero(cells: Cells, loc: Real, scale: Real) -> Answer:
     precision = 1 / variance
     slope = (loc - mean) * precision
     # The series' coefficients are those of exp(Σ κₖtᵏ/k!), summed from k = 3.
-    coefficients = {0: 1.0}
+    coefficients: dict[int, Real] = {0: 1.0}
     before, hermite = slope, slope * slope - precision
     terms = []
     for n in range(3, _ORDER + 1):

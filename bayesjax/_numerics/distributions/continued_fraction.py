@@ -50,7 +50,8 @@ def _fraction(usable: Flag, depth: int, x: Real, inverse_a: Real, bx: Real, exce
     # Every denominator is scaled by this, so that the convergents neither overflow nor underflow.
     scale = stop_gradient(1 / (magnitude(excess) + depth + jnp.sqrt(depth * bx)))
     shrink = scale / shifted(1)
-    before, now = (1.0, 0.0), ((excess + 1) * shrink, scale)
+    before: tuple[Real, ...] = (1.0, 0.0)
+    now: tuple[Real, ...] = ((excess + 1) * shrink, scale)
     determinant = scale
     for m in range(1, depth + 1):
         falling, later = bx - m * x, scale / shifted(2 * m + 1)
