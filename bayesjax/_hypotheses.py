@@ -1,8 +1,9 @@
-"""Floor 2: hypotheses. One is a number, an `Interval`, or what lies beside another."""
+"""Floor 2: hypotheses. One is a number, an `Interval`, or the complement of the null."""
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from types import ModuleType
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -11,36 +12,42 @@ from ._engine.arguments import as_real
 from ._engine.checks import EXTENDED, Checked, Requirement, quantity
 from ._engine.precision import apply, is_traced, to_host
 from ._engine.records import Record, static
-from ._numerics.types import Real
+from ._numerics.types import ArrayLike, Quantity, Real
 
-SIDES = ("greater", "less")
+Side: TypeAlias = Literal["greater", "less"]
+SIDES: tuple[Side, ...] = ("greater", "less")
 
 
 class Interval(Checked):
     """The hypothesis that the parameter lies between two ends, either of which may be infinite."""
 
-    low: Real = quantity(EXTENDED, "the lower end")
-    high: Real = quantity(EXTENDED, "the upper end")
+    low: Quantity = quantity(EXTENDED, "the lower end")
+    high: Quantity = quantity(EXTENDED, "the upper end")
 
     def constraints(self) -> Iterable[Requirement]:
         yield Requirement("high", self.high, self.high > self.low, "be above the interval's low")
 
 
-Piece = tuple[Real, Real]
+Hypothesis: TypeAlias = ArrayLike | Interval
+Alternative: TypeAlias = Hypothesis | Side
+Piece: TypeAlias = tuple[Real, Real]
+Region: TypeAlias = tuple[Piece, ...]
 
 
 class Hypotheses(Record):
     """A null and its alternative. Each is a point, or a tuple of pieces (low, high)."""
 
-    null: Any
-    alternative: Any
+    null: Real | Region
+    alternative: Real | Region
     #: Whether the alternative is known to be the whole domain.
     everywhere: bool = static(default=False)
     #: "greater" or "less", if the alternative was given so.
     side: str | None = static(default=None)
 
     @classmethod
-    def parse(cls, null: Any, alternative: Any, domain: Domain) -> "Hypotheses":
+    def parse(
+        cls, null: Hypothesis, alternative: Alternative | None, domain: Domain
+    ) -> "Hypotheses":
         null = _parse("null", null)
         if alternative is not None and not isinstance(alternative, str):
             return cls(null, _parse("alternative", alternative))
@@ -59,7 +66,7 @@ class Hypotheses(Record):
         return cls(null, tuple(pieces), side=alternative and str(alternative))
 
     @property
-    def regions(self) -> list[tuple[Piece, ...]]:
+    def regions(self) -> list[Region]:
         return [side for side in (self.null, self.alternative) if is_region(side)]
 
     @property
@@ -94,7 +101,7 @@ class Hypotheses(Record):
         if not is_region(self.null):
             return self.null
 
-        def midpoint(xp: Any, low: Real, high: Real) -> Real:
+        def midpoint(xp: ModuleType, low: Real, high: Real) -> Real:
             has_low, has_high = low > domain.bounds.low, high < domain.bounds.high
             start = xp.where(has_low, low, xp.where(has_high, high, 0.5))
             stop = xp.where(has_high, high, start)
@@ -105,22 +112,22 @@ class Hypotheses(Record):
         return apply(midpoint, *self.null[0])
 
 
-def is_region(side: Any) -> bool:
+def is_region(side: Real | Region) -> bool:
     return isinstance(side, tuple)
 
 
-def as_point(name: str, value: Any, verb: str) -> Real:
+def as_point(name: str, value: object, verb: str) -> Real:
     if isinstance(value, Interval):
         raise ValueError(f"{name} must be a point for {verb}; bayes_factor takes an Interval")
     return _as_points(name, value)
 
 
-def as_hypothesis(name: str, value: Any) -> Any:
+def as_hypothesis(name: str, value: Hypothesis | None) -> Real | Interval | None:
     """An `Interval`, numbers or None, as a pytree whose leaves are arrays."""
     return value if value is None or isinstance(value, Interval) else _as_points(name, value)
 
 
-def as_side(name: str, value: Any) -> str | None:
+def as_side(name: str, value: Side | None) -> Side | None:
     if not (value is None or (isinstance(value, str) and value in SIDES)):
         raise ValueError(f'{name} must be "greater", "less" or None, but is {value!r}')
     return value
@@ -143,7 +150,7 @@ def interior_requirement(name: str, value: Real, domain: Domain) -> Requirement:
     return Requirement(name, value, inside, "lie inside the parameter's range, not at an end")
 
 
-def _as_points(name: str, value: Any) -> Real:
+def _as_points(name: str, value: object) -> Real:
     if isinstance(value, tuple) and len(value) == 2:
         low, high = value
         raise ValueError(
@@ -153,7 +160,7 @@ def _as_points(name: str, value: Any) -> Real:
     return as_real(name, value)
 
 
-def _parse(name: str, side: Any) -> Any:
+def _parse(name: str, side: Hypothesis) -> Real | Region:
     return ((side.low, side.high),) if isinstance(side, Interval) else _as_points(name, side)
 
 

@@ -1,7 +1,7 @@
 """A design prior: a distribution of true values, in place of one."""
 
 import math
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -29,15 +29,6 @@ _NODES = 4  # in each cell
 _LOBATTO_NODES = (1 + np.array([-1, -math.sqrt(3 / 7), 0, math.sqrt(3 / 7), 1]) * (1 - 1e-11)) / 2
 _LOBATTO_WEIGHTS = np.array([9, 49, 64, 49, 9]) / 180
 _MOST_ROUNDS, _MOST_CELLS = 100, 10**6
-
-
-class Distribution(Protocol):
-    """A distribution from another library, such as NumPyro."""
-
-    def log_prob(self, value: Real) -> Real: ...
-
-
-PriorLike: TypeAlias = Prior | Distribution
 
 
 def is_prior(truth: object) -> bool:

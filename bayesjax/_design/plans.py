@@ -6,7 +6,6 @@ from typing import TypeAlias, TypeVar
 
 import jax
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .._domains import REALS
 from .._engine.arguments import as_real
@@ -17,8 +16,9 @@ from .._engine.records import Shared
 from .._hypotheses import point_requirements
 from .._models.protocol import Model
 from .._models.studies import Study
-from .._numerics.types import Real
-from .design_priors import DesignPrior, PriorLike, is_prior
+from .._numerics.types import ArrayLike, Real
+from ..priors._base import PriorLike
+from .design_priors import DesignPrior, is_prior
 
 T = TypeVar("T")
 #: The parameter's true value, or a design prior to draw it from.

@@ -6,7 +6,6 @@ from typing import ClassVar, Self, TypeAlias, cast
 
 import jax
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .._engine.checks import FINITE, FRACTION, POSITIVE, Bounds, enforce
 from .._engine.functions import PureFunction
@@ -19,10 +18,10 @@ from .._inference.criterion.brc import brc
 from .._inference.p_values import log_p_value
 from .._inference.ties import tie_margin
 from .._models.protocol import Model
-from .._numerics.types import Real
+from .._numerics.types import ArrayLike, Real
 from ..priors import Prior
+from ..priors._base import PriorLike
 from ..priors._conversion import as_prior
-from .design_priors import PriorLike
 
 
 @jax.tree_util.register_static
@@ -104,7 +103,7 @@ class Rule(Record):
 
 
 class _PointRule(Rule):
-    null: Real = None
+    null: Real | None = None
     _needs: ClassVar[str]
 
     def __post_init__(self) -> None:

@@ -11,7 +11,7 @@ import jax
 import numpy as np
 
 from .._jax_internals import Tracer
-from .._numerics.types import Real
+from .._numerics.types import ArrayLike, Real
 from .arguments import aligned, any_labelled, as_real, with_index
 from .batches import NUMBERS, split_shape
 from .errors import InputError
@@ -32,7 +32,7 @@ class Requirement(NamedTuple):
     """
 
     name: str
-    value: Real
+    value: Real | None
     holds: Real
     text: str
     smooth: Real = True
@@ -83,7 +83,7 @@ class Bounds:
         passes = listed and all(map(self.contains, _extremes(value)))
         return Requirement(name, value, passes or self.contains(value), self.text)
 
-    def accept(self, name: str, value: Any) -> Real:
+    def accept(self, name: str, value: ArrayLike) -> Real:
         """Convert an argument to numbers, and check them if they are concrete."""
         if type(value) in NUMBERS and self.low < value < self.high:
             return np.float64(value)
@@ -121,7 +121,18 @@ def _extremes(values: np.ndarray) -> list[Real]:
 
 
 def between(low: float, high: float) -> Bounds:
-    """The bounds from `low` to `high`, with both ends included."""
+    """The bounds from `low` to `high`, with both ends included.
+
+    Args:
+        low: The least value.
+        high: The greatest value.
+
+    Returns:
+        Bounds for `quantity` or `Column`.
+
+    >>> between(0, 1).contains(1)
+    True
+    """
     return Bounds(low, high, closed=(True, True))
 
 

@@ -61,7 +61,18 @@ class Answer(NamedTuple):
 
 
 def only_if(trusted: Flag, values: PyTree) -> Answer:
-    """What a partial method returns: its values, if they can be trusted for this row."""
+    """What a partial method returns: its values, if they can be trusted for this row.
+
+    Args:
+        trusted: Whether the formula is accurate for this row.
+        values: The formula's result.
+
+    Returns:
+        The values, marked so that the next method takes the row if they are not trusted.
+
+    >>> only_if(True, 2.5).values
+    2.5
+    """
     return Answer(values, {NOT_COMPUTABLE: jnp.logical_not(trusted)})
 
 

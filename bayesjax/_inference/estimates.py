@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from types import ModuleType
 from typing import Any
 
 import jax
@@ -15,10 +16,10 @@ from .._engine.precision import apply
 from .._engine.problems import Tabulation
 from .._engine.records import static
 from .._engine.rowwise import rowwise
-from .._hypotheses import as_side
+from .._hypotheses import Side, as_side
 from .._models.protocol import Model, Parameter, as_model, with_reduced_data
-from .._numerics.types import Real
-from ..priors._base import Prior
+from .._numerics.types import ArrayLike, Real
+from ..priors._base import Prior, PriorLike
 from .bayes_factors.bayes_factor import prior_in_use
 from .criterion.regions import compatible_ends, intrinsic_region
 from .marginals import is_unimodal, likelihood_position, quick_rule_methods
@@ -95,13 +96,21 @@ class Compatible(Result):
 
 @by_label
 def estimate(
-    data: Model, level: Any = 0.95, prior: Any = None, side: str | None = None
+    data: Model, level: ArrayLike = 0.95, prior: PriorLike | None = None, side: Side | None = None
 ) -> Estimate:
     """The intrinsic estimate, which minimises d, and the credible region {d ≤ c} of mass `level`.
 
-    With a `prior`, or for a model with no loss, they are the posterior median and equal tails.
-    `side="greater"` gives a lower bound alone, and `"less"` an upper bound alone. A mean life
-    or rate with no failures gets the classical one-sided bound, and says so.
+    A mean life or rate with no failures gets the classical one-sided bound, and says so.
+
+    Args:
+        data: A model holding one data set or a batch.
+        level: The region's posterior probability.
+        prior: With one, or for a model with no loss, the result is the posterior median and equal
+            tails.
+        side: "greater" for a lower bound alone, or "less" for an upper bound alone.
+
+    Returns:
+        The estimate, and the ends of its region.
 
     >>> import bayesjax as bj
     >>> print(bj.estimate(bj.ExponentialRatio(events1=11, time1=659.7, events2=11, time2=788.7)))
@@ -128,7 +137,7 @@ def _intrinsic_estimate(data: Model, level: Real, side: str | None) -> Estimate:
     ends = intrinsic_region(bound.stand_in, level, side)
     limits = data.parameter.domain.bounds
 
-    def choose(xp: Any, ends: Any, applies: Real, lower: Real, upper: Real) -> Any:
+    def choose(xp: ModuleType, ends: Any, applies: Real, lower: Real, upper: Real) -> Any:
         lower = limits.low if side == "less" else lower
         upper = limits.high if side == "greater" else upper
         applies = (applies != 0) & ~xp.isnan(ends[0])
@@ -140,8 +149,15 @@ def _intrinsic_estimate(data: Model, level: Real, side: str | None) -> Estimate:
 
 
 @by_label
-def compatible(data: Model, threshold: Any = 5) -> Compatible:
+def compatible(data: Model, threshold: ArrayLike = 5) -> Compatible:
     """The range of nulls with d ≤ `threshold`. It may be empty, or end at the edge of the domain.
+
+    Args:
+        data: A model holding one data set or a batch.
+        threshold: A null is rejected if d exceeds this.
+
+    Returns:
+        The ends of the range, and whether it is empty.
 
     >>> import bayesjax as bj
     >>> print(bj.compatible(bj.Binomial(successes=2, trials=10)))

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from .._domains import REALS, Domain
 from .._engine.methods import Configured, Method, RowFunction
 from .._engine.records import Record, static
-from .._hypotheses import Hypotheses, is_region
+from .._hypotheses import Hypotheses, Region, is_region
 from .._models.protocol import Model
 from .._numerics.elementary import at_least, at_most, log
 from .._numerics.quadrature.adaptive import adaptive_log_integral
@@ -160,7 +160,7 @@ class Weighed(NamedTuple):
 
 
 def weigh(
-    data: Model | None, prior: Any, hypotheses: Hypotheses, domain: Domain, quick: int = 0
+    data: Model | None, prior: Prior | None, hypotheses: Hypotheses, domain: Domain, quick: int = 0
 ) -> Weighed:
     """Weigh both hypotheses. Without data, only the masses mean anything."""
     sides = hypotheses.null, hypotheses.alternative
@@ -185,7 +185,7 @@ def weigh(
 
 
 def _side_masses(
-    data: Model | None, prior: Any, hypotheses: Hypotheses, domain: Domain, quick: int = 0
+    data: Model | None, prior: Prior | None, hypotheses: Hypotheses, domain: Domain, quick: int = 0
 ) -> Masses:
     """For each hypothesis, the log integrals of the prior and of the prior times the likelihood."""
     null, alternative, pieces = hypotheses.null, hypotheses.alternative, hypotheses.pieces
@@ -250,7 +250,11 @@ def weighed_atoms(data: Model | None, prior: Atoms, domain: Domain) -> tuple[Rea
 
 
 def _atom_masses(
-    data: Model | None, prior: Atoms, null: Any, alternative: Any, domain: Domain
+    data: Model | None,
+    prior: Atoms,
+    null: Real | Region,
+    alternative: Real | Region,
+    domain: Domain,
 ) -> Masses:
     values, log_weights, likelihoods = weighed_atoms(data, prior, domain)
     # Where the two share an end, the null has the atom.
@@ -262,7 +266,7 @@ def _atom_masses(
     return Masses(logs)
 
 
-def _contains(side: Any, values: Real) -> Real:
+def _contains(side: Real | Region, values: Real) -> Real:
     # A grid such as linspace(0, 1, 11) misses 0.3 by a rounding error.
     slack = 4 * jnp.finfo(values.dtype).eps * jnp.abs(values)
     pieces = side if is_region(side) else ((side, side),)

@@ -2,7 +2,6 @@
 
 import functools
 import math
-from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -11,19 +10,25 @@ from .._engine.arguments import by_label
 from .._engine.methods import Answer, Configured, Method, RowFunction, as_answer
 from .._engine.problems import Tabulation
 from .._engine.rowwise import rowwise
-from .._hypotheses import as_point, as_side
+from .._hypotheses import Side, as_point, as_side
 from .._models.protocol import Model, as_model, with_reduced_data
 from .._numerics.distributions.tails import Tails
 from .._numerics.elementary import at_most
-from .._numerics.types import Real
+from .._numerics.types import ArrayLike, Real
 from .criterion.brc import criterion_requirements
 
 
 @by_label
-def p_value(data: Model, null: Any = None, alternative: str | None = None) -> Real:
-    """The exact p-value of a point null: one tail, or by default twice the smaller tail.
+def p_value(data: Model, null: ArrayLike | None = None, alternative: Side | None = None) -> Real:
+    """The exact p-value of a point null. For the exponential ratio this is the F test.
 
-    For the exponential ratio this is the F test. `alternative` is "greater" or "less".
+    Args:
+        data: A model holding one data set or a batch.
+        null: The value to test. By default, the one that means no effect.
+        alternative: "greater" or "less" for one tail. By default, twice the smaller tail.
+
+    Returns:
+        The p-value of each data set.
 
     >>> import bayesjax as bj
     >>> data = bj.ExponentialRatio(events1=11, time1=659.7, events2=11, time2=788.7)

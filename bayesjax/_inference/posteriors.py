@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
 
 import jax.numpy as jnp
 
@@ -17,9 +16,9 @@ from .._models.protocol import Model, as_model
 from .._numerics.elementary import at_least, at_most, clamp, log, sinh_cosh
 from .._numerics.quadrature.sinh_rule import log_sum
 from .._numerics.roots import find_root
-from .._numerics.types import Anchor, Real
+from .._numerics.types import Anchor, ArrayLike, Real
 from ..priors import Mixture, Prior
-from ..priors._base import PriorError
+from ..priors._base import PriorError, PriorLike
 from ..priors._conversion import as_prior
 from ..priors._discrete import Atoms
 from ..priors._mixture import is_discrete
@@ -52,27 +51,75 @@ class Posterior(Record):
     """
 
     data: Model | None
-    prior: Any
+    prior: Prior | None
 
     @by_label
-    def log_density(self, value: Any) -> Real:
+    def log_density(self, value: ArrayLike) -> Real:
         """The log density at a value of the parameter; −inf outside its support.
 
         Under a mixture with atoms it is that of the continuous part, whose mass is below 1.
+
+        Args:
+            value: A value of the parameter, or an array of them.
+
+        Returns:
+            The log density for each value and data set.
+
+        >>> import bayesjax as bj
+        >>> posterior = bj.posterior(bj.NormalMean(mean=2, n=1, sigma=1), bj.priors.Normal(0, 1))
+        >>> float(posterior.log_density(1))
+        -0.5724
         """
         return _log_density(self._continuous(), as_real("value", value))
 
-    def density(self, value: Any) -> Real:
+    def density(self, value: ArrayLike) -> Real:
+        """The density at a value of the parameter: the exponential of `log_density`.
+
+        Args:
+            value: A value of the parameter, or an array of them.
+
+        Returns:
+            The density for each value and data set.
+
+        >>> import bayesjax as bj
+        >>> posterior = bj.posterior(bj.NormalMean(mean=2, n=1, sigma=1), bj.priors.Normal(0, 1))
+        >>> float(posterior.density(1))
+        0.5642
+        """
         return apply(lambda xp, log_density: xp.exp(log_density), self.log_density(value))
 
     @by_label
-    def cdf(self, value: Any) -> Real:
-        """The chance that the parameter is at most `value`."""
+    def cdf(self, value: ArrayLike) -> Real:
+        """The chance that the parameter is at most `value`.
+
+        Args:
+            value: A value of the parameter, or an array of them.
+
+        Returns:
+            The chance for each value and data set.
+
+        >>> import bayesjax as bj
+        >>> posterior = bj.posterior(bj.NormalMean(mean=2, n=1, sigma=1), bj.priors.Normal(0, 1))
+        >>> float(posterior.cdf(1))
+        0.500
+        """
         return _cdf(self, as_real("value", value))
 
     @by_label
-    def quantile(self, probability: Any) -> Real:
-        """The value that the parameter is below with this probability."""
+    def quantile(self, probability: ArrayLike) -> Real:
+        """The value that the parameter is below with this probability.
+
+        Args:
+            probability: A number from 0 to 1, or an array of them.
+
+        Returns:
+            The quantile for each probability and data set.
+
+        >>> import bayesjax as bj
+        >>> data = bj.ExponentialRatio(events1=11, time1=659.7, events2=11, time2=788.7)
+        >>> float(bj.reference_posterior(data).quantile(0.5))
+        1.1955
+        """
         return _quantile(self, as_real("probability", probability))
 
     def _continuous(self) -> "Posterior":
@@ -125,6 +172,12 @@ class Posterior(Record):
 def reference_posterior(data: Model) -> Posterior:
     """The posterior under the reference prior, with `density`, `cdf` and `quantile`.
 
+    Args:
+        data: A model holding one data set or a batch.
+
+    Returns:
+        The distribution of the parameter.
+
     >>> import bayesjax as bj
     >>> data = bj.ExponentialRatio(events1=11, time1=659.7, events2=11, time2=788.7)
     >>> float(bj.reference_posterior(data).quantile(0.5))
@@ -135,8 +188,21 @@ def reference_posterior(data: Model) -> Posterior:
 
 
 @by_label
-def posterior(data: Model | None, prior: Any) -> Posterior:
-    """The posterior under a prior. With None for the data, that prior itself."""
+def posterior(data: Model | None, prior: PriorLike) -> Posterior:
+    """The posterior under a prior.
+
+    Args:
+        data: A model holding one data set or a batch, or None for the prior itself.
+        prior: From `bayesjax.priors`, or a NumPyro distribution.
+
+    Returns:
+        The distribution of the parameter, with `density`, `cdf` and `quantile`.
+
+    >>> import bayesjax as bj
+    >>> data = bj.NormalMean(mean=2, n=1, sigma=1)
+    >>> float(bj.posterior(data, bj.priors.Normal(0, 1)).cdf(1))
+    0.500
+    """
     prior = as_prior(prior)
     if data is not None:
         check_prior_suits(as_model(data), prior)

@@ -1,7 +1,7 @@
 """What all results share: a short report, and a dictionary for JSON and data frames."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
@@ -9,6 +9,9 @@ from .._engine.precision import is_traced
 from .._engine.records import Record
 from .._numerics.types import Real
 from .ties import exceeds
+
+#: A word for one data set, or an array of them for a batch.
+Labels: TypeAlias = str | np.ndarray
 
 
 class Result(Record):
@@ -21,12 +24,30 @@ class Result(Record):
         return {name: getattr(self, name) for name in self.columns}
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        """Each column as a NumPy array, all of one shape."""
+        """Each column as a NumPy array, all of one shape.
+
+        Returns:
+            The columns by name, ready for `pandas.DataFrame`.
+
+        >>> import bayesjax as bj
+        >>> data = bj.ExponentialRatio(events1=11, time1=659.7, events2=11, time2=788.7)
+        >>> list(bj.brc(data).to_arrays())
+        ['statistic', 'threshold', 'reject', 'evidence']
+        """
         named = self.named_values()
         return dict(zip(named, np.broadcast_arrays(*map(np.asarray, named.values())), strict=True))
 
     def to_dict(self) -> dict[str, Any]:
-        """Each column as a Python number or string, or as a list of them for a batch."""
+        """Each column as a Python number or string, or as a list of them for a batch.
+
+        Returns:
+            The columns by name, ready for JSON.
+
+        >>> import bayesjax as bj
+        >>> data = bj.ExponentialRatio(events1=11, time1=659.7, events2=11, time2=788.7)
+        >>> bj.brc(data).to_dict()["reject"]
+        False
+        """
         return {name: values.tolist() for name, values in self.to_arrays().items()}
 
     def report(self) -> str:
@@ -62,7 +83,7 @@ def _summary(values: np.ndarray) -> str:
     return spread + missing
 
 
-def grade(values: Real, cuts: Sequence[float], labels: Sequence[str]) -> Any:
+def grade(values: Real, cuts: Sequence[float], labels: Sequence[str]) -> Labels:
     """The label of the band that each value lies in. A tie with a cut is in the lower band."""
     values = np.asarray(values)
     band = np.where(np.isnan(values), len(labels), sum(exceeds(values, cut) for cut in cuts))

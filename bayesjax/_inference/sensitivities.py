@@ -1,7 +1,6 @@
 """How the evidence moves with the null and with the prior, by automatic differentiation."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,11 +10,13 @@ from .._engine.checks import Requirement
 from .._engine.methods import Answer, Configured, Method, RowFunction, as_answer
 from .._engine.problems import Tabulation
 from .._engine.rowwise import rowwise
-from .._hypotheses import Interval, as_point, interior_requirement
+from .._hypotheses import Alternative, Hypothesis, Interval, as_point, interior_requirement
 from .._models.protocol import Model, as_model, with_reduced_data
 from .._numerics.elementary import value_and_slope
-from .._numerics.types import Real
+from .._numerics.types import ArrayLike, Real
+from ..priors._base import PriorLike
 from ..priors._parameters import parameters_of
+from .bayes_factors.bayes_factor import BayesFactorMethod
 from .bayes_factors.comparisons import Comparison
 from .criterion.brc import criterion_requirements
 from .criterion.expected_loss import Window
@@ -38,8 +39,15 @@ class Sensitivity(Result):
 
 
 @by_label
-def sensitivity(data: Model, null: Any = None) -> Sensitivity:
+def sensitivity(data: Model, null: ArrayLike | None = None) -> Sensitivity:
     """The criterion d with its first and second derivative in the null.
+
+    Args:
+        data: A model holding one data set or a batch.
+        null: The value to test. By default, the one that means no effect.
+
+    Returns:
+        d, its gradient and its curvature.
 
     >>> import bayesjax as bj
     >>> data = bj.ExponentialRatio(events1=11, time1=659.7, events2=11, time2=788.7)
@@ -54,18 +62,28 @@ def sensitivity(data: Model, null: Any = None) -> Sensitivity:
 @by_label
 def bayes_factor_sensitivity(
     data: Model,
-    null: Any = None,
-    alternative: Any = None,
-    prior: Any = None,
-    method: str = "prior",
+    null: Hypothesis | None = None,
+    alternative: Alternative | None = None,
+    prior: PriorLike | None = None,
+    method: BayesFactorMethod = "prior",
     *,
     to: str = "null",
 ) -> Sensitivity:
     """log BF10 with its first and second derivative in the null or in a parameter of the prior.
 
-    `to` is "null", or a parameter's name such as "scale" ("params[0]" for a `Density`). A default
-    prior moves with the null, and so does the end of a one-sided alternative. An `Interval` null
-    is moved as a whole. The other arguments are those of `bayes_factor`.
+    A default prior moves with the null, and so does the end of a one-sided alternative. An
+    `Interval` null is moved as a whole.
+
+    Args:
+        data: A model holding one data set or a batch.
+        null: As in `bayes_factor`.
+        alternative: As in `bayes_factor`.
+        prior: As in `bayes_factor`.
+        method: As in `bayes_factor`.
+        to: "null", or a parameter's name such as "scale" ("params[0]" for a `Density`).
+
+    Returns:
+        log BF10, its gradient and its curvature.
 
     >>> import bayesjax as bj
     >>> data, prior = bj.NormalMean(mean=0.5, n=20, sigma=1), bj.priors.Normal(0, 1)

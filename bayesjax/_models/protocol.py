@@ -149,6 +149,10 @@ class Model(Checked):
 
         Returns:
             The model, with one data set for each row of the samples.
+
+        >>> import bayesjax as bj
+        >>> bj.Binomial.from_samples([[1, 0, 1], [0, 0, 1]]).shape
+        (2,)
         """
         cls.require("raw_data", "from_samples")
         return reduction.from_samples(cls, samples, options)
@@ -304,7 +308,7 @@ def scale_prior(centre: Real) -> Prior:
     return BetaPrime(1, 1).replace(scale=centre)
 
 
-def as_model(data: Any) -> Model:
+def as_model(data: object) -> Model:
     if not isinstance(data, Model):
         if isinstance(getattr(data, "data", None), Model):
             raise ValueError(

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, dataclass_transform
 import jax
 
 from .._engine.checks import Checked, quantity
-from .._numerics.types import Anchor, Real
+from .._numerics.types import Anchor, PyTree, Quantity, Real
 from .count_laws import CountLaw
 from .protocol import SAMPLE_SIZE, Model
 
@@ -23,17 +23,17 @@ class Study(Checked):
     """
 
     _keyword_only = True
-    n: Real = quantity(SAMPLE_SIZE, "the sample size")
+    n: Quantity = quantity(SAMPLE_SIZE, "the sample size")
     #: What `n` counts, for reports.
     unit: ClassVar[str] = "observations"
     #: The least `n` at which the data can be analysed.
     smallest: ClassVar[int] = 1
 
-    def tables(self) -> Any:
+    def tables(self) -> PyTree:
         """Whatever `totals` needs that is prepared on the host, from concrete sizes."""
         return None
 
-    def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
+    def totals(self, tables: PyTree, key: jax.Array, truth: Real, size: int) -> Totals:
         """Draw sufficient totals for `size` data sets, in the type of `truth`."""
         raise NotImplementedError
 
@@ -68,7 +68,7 @@ class CountStudy(Study):
     def laws(self, truth: Real) -> tuple[CountLaw, ...]:
         raise NotImplementedError
 
-    def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
+    def totals(self, tables: PyTree, key: jax.Array, truth: Real, size: int) -> Totals:
         return tuple(
             law.sample(jax.random.fold_in(key, index), size, truth.dtype)
             for index, law in enumerate(self.laws(truth))

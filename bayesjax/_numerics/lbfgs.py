@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from .types import Real
+from .types import PyTree, Real
 
 _MOST_STEPS = 300
 _LBFGS = optax.scale_by_lbfgs(memory_size=4)
@@ -24,7 +24,7 @@ class Descent(NamedTuple):
     value: Real
     gradient: Real
     step: Real  # the next to be tried
-    memory: Any
+    memory: PyTree
     steps: Real
     converged: Real
 
@@ -39,7 +39,7 @@ def _begin(start: Real) -> Descent:
     return Descent(start, worst, zero, zero, _LBFGS.init(start), jnp.int32(0), jnp.bool_(False))
 
 
-def _choose(condition: Real, if_true: Any, if_false: Any) -> Any:
+def _choose(condition: Real, if_true: PyTree, if_false: PyTree) -> Any:
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), if_true, if_false)
 
 

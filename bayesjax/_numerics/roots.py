@@ -2,17 +2,17 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 
 from .elementary import at_least, clamp, value_and_slope
-from .types import Anchor, Real
+from .types import Anchor, PyTree, Real
 
 _MOST_STEPS = 120
 
-Residual = Callable[[Real, Any], Real]
+Residual = Callable[[Real, PyTree], Real]
 
 
 class _Search(NamedTuple):
@@ -27,7 +27,7 @@ class _Search(NamedTuple):
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
-def find_root(residual: Residual, given: Any, guess: Anchor, low: Real, high: Real) -> Real:
+def find_root(residual: Residual, given: PyTree, guess: Anchor, low: Real, high: Real) -> Real:
     """Where `residual(x, given)` rises through zero; `low` or `high` if it keeps one sign.
 
     All that is traced must come through `given`. The guess's scale sets the first step and the
@@ -65,7 +65,7 @@ def find_root(residual: Residual, given: Any, guess: Anchor, low: Real, high: Re
 
 
 @find_root.defjvp
-def _root_tangent(residual: Residual, primals: Any, tangents: Any) -> tuple[Real, Real]:
+def _root_tangent(residual: Residual, primals: PyTree, tangents: PyTree) -> tuple[Real, Real]:
     given, _, low, high = primals
     root = find_root(residual, *primals)
     slope = value_and_slope(lambda x: residual(x, given), root)[1]

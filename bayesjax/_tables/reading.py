@@ -81,7 +81,19 @@ class Reading:
         return _model_at(type(self.data), statistics, self.settings, levels)
 
     def samples(self, level: str | None = None) -> dict[str, tuple[np.ndarray, Any]]:
-        """Each group's values, with their events, exposures or trials if there are any."""
+        """Each group's values, with their events, exposures or trials if there are any.
+
+        Args:
+            level: Which level of `by`, if the table was read with one.
+
+        Returns:
+            For each group's name, its values and that second column or None.
+
+        >>> import bayesjax as bj
+        >>> frame = {"hours": [3, 5, 8, 20, 9], "type": ["a", "a", "b", "b", "b"]}
+        >>> bj.read(bj.ExponentialRatio, frame).samples()["a"][0]
+        array([3., 5.])
+        """
         if level not in self.every_level if self.every_level else level is not None:
             raise ValueError(f"level must be one of the levels of by, but is {level!r}")
         index = self.every_level.index(level) if self.every_level and level else 0

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from jax.typing import ArrayLike
 
 from .._models.lifetimes.exponential import ExponentialRate
 from .._models.means.t_tests import TwoSampleT
+from .._numerics.types import ArrayLike
 from ._axes import GROUPS, Axes, legend, literal, prepared
 
 # More steps than this cannot be told apart in a picture.
@@ -23,8 +23,20 @@ def kaplan_meier(
 ) -> Axes:
     """One group's Kaplan–Meier curve, with the fitted exponential dashed and censored times ticked.
 
-    `event` is 1 for a failure and 0 for a censored time. Call it again on the Axes for each group.
-    `unit`, such as "hours", is that in which durations are read.
+    Call it again on the same Axes for each further group.
+
+    Args:
+        x: The lifetimes.
+        event: 1 for a failure and 0 for a censored time.
+        label: The group's name in the legend.
+        unit: That in which durations are read, such as "hours".
+        ax: The Axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The Axes.
+
+    >>> import bayesjax as bj
+    >>> ax = bj.plot.kaplan_meier([3, 5, 8], event=[1, 1, 0])
     """
     columns = _one_data_set(ExponentialRate.raw_data.observed(x, event, unit=unit).samples)
     failed = columns.get("event")
@@ -53,7 +65,21 @@ def spreads(
     unit: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each group's empirical distribution, with the t-test's normal fit of one variance dashed."""
+    """Each group's empirical distribution, with the t-test's normal fit of one variance dashed.
+
+    Args:
+        x1: The observations of group 1.
+        x2: Those of group 2.
+        groups: The groups' names, for the labels.
+        unit: That in which durations are read, such as "hours".
+        ax: The Axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The Axes.
+
+    >>> import bayesjax as bj
+    >>> ax = bj.plot.spreads([1, 9, 4, 16, 12], [5, 6, 5, 7, 6])
+    """
     from scipy.special import ndtr
 
     columns = _one_data_set(TwoSampleT.raw_data.observed(x1, x2, unit=unit).samples)

@@ -1,10 +1,12 @@
 """What all the pictures share."""
 
 import importlib.util
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
-# matplotlib is an extra, so its types cannot be named at import.
-Axes: TypeAlias = Any
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes as Axes
+else:
+    Axes = object  # matplotlib is an extra, and may be missing.
 
 GROUPS = ("group 1", "group 2")
 #: For lines that mark a threshold or the null.

@@ -1,11 +1,10 @@
 """Pictures of the evidence in one data set."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from .._hypotheses import Interval
+from .._hypotheses import Alternative, Hypothesis, Interval
 from .._inference import posteriors
 from .._inference.bayes_factors.bayes_factor import bayes_factor, prior_in_use
 from .._inference.criterion import losses
@@ -13,6 +12,8 @@ from .._inference.criterion.brc import Criterion, brc
 from .._inference.estimates import compatible
 from .._models.lifetimes.exponential_ratio import ExponentialRatio
 from .._models.protocol import Model
+from .._numerics.types import ArrayLike
+from ..priors._base import PriorLike
 from ..priors._mixture import atoms_of
 from ._axes import GROUPS, GUIDE, Axes, legend, literal, mark_level, plain_log_scale, prepared
 from ._grids import (
@@ -34,6 +35,16 @@ def intrinsic_loss(n: Sequence[float] = (1, 2, 5, 10, 20), *, ax: Axes | None = 
     """The exponential ratio's loss against η₀/η, with `n` failures in each group.
 
     This is Figure 1 of Kang, Kim and Lee (2006).
+
+    Args:
+        n: The numbers of failures, one for each curve.
+        ax: The Axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The Axes.
+
+    >>> import bayesjax as bj
+    >>> ax = bj.plot.intrinsic_loss([2, 10])
     """
     sizes, ratios = np.reshape(n, (-1, 1)), np.geomspace(0.1, 10, _POINTS)
     data = ExponentialRatio(events1=sizes, time1=1, events2=sizes, time2=1)
@@ -49,16 +60,29 @@ def intrinsic_loss(n: Sequence[float] = (1, 2, 5, 10, 20), *, ax: Axes | None = 
 
 def criterion(
     data: Model,
-    null: Any = None,
+    null: Hypothesis | None = None,
     *,
     threshold: float = 5,
-    nulls: Any = None,
+    nulls: ArrayLike | None = None,
     groups: Sequence[str] = GROUPS,
     ax: Axes | None = None,
 ) -> Axes:
     """d against the null, with the thresholds and the range that is not rejected.
 
-    `null` is marked, `nulls` replaces the automatic grid, and `groups` are names for the label.
+    Args:
+        data: A model holding one data set.
+        null: A number or an `Interval` to mark.
+        threshold: A null is rejected if d exceeds this.
+        nulls: The values to draw, in place of the automatic grid.
+        groups: The groups' names, for the labels.
+        ax: The Axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The Axes.
+
+    >>> import bayesjax as bj
+    >>> data = bj.ExponentialRatio(events1=11, time1=659.7, events2=11, time2=788.7)
+    >>> ax = bj.plot.criterion(data, null=1)
     """
     kept = compatible(one_data_set(data), threshold)
     if nulls is None:
@@ -84,8 +108,8 @@ def criterion(
 
 def prior_and_posterior(
     data: Model,
-    null: Any = None,
-    prior: Any = None,
+    null: Hypothesis | None = None,
+    prior: PriorLike | None = None,
     *,
     groups: Sequence[str] = GROUPS,
     ax: Axes | None = None,
@@ -93,6 +117,20 @@ def prior_and_posterior(
     """The prior of the Bayes factor and its posterior. A positive parameter is drawn in logs.
 
     At a point null, the prior's height over the posterior's is the two-sided BF10.
+
+    Args:
+        data: A model holding one data set.
+        null: As in `bayes_factor`.
+        prior: As in `bayes_factor`.
+        groups: The groups' names, for the labels.
+        ax: The Axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The Axes.
+
+    >>> import bayesjax as bj
+    >>> data = bj.NormalMean(mean=2, n=1, sigma=1)
+    >>> ax = bj.plot.prior_and_posterior(data, null=0, prior=bj.priors.Normal(0, 1))
     """
     bounds = one_data_set(data).parameter.domain.bounds
     null = data.parameter.no_effect if null is None else null
@@ -130,18 +168,31 @@ def _mark_atoms(ax: Axes, posterior: posteriors.Posterior, values: np.ndarray) -
 
 def prior_sensitivity(
     data: Model,
-    null: Any,
-    alternative: Any = None,
-    prior: Any = None,
+    null: Hypothesis | None,
+    alternative: Alternative | None = None,
+    prior: PriorLike | None = None,
     *,
     parameter: str | None = None,
-    values: Any = None,
+    values: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """BF10 against the prior's scale, or against another `parameter` of the prior.
+    """BF10 against one parameter of the prior. The value in use is marked.
 
-    A beta or beta prime prior varies by default in its "concentration", a + b. `values` default to
-    a tenth to ten times the one in use, which is marked.
+    Args:
+        data: A model holding one data set.
+        null: As in `bayes_factor`.
+        alternative: As in `bayes_factor`.
+        prior: As in `bayes_factor`.
+        parameter: Its name. By default the scale or, for a beta or beta prime prior, the
+            "concentration" a + b.
+        values: By default, from a tenth to ten times the one in use.
+        ax: The Axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The Axes.
+
+    >>> import bayesjax as bj
+    >>> ax = bj.plot.prior_sensitivity(bj.NormalMean(mean=2, n=1, sigma=1), null=0)
     """
     prior = prior_in_use(one_data_set(data), null, prior)
     parameter = parameter or width_name(prior)
@@ -184,7 +235,7 @@ def _bayes_factor_axis(ax: Axes, decades: np.ndarray) -> None:
     ax.set_axisbelow(True)
 
 
-def _mark_null(ax: Axes, null: Any, values: np.ndarray) -> None:
+def _mark_null(ax: Axes, null: Hypothesis | None, values: np.ndarray) -> None:
     if isinstance(null, Interval):
         ends = np.clip(ends_of(null), values.min(), values.max())
         ax.axvspan(*ends, color="C3", alpha=0.12, linewidth=0, label="null")

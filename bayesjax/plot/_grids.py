@@ -1,21 +1,23 @@
 """The values over which a result is drawn or tabulated."""
 
 import math
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
 from .._engine.checks import Bounds
-from .._hypotheses import Interval
+from .._hypotheses import Hypothesis, Interval
 from .._inference.estimates import compatible
 from .._models.protocol import Model, as_model
+from .._numerics.types import Real
+from ..priors._base import PriorLike
 from ..priors._parameters import parameters_of, with_parameters
 
 # The names under which the families keep their width, in order of preference.
 _WIDTHS = ("scale", "kappa")
 
 
-def one_data_set(data: Any) -> Model:
+def one_data_set(data: Model) -> Model:
     if as_model(data).shape:
         raise ValueError(f"data must hold one data set for a plot, but has shape {data.shape}")
     return data
@@ -25,13 +27,15 @@ def is_positive(bounds: Bounds) -> bool:
     return (bounds.low, bounds.high) == (0, math.inf)
 
 
-def ends_of(hypothesis: Any) -> list[float]:
+def ends_of(hypothesis: Hypothesis | None) -> list[float]:
     if isinstance(hypothesis, Interval):
         return [float(hypothesis.low), float(hypothesis.high)]
     return [] if hypothesis is None else [float(hypothesis)]
 
 
-def spanning(values: Any, bounds: Bounds, count: int, margin: float = 0.05) -> np.ndarray:
+def spanning(
+    values: Iterable[Real], bounds: Bounds, count: int, margin: float = 0.05
+) -> np.ndarray:
     """Points inside `bounds` that reach a little beyond `values`: even in logs, if positive."""
     values = np.array([value for value in values if bounds.contains(value)], float)
     there, back = (np.log, np.exp) if is_positive(bounds) else (np.asarray, np.asarray)
@@ -42,7 +46,7 @@ def spanning(values: Any, bounds: Bounds, count: int, margin: float = 0.05) -> n
     return back(np.linspace(there(start + inset[0]), there(stop - inset[1]), count))
 
 
-def nulls_around(data: Model, null: Any, threshold: float, count: int) -> np.ndarray:
+def nulls_around(data: Model, null: Hypothesis | None, threshold: float, count: int) -> np.ndarray:
     """A grid that takes in the null and goes well past the threshold on each side."""
     wide = compatible(data, 1.6 * max(threshold, 5))
     values = [wide.lower, wide.upper, *ends_of(null)]
@@ -54,7 +58,7 @@ def around(value: float, count: int) -> np.ndarray:
     return value * np.geomspace(0.1, 10, count) if value > 0 else value + np.linspace(-1, 1, count)
 
 
-def width_name(prior: Any) -> str | None:
+def width_name(prior: PriorLike) -> str | None:
     """The prior's parameter that a robustness check varies, unless another is asked for."""
     known = parameters_of(prior)
     # A beta or gamma prior has no one width, and the scale of a beta prime is its centre.
@@ -62,7 +66,7 @@ def width_name(prior: Any) -> str | None:
     return widths[0] if widths else "concentration" if "a" in known else None
 
 
-def value_in_use(prior: Any, name: str) -> float:
+def value_in_use(prior: PriorLike, name: str) -> float:
     """The prior's parameter of this name. "concentration" is a + b."""
     known = parameters_of(prior)
     known |= {"concentration": known["a"] + known["b"]} if "a" in known else {}
@@ -72,7 +76,7 @@ def value_in_use(prior: Any, name: str) -> float:
     return float(known[name])
 
 
-def varied(prior: Any, name: str, values: Any) -> Any:
+def varied(prior: PriorLike, name: str, values: Real) -> PriorLike:
     """The prior with one parameter set to `values`. Its concentration changes at the same a/b."""
     known, used = parameters_of(prior), value_in_use(prior, name)
     if name != "concentration":

@@ -1,16 +1,18 @@
 """Pictures of planned and sequential studies."""
 
 import math
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from .._design.design_priors import is_prior
 from .._design.exact.power import power
-from .._design.rules import BayesFactorRule, as_rule
+from .._design.plans import Truth
+from .._design.rules import BayesFactorRule, RuleLike, as_rule
 from .._design.sequential.running_evidence import RunningEvidence
 from .._design.sequential.sequential import Sequential
 from .._models.protocol import Model
+from .._numerics.types import ArrayLike, Real
 from ._axes import GUIDE, Axes, legend, literal, mark_level, plain_log_scale, prepared
 from ._grids import ends_of, is_positive
 
@@ -19,18 +21,33 @@ _MOST_CURVES = 20
 
 def power_curves(
     model: type[Model],
-    rule: Any,
+    rule: RuleLike,
     *,
-    truth: Any,
-    n: Any,
-    n2: Any = None,
+    truth: Truth,
+    n: ArrayLike,
+    n2: ArrayLike | None = None,
     target: float | None = None,
     ax: Axes | None = None,
-    **settings: Any,
+    **settings: ArrayLike,
 ) -> Axes:
     """Exact power against `truth`, with a curve for each `n`, or against `n` if that is the longer.
 
-    `truth` may be a prior, and `target` is a power to mark. The rest is as in `power`.
+    Args:
+        model: A model class, such as `ExponentialRatio`.
+        rule: As in `power`.
+        truth: True values of the parameter, or a prior to average over.
+        n: Sample sizes.
+        n2: As in `power`.
+        target: A power to mark.
+        ax: The Axes to draw on. By default, those of a new figure.
+        **settings: As in `power`.
+
+    Returns:
+        The Axes.
+
+    >>> import bayesjax as bj
+    >>> rule = bj.BRCRule(null=1, threshold=[2.5, 5])
+    >>> ax = bj.plot.power_curves(bj.ExponentialRatio, rule, truth=[2, 3], n=10)
     """
     rule, symbol = as_rule(rule), model.parameter.symbol
     sizes, truths = np.ravel(n), [truth] if is_prior(truth) else np.ravel(truth)
@@ -61,7 +78,9 @@ def power_curves(
     return ax
 
 
-def _curves(ax: Axes, x: Any, chances: np.ndarray, names: list[str], rules: list[str]) -> None:
+def _curves(
+    ax: Axes, x: ArrayLike, chances: np.ndarray, names: list[str], rules: list[str]
+) -> None:
     order = np.argsort(x)
     for name, columns in zip(names, chances, strict=True):
         for rule, curve in zip(rules, columns.T, strict=True):
@@ -70,7 +89,20 @@ def _curves(ax: Axes, x: Any, chances: np.ndarray, names: list[str], rules: list
 
 
 def sample_sizes(result: Sequential, *, ax: Axes | None = None) -> Axes:
-    """The share of simulated sequential studies that end at each look, by how they end."""
+    """The share of simulated sequential studies that end at each look, by how they end.
+
+    Args:
+        result: From `sequential`, for one design.
+        ax: The Axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The Axes.
+
+    >>> import bayesjax as bj
+    >>> rule = bj.BayesFactorRule(null=0.5, threshold=6)
+    >>> result = bj.sequential(bj.Binomial, rule, truth=1, looks=[5, 10, 20], draws=1000, seed=0)
+    >>> ax = bj.plot.sample_sizes(result)
+    """
     if np.ndim(result.draws):
         raise ValueError(f"result must be of one design, but has shape {np.shape(result.draws)}")
     ax, looks = prepared(ax), result.looks
@@ -91,11 +123,23 @@ def sample_sizes(result: Sequential, *, ax: Axes | None = None) -> Axes:
 
 
 def running_evidence(result: RunningEvidence, *, ax: Axes | None = None) -> Axes:
-    """The evidence as the observations came in, with the bounds and their first crossing."""
+    """The evidence as the observations came in, with the bounds and their first crossing.
+
+    Args:
+        result: From `running_evidence`.
+        ax: The Axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The Axes.
+
+    >>> import bayesjax as bj
+    >>> rule = bj.BayesFactorRule(null=0.5, threshold=10)
+    >>> ax = bj.plot.running_evidence(bj.running_evidence(bj.Binomial, rule, [1] * 12))
+    """
     ax, name = prepared(ax), result.score_name
     # A Bayes factor is easier to read than its logarithm, as long as it fits on an axis.
     in_ratios = name == BayesFactorRule.score_name and not (np.abs(result.score) > 200).any()
-    shown: Any = np.exp if in_ratios else np.asarray
+    shown: Callable[[Real], Real] = np.exp if in_ratios else np.asarray
     ax.plot(result.looks, shown(result.score), marker="." if len(result.looks) <= 60 else "")
     for side, bound in (("alternative", result.upper), ("null", result.lower)):
         if math.isfinite(bound):

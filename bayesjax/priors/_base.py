@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import ClassVar
+from typing import ClassVar, Protocol, TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
@@ -16,6 +16,12 @@ from .._numerics.types import Anchor, Real
 
 class PriorError(RowError):
     """A prior cannot be integrated over the hypotheses."""
+
+
+class Distribution(Protocol):
+    """A distribution from another library, such as NumPyro."""
+
+    def log_prob(self, value: Real) -> Real: ...
 
 
 class Prior(Checked):
@@ -59,6 +65,9 @@ class Prior(Checked):
     def __str__(self) -> str:
         values = (getattr(self, field.name) for field in dataclasses.fields(self))
         return f"{type(self).__name__}({', '.join(map(show_parameter, values))})"
+
+
+PriorLike: TypeAlias = Prior | Distribution
 
 
 def show_parameter(value: Real) -> str:

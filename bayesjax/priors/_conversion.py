@@ -1,14 +1,12 @@
 """From a prior as users give it, NumPyro's included, to the form that kernels use."""
 
-from typing import Any
-
 import numpy as np
 
 from .._engine.functions import PureFunction
 from .._engine.precision import is_traced, to_host
 from .._engine.problems import inside_a_row
 from .._engine.records import Shared
-from ._base import Prior
+from ._base import Prior, PriorLike
 from ._custom import Density
 from ._discrete import Atoms, Discrete
 from ._mixture import Mixture
@@ -16,7 +14,7 @@ from ._numpyro import from_numpyro
 from ._unverified import Unverified, domain_of
 
 
-def as_prior(prior: Any) -> Prior:
+def as_prior(prior: PriorLike) -> Prior:
     """The form of a prior that kernels use. Its concrete arrays follow the data's precision."""
     if isinstance(prior, Discrete):
         return Atoms(Shared(to_host(prior)))

@@ -7,7 +7,7 @@ from typing import Any
 from .._engine.arguments import as_real
 from .._engine.checks import EXTENDED, FINITE, POSITIVE, Requirement, quantity
 from .._engine.records import static
-from .._numerics.types import Real
+from .._numerics.types import Quantity, Real
 from ._base import Prior
 
 
@@ -35,11 +35,11 @@ class Density(Prior):
     """
 
     log_density: Callable[..., Real] = static()
-    low: Real = quantity(EXTENDED, "the lower end of the support", default=-math.inf)
-    high: Real = quantity(EXTENDED, "the upper end of the support", default=math.inf)
+    low: Quantity = quantity(EXTENDED, "the lower end of the support", default=-math.inf)
+    high: Quantity = quantity(EXTENDED, "the upper end of the support", default=math.inf)
     params: Any = ()
-    loc: Real = None
-    scale: Real = None
+    loc: Real | None = None
+    scale: Real | None = None
     normalised: bool = static(default=False)
 
     def __post_init__(self) -> None:

@@ -15,15 +15,15 @@ from .._numerics.distributions.log_densities import (
     logit_beta_log_density,
 )
 from .._numerics.elementary import at_most, log, log1p
-from .._numerics.types import Anchor, Real
+from .._numerics.types import Anchor, Quantity, Real
 from ._base import Prior
 
 _SHAPE = between(1e-3, 1e9)
 
 
 class _LocationScale(Prior):
-    loc: Real = quantity(FINITE, "the centre")
-    scale: Real = quantity(POSITIVE, "the scale")
+    loc: Quantity = quantity(FINITE, "the centre")
+    scale: Quantity = quantity(POSITIVE, "the scale")
 
     def location(self) -> Anchor:
         return Anchor(self.loc, self.domain.limit_scale(self.scale))
@@ -61,9 +61,9 @@ class Cauchy(_LocationScale):
 class StudentT(Prior):
     """Student's t distribution with `df` degrees of freedom, shifted and scaled."""
 
-    df: Real = quantity(between(0.5, 1e9), "the degrees of freedom")
-    loc: Real = quantity(FINITE, "the centre")
-    scale: Real = quantity(POSITIVE, "the scale")
+    df: Quantity = quantity(between(0.5, 1e9), "the degrees of freedom")
+    loc: Quantity = quantity(FINITE, "the centre")
+    scale: Quantity = quantity(POSITIVE, "the scale")
     has_poles = True
 
     def log_free_density(self, free: Real) -> Real:
@@ -81,8 +81,8 @@ class StudentT(Prior):
 class Gamma(Prior):
     """The gamma distribution, with mean `shape`/`rate`."""
 
-    shape: Real = quantity(_SHAPE, "the shape")
-    rate: Real = quantity(POSITIVE, "the rate")
+    shape: Quantity = quantity(_SHAPE, "the shape")
+    rate: Quantity = quantity(POSITIVE, "the rate")
     domain = POSITIVES
 
     def log_free_density(self, free: Real) -> Real:
@@ -95,7 +95,7 @@ class Gamma(Prior):
 class Exponential(Prior):
     """The exponential distribution, with mean 1/`rate`."""
 
-    rate: Real = quantity(POSITIVE, "the rate")
+    rate: Quantity = quantity(POSITIVE, "the rate")
     domain = POSITIVES
 
     def as_gamma(self) -> Gamma:
@@ -111,8 +111,8 @@ class Exponential(Prior):
 class Beta(Prior):
     """The beta distribution on (0, 1), with mean a/(a + b)."""
 
-    a: Real = quantity(_SHAPE, "the first shape")
-    b: Real = quantity(_SHAPE, "the second shape")
+    a: Quantity = quantity(_SHAPE, "the first shape")
+    b: Quantity = quantity(_SHAPE, "the second shape")
     domain = PROBABILITIES
 
     def log_free_density(self, free: Real) -> Real:
@@ -125,9 +125,9 @@ class Beta(Prior):
 class BetaPrime(Prior):
     """A positive value with density ∝ x^(a − 1)·(1 + x/scale)^(−a − b)."""
 
-    a: Real = quantity(_SHAPE, "the first shape")
-    b: Real = quantity(_SHAPE, "the second shape")
-    scale: Real = quantity(POSITIVE, "the scale", default=1.0)
+    a: Quantity = quantity(_SHAPE, "the first shape")
+    b: Quantity = quantity(_SHAPE, "the second shape")
+    scale: Quantity = quantity(POSITIVE, "the scale", default=1.0)
     domain = POSITIVES
 
     def log_free_density(self, free: Real) -> Real:
@@ -141,7 +141,7 @@ class BetaPrime(Prior):
 class StretchedBeta(Prior):
     """Beta(1/κ, 1/κ) stretched to (−1, 1). It is uniform at κ = 1, and narrower below."""
 
-    kappa: Real = quantity(between(1e-9, 1e3), "the width")
+    kappa: Quantity = quantity(between(1e-9, 1e3), "the width")
     domain = CORRELATIONS
 
     def log_free_density(self, free: Real) -> Real:
@@ -155,8 +155,8 @@ class StretchedBeta(Prior):
 class Uniform(Prior):
     """The uniform distribution between two finite ends."""
 
-    low: Real = quantity(FINITE, "the lower end")
-    high: Real = quantity(FINITE, "the upper end")
+    low: Quantity = quantity(FINITE, "the lower end")
+    high: Quantity = quantity(FINITE, "the upper end")
 
     def constraints(self) -> Iterable[Requirement]:
         yield Requirement("high", self.high, self.high > self.low, "be above the prior's low")

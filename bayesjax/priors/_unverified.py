@@ -53,7 +53,7 @@ class Unverified(Prior, Deferred):
     scale: Real
     #: A `Survey` for each prior of a batch, and which of them is this row's.
     surveys: Any = None
-    row: Real = None
+    row: Real | None = None
     verified = False
 
     def surveyed(self) -> Self:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from jax.typing import ArrayLike
 
 from ..._engine.arguments import with_index
 from ..._engine.checks import FINITE
@@ -11,7 +10,7 @@ from ..._models.means.moments import mean_and_sd
 from ..._models.raw.arguments import as_held, checked
 from ..._models.raw.columns import Summary
 from ..._models.raw.samples import Ragged, Rectangular
-from ..._numerics.types import Real
+from ..._numerics.types import ArrayLike, Real
 from .base import ModelCheck, refuse_tracers
 
 

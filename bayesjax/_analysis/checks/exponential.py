@@ -5,13 +5,12 @@ from collections.abc import Mapping, Sequence
 
 import jax
 import numpy as np
-from jax.typing import ArrayLike
 
 from ..._engine.arguments import with_index
 from ..._models.lifetimes.time_on_test import LIFETIMES
 from ..._models.raw.columns import Summary
 from ..._models.raw.samples import Ragged
-from ..._numerics.types import Real
+from ..._numerics.types import ArrayLike, Real
 from .base import ModelCheck, refuse_tracers
 from .weibull_fit import FEWEST_FAILURES, fit_weibull
 

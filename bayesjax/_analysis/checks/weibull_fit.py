@@ -20,7 +20,9 @@ class WeibullFit(NamedTuple):
     ratio: np.ndarray
 
 
-def fit_weibull(times: np.ndarray, failed: Any, sample: np.ndarray, count: int) -> WeibullFit:
+def fit_weibull(
+    times: np.ndarray, failed: np.ndarray, sample: np.ndarray, count: int
+) -> WeibullFit:
     """`sample` says which of `count` samples each time is in. `failed` is None if all are.
 
     Newton's method works on 1/shape, in which the score is nearly straight, inside a bracket.
@@ -56,7 +58,9 @@ def fit_weibull(times: np.ndarray, failed: Any, sample: np.ndarray, count: int) 
 class _Profile:
     """The Weibull likelihood of each sample's shape k, with the scale maximised out."""
 
-    def __init__(self, times: np.ndarray, failed: Any, sample: np.ndarray, count: int) -> None:
+    def __init__(
+        self, times: np.ndarray, failed: np.ndarray, sample: np.ndarray, count: int
+    ) -> None:
         longest = np.zeros(count)
         np.maximum.at(longest, sample, times)
         self.chunks, ceiling = [], np.log(longest)
@@ -87,7 +91,7 @@ class _Profile:
         return np.log(k) + k * self.mean_log - np.log(mass), mean, second / mass - mean**2
 
 
-def _positive_chunks(times: np.ndarray, failed: Any, sample: np.ndarray) -> Iterator[Any]:
+def _positive_chunks(times: np.ndarray, failed: np.ndarray, sample: np.ndarray) -> Iterator[Any]:
     failed = np.broadcast_to(1.0, times.shape) if failed is None else failed
     for start in range(0, len(times), _CHUNK):
         chunk = [each[start : start + _CHUNK] for each in (times, failed, sample)]

@@ -53,10 +53,10 @@ class Lifetimes(Generator):
     """
 
     law: str = static(default="exponential")
-    shape: Real = None
-    censor_time: Real = None
+    shape: Real | None = None
+    censor_time: Real | None = None
     censor_count: int | None = static(default=None)
-    censor_rate: Real = None
+    censor_rate: Real | None = None
 
     def __post_init__(self) -> None:
         if self.law not in LAWS:

@@ -8,12 +8,12 @@ over all pairs.
 import functools
 import math
 from collections.abc import Callable
+from typing import Literal
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.lax import stop_gradient
-from jax.typing import ArrayLike
 
 from ..._engine.arguments import with_index
 from ..._engine.checks import POSITIVE, broadcast_shape
@@ -26,7 +26,7 @@ from ..._models.lifetimes.exponential_ratio import ExponentialRatio
 from ..._models.raw.arguments import as_held, checked
 from ..._numerics.elementary import log, log1p, magnitude
 from ..._numerics.quadrature.sinh_rule import log_sum
-from ..._numerics.types import Real
+from ..._numerics.types import ArrayLike, Real
 
 #: The most pairs in one data set. The time grows with them, and the memory does not.
 MOST_PAIRS = 10**9
@@ -37,7 +37,7 @@ def intrinsic_bayes_factor(
     x1: ArrayLike,
     x2: ArrayLike,
     null: ArrayLike = 1,
-    average: str = "arithmetic",
+    average: Literal["arithmetic", "geometric", "median"] = "arithmetic",
     *,
     unit: str | None = None,
 ) -> BayesFactor:

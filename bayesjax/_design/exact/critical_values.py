@@ -53,7 +53,7 @@ class _GridSearch(Record):
 
     @classmethod
     def of(
-        cls, model: type[Model], study: ScalarStudy, rule: Rule, cut: Real = None
+        cls, model: type[Model], study: ScalarStudy, rule: Rule, cut: Real | None = None
     ) -> "_GridSearch":
         """With a `cut`, any point below that will do for the lowest."""
         anchor = jax.lax.stop_gradient(null_location(model, study, rule.centre(model)))

@@ -7,7 +7,6 @@ from typing import TypeVar
 
 import jax
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..._engine.batches import map_rows
 from ..._engine.checks import FRACTION
@@ -15,7 +14,7 @@ from ..._engine.precision import apply, float64_scope, is_traced, to_host
 from ..._hypotheses import Interval
 from ..._models.protocol import Model
 from ..._models.studies import CountStudy, ScalarStudy, Study
-from ..._numerics.types import Real
+from ..._numerics.types import ArrayLike, Real
 from ..design_priors import DesignPrior
 from ..outcomes import MOST_OUTCOMES, Outcomes
 from ..plans import Truth, as_truth, cells, concrete, plan

@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..._engine.arguments import as_real
 from ..._engine.checks import FRACTION, POSITIVE
@@ -13,8 +12,9 @@ from ..._engine.records import static
 from ..._inference.results import Result
 from ..._models.protocol import LARGEST_COUNT, Model
 from ..._models.studies import CountStudy
-from ..._numerics.types import Real
-from ..design_priors import PriorLike, is_prior
+from ..._numerics.types import ArrayLike, Real
+from ...priors._base import PriorLike
+from ..design_priors import is_prior
 from ..plans import Truth, as_settings, cells, concrete, has_two_groups, study_type
 from ..rules import Rule, RuleLike, as_rule
 from .power import power as exact_power

@@ -1,11 +1,10 @@
 """When a sequential study looks, and where it stops."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..._engine.checks import FINITE, NON_NEGATIVE, POSITIVE, Requirement, enforce
 from ..._engine.precision import apply
-from ..._numerics.types import Real
+from ..._numerics.types import ArrayLike, Real
 from ..rules import BayesFactorRule, FunctionRule, Rule
 
 MOST_LOOKS = 5000

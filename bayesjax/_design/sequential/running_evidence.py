@@ -12,9 +12,9 @@ from ..._engine.arguments import aligned, as_real
 from ..._engine.records import Shared, static
 from ..._inference.results import Result
 from ..._models.protocol import Model
-from ..._numerics.types import Real
+from ..._numerics.types import ArrayLike, Real
 from ..plans import concrete, joined, model_class
-from ..rules import Rule, as_rule
+from ..rules import Rule, RuleLike, as_rule
 from ..scores import scores
 from .boundaries import MOST_LOOKS, as_looks, boundaries
 
@@ -58,17 +58,25 @@ class RunningEvidence(Result):
 
 def running_evidence(
     model: type[Model],
-    rule: Any,
-    *samples: Any,
-    looks: Any = None,
+    rule: RuleLike,
+    *samples: ArrayLike,
+    looks: ArrayLike | None = None,
     lower: float | None = None,
-    **options: Any,
+    **options: object,
 ) -> RunningEvidence:
     """Apply a rule to the first n observations of each sample, for each n in `looks`.
 
-    `samples` and `options` go to the model's `from_samples`; options that are lists, such as
-    `event1`, are cut short with them. By default there is a look after every observation, or up
-    to 5,000 evenly spaced ones. `lower` is as in `sequential`.
+    Args:
+        model: A model class, such as `ExponentialRatio`.
+        rule: The rule whose score is followed. It has one threshold.
+        *samples: As in the model's `from_samples`.
+        looks: By default, one after every observation, or up to 5,000 evenly spaced ones.
+        lower: As in `sequential`.
+        **options: As in the model's `from_samples`. Lists, such as `event1`, are cut short with the
+            samples.
+
+    Returns:
+        The rule's score at each look, the bounds, and the first crossing.
 
     >>> import bayesjax as bj
     >>> rule = bj.BayesFactorRule(null=0.5, threshold=10)

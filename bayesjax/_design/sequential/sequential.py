@@ -7,14 +7,14 @@ from typing import Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import DTypeLike
 
 from ..._engine.checks import POSITIVE
 from ..._engine.records import static
 from ..._inference.results import Result
 from ..._models.protocol import Model
 from ..._models.studies import Study
-from ..._numerics.types import PyTree, Real
+from ..._numerics.types import ArrayLike, PyTree, Real
 from ..design_priors import TruthSampler
 from ..exact.sample_sizes import second_size
 from ..plans import Truth, cells, concrete, has_two_groups, study_type
@@ -71,7 +71,22 @@ class Sequential(Result):
         return self.n_quantile(0.5)
 
     def n_quantile(self, probability: float) -> Real:
-        """The first look by which this share of the studies has ended."""
+        """The first look by which this share of the studies has ended.
+
+        Args:
+            probability: The share of the studies.
+
+        Returns:
+            The sample size at that look.
+
+        >>> import bayesjax as bj
+        >>> rule = bj.BayesFactorRule(null=0.5, threshold=6)
+        >>> result = bj.sequential(
+        ...     bj.Binomial, rule, truth=1, looks=[5, 10, 20], draws=1000, seed=0
+        ... )
+        >>> float(result.n_quantile(0.9))
+        10.0
+        """
         return self.looks[np.argmax(np.cumsum(self.sample_sizes, -1) >= probability - 1e-12, -1)]
 
     def report(self) -> str:

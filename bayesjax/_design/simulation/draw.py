@@ -5,14 +5,14 @@ from typing import TypeVar, cast
 
 import jax
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import DTypeLike
 
 from ..._engine.batches import split_shape, take_apart
 from ..._engine.precision import float64_scope
 from ..._engine.solving.kernels import call
 from ..._engine.threads import thread_pool
 from ..._models.protocol import Model
-from ..._numerics.types import Real
+from ..._numerics.types import ArrayLike, Real
 from ..design_priors import TruthSampler
 from ..plans import Truth, cells, concrete
 from .generators import GeneratorLike, RawSource

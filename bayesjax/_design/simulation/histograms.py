@@ -3,11 +3,10 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..._engine.checks import between
 from ..._engine.records import Record
-from ..._numerics.types import Real
+from ..._numerics.types import ArrayLike, Real
 
 # Bins are even within each doubling of 1 + 16·|score|: 2.4e-4 wide near 0, and 0.4% far out.
 _STRETCH, _BITS, _OCTAVES = 16, 8, 32
@@ -38,7 +37,22 @@ class Histogram(Record):
         return _edges()
 
     def quantile(self, probability: ArrayLike) -> Real:
-        """Interpolated within a bin. The probabilities' axes come last."""
+        """Quantiles of the score, interpolated within a bin.
+
+        Args:
+            probability: A number from 0 to 1, or an array of them, whose axes come last.
+
+        Returns:
+            The scores at those probabilities.
+
+        >>> import bayesjax as bj
+        >>> rule = bj.BRCRule(null=1, threshold=2.5)
+        >>> result = bj.simulate(
+        ...     bj.ExponentialRatio, rule, truth=3, n=10, draws=10**6, seed=0, histogram=True
+        ... )
+        >>> bool(result.histogram.quantile(0.5) > 2.5)
+        True
+        """
         probability = np.clip(between(0, 1).accept("probability", probability), 1e-300, 1)
 
         def of_one(counts: np.ndarray) -> np.ndarray:
@@ -52,7 +66,23 @@ class Histogram(Record):
         return np.apply_along_axis(of_one, -1, self.counts)[()]
 
     def merged(self, edges: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """Exact counts between coarser edges, and those edges, moved to the nearest fine ones."""
+        """Exact counts between coarser edges, and those edges, moved to the nearest fine ones.
+
+        Args:
+            edges: Increasing scores.
+
+        Returns:
+            The counts and the edges, as from `numpy.histogram`.
+
+        >>> import bayesjax as bj
+        >>> rule = bj.BRCRule(null=1, threshold=2.5)
+        >>> result = bj.simulate(
+        ...     bj.ExponentialRatio, rule, truth=3, n=10, draws=10**6, seed=0, histogram=True
+        ... )
+        >>> counts, edges = result.histogram.merged([0, 2.5, 100])
+        >>> float(counts[1] / counts.sum())
+        0.65
+        """
         index = np.unique(np.abs(self.edges[:, None] - np.asarray(edges)).argmin(axis=0))
         below = np.cumsum(np.insert(self.counts, 0, 0, axis=-1), axis=-1)
         return np.diff(below[..., index]), self.edges[index]

@@ -1,12 +1,11 @@
 """The result of a simulation."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..._engine.checks import FRACTION
 from ..._engine.records import static
 from ..._inference.results import Result
-from ..._numerics.types import Real
+from ..._numerics.types import ArrayLike, Real
 from .histograms import Histogram
 
 
@@ -42,7 +41,20 @@ class Simulation(Result):
         return np.sqrt(share(self.rate * (1 - self.rate), self.draws))
 
     def interval(self, level: ArrayLike = 0.95) -> tuple[Real, Real]:
-        """The exact (Clopper–Pearson) confidence interval for the rate."""
+        """The exact (Clopper–Pearson) confidence interval for the rate.
+
+        Args:
+            level: The confidence level.
+
+        Returns:
+            The lower and the upper end.
+
+        >>> import bayesjax as bj
+        >>> rule = bj.BRCRule(null=1, threshold=2.5)
+        >>> result = bj.simulate(bj.ExponentialRatio, rule, truth=3, n=10, draws=10**6, seed=0)
+        >>> [float(end) for end in result.interval()]
+        [0.65, 0.65]
+        """
         from scipy.special import betaincinv
 
         tail, not_fired = (1 - FRACTION.accept("level", level)) / 2, self.draws - self.count

@@ -10,13 +10,13 @@ from typing import Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import DTypeLike
 
 from ..._engine.batches import map_rows
 from ..._engine.precision import float64_scope
 from ..._engine.records import Shared, static
 from ..._models.protocol import Model
-from ..._numerics.types import Real
+from ..._numerics.types import ArrayLike, Real
 from ..design_priors import TruthSampler
 from ..plans import Truth, cells, concrete
 from ..rules import FunctionRule, Rule, RuleLike, as_rule

@@ -3,14 +3,13 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..._engine.arguments import as_real
 from ..._engine.records import Record, Shared, static
 from ..._models.protocol import Model
 from ..._models.studies import CountStudy, Study, Totals
 from ..._numerics.samplers import AliasTable
-from ..._numerics.types import PyTree, Real
+from ..._numerics.types import ArrayLike, PyTree, Real
 from ..design_priors import DesignPrior, TruthSampler
 from ..outcomes import Outcomes
 from ..plans import Truth, as_truth, has_two_groups, model_class, plan, whole_number

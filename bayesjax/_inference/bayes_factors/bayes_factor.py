@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Literal, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -16,10 +16,10 @@ from ..._engine.methods import Answer, Configured, Failure, Method, RowFunction,
 from ..._engine.precision import apply
 from ..._engine.problems import Tabulation
 from ..._engine.rowwise import Rowwise, rowwise
-from ..._hypotheses import Hypotheses, is_region
+from ..._hypotheses import Alternative, Hypotheses, Hypothesis, is_region
 from ..._models.protocol import Model, as_model, with_reduced_data
-from ..._numerics.types import Real
-from ...priors._base import Prior, PriorError
+from ..._numerics.types import ArrayLike, Real
+from ...priors._base import Prior, PriorError, PriorLike
 from ...priors._conversion import as_prior
 from ...priors._discrete import Atoms
 from ...priors._mixture import terms
@@ -27,6 +27,7 @@ from ..marginals import check_prior_suits, likelihood_position, quick_rule_metho
 from .odds import BayesFactor, PriorOdds
 from .without_prior import without_prior
 
+BayesFactorMethod: TypeAlias = Literal["prior", "fractional", "schwarz"]
 METHODS = ("prior", "fractional", "schwarz")
 
 _IMPROPER = Failure("the prior is improper, or its tail is too heavy to integrate", PriorError)
@@ -49,11 +50,11 @@ _IMPOSSIBLE = Failure("the data are impossible under both hypotheses", RowError)
 @by_label
 def bayes_factor(
     data: Model,
-    null: Any = None,
-    alternative: Any = None,
-    prior: Any = None,
-    method: str = "prior",
-    prior_odds01: Any = None,
+    null: Hypothesis | None = None,
+    alternative: Alternative | None = None,
+    prior: PriorLike | None = None,
+    method: BayesFactorMethod = "prior",
+    prior_odds01: ArrayLike | None = None,
 ) -> BayesFactor:
     """The ratio of marginal likelihoods, with the prior restricted to each hypothesis.
 
@@ -64,6 +65,9 @@ def bayes_factor(
         prior: From `bayesjax.priors`, or a NumPyro distribution. By default, the model's own.
         method: "prior"; or "fractional" or "schwarz", which need no prior and take a point null.
         prior_odds01: By default, the ratio of the prior's masses, or 1 if either side is a point.
+
+    Returns:
+        The Bayes factor in each direction, with the prior and posterior odds.
 
     >>> import bayesjax as bj
     >>> data = bj.ExponentialRatio(events1=11, time1=659.7, events2=11, time2=788.7)
@@ -81,8 +85,18 @@ def bayes_factor(
 
 
 @by_label
-def prior_odds(prior: Any, null: Any, alternative: Any = None) -> PriorOdds:
+def prior_odds(
+    prior: PriorLike, null: Hypothesis, alternative: Alternative | None = None
+) -> PriorOdds:
     """The ratio of a prior's mass on the null to its mass on the alternative.
+
+    Args:
+        prior: From `bayesjax.priors`, or a NumPyro distribution.
+        null: A number or an `Interval`.
+        alternative: As in `bayes_factor`.
+
+    Returns:
+        The odds in each direction, and the side that they favour.
 
     >>> import bayesjax as bj
     >>> float(bj.prior_odds(bj.priors.Exponential(1), bj.Interval(0, 1)).odds01)
@@ -93,7 +107,7 @@ def prior_odds(prior: Any, null: Any, alternative: Any = None) -> PriorOdds:
     return PriorOdds(_log_ratios(None, prior, hypotheses)[0])
 
 
-def prior_in_use(data: Model, null: Any, prior: Any = None) -> Any:
+def prior_in_use(data: Model, null: Hypothesis | None, prior: PriorLike | None = None) -> PriorLike:
     """The prior that `bayes_factor` uses: the one given, or the model's default for this null."""
     if prior is not None:
         return prior
@@ -103,7 +117,11 @@ def prior_in_use(data: Model, null: Any, prior: Any = None) -> Any:
 
 
 def plan_bayes_factor(
-    data: Model, null: Any, alternative: Any, prior: Any, method: str
+    data: Model,
+    null: Hypothesis | None,
+    alternative: Alternative | None,
+    prior: PriorLike | None,
+    method: BayesFactorMethod,
 ) -> tuple[Rowwise, tuple]:
     """The computation of log BF10, and its inputs. Options that do not go together are refused."""
     if not as_model(data).has("parameter"):

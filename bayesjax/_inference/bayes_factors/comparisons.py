@@ -1,28 +1,34 @@
 """The arguments of a Bayes factor as one pytree, for the verbs that vary them inside a kernel."""
 
-from typing import Any
-
 from ..._engine.checks import all_hold
 from ..._engine.records import Record, static
-from ..._hypotheses import as_hypothesis
+from ..._hypotheses import Alternative, Hypothesis, Interval, Side, as_hypothesis
 from ..._models.protocol import Model, as_model
 from ..._numerics.types import Real
+from ...priors._base import Prior, PriorLike
 from ...priors._conversion import as_prior
 from ...priors._parameters import with_parameters
-from .bayes_factor import bayes_factor, plan_bayes_factor, prior_in_use
+from .bayes_factor import BayesFactorMethod, bayes_factor, plan_bayes_factor, prior_in_use
 
 
 class Comparison(Record):
     data: Model
-    null: Any
-    alternative: Any
-    prior: Any
-    side: str | None = static()
-    method: str = static()
+    null: Real | Interval
+    alternative: Real | Interval | None
+    prior: Prior | None
+    side: Side | None = static()
+    method: BayesFactorMethod = static()
 
     @classmethod
     def of(
-        cls, data: Model, null: Any, alternative: Any, prior: Any, method: str, *, fix_prior: bool
+        cls,
+        data: Model,
+        null: Hypothesis | None,
+        alternative: Alternative | None,
+        prior: PriorLike | None,
+        method: BayesFactorMethod,
+        *,
+        fix_prior: bool,
     ) -> "Comparison":
         """With `fix_prior`, a default prior is made now, and does not follow the null."""
         null = as_model(data).null_in_use(null)
@@ -33,7 +39,9 @@ class Comparison(Record):
         hypotheses = as_hypothesis("null", null), as_hypothesis("alternative", other)
         return cls(data, *hypotheses, None if prior is None else as_prior(prior), side, method)
 
-    def arguments(self) -> tuple[Model, Any, Any, Any, str]:
+    def arguments(
+        self,
+    ) -> tuple[Model, Hypothesis, Alternative | None, Prior | None, BayesFactorMethod]:
         return self.data, self.null, self.side or self.alternative, self.prior, self.method
 
     def with_parameters(self, changes: dict[str, Real]) -> "Comparison":

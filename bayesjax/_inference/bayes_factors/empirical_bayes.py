@@ -2,7 +2,8 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import jax
@@ -15,12 +16,13 @@ from ..._engine.checks import between
 from ..._engine.precision import Precision, apply, float64_scope, is_traced, to_host
 from ..._engine.records import Shared
 from ..._engine.rowwise import rowwise
-from ..._hypotheses import Hypotheses, Interval
+from ..._hypotheses import Alternative, Hypotheses, Hypothesis, Interval
 from ..._models.protocol import Model
 from ..._numerics.elementary import value_and_slope
 from ..._numerics.lbfgs import Descent, minimise
-from ..._numerics.types import Real
+from ..._numerics.types import ArrayLike, Real
 from ...priors import Prior
+from ...priors._base import PriorLike
 from ...priors._parameters import bounds_of, check_parameter_names, parameters_of, with_parameters
 from ..marginals import weigh
 from ..results import Result
@@ -31,7 +33,7 @@ from .comparisons import Comparison
 class FittedPrior(Result):
     """A fitted prior, and what it implies for each test."""
 
-    prior: Any
+    prior: PriorLike
     null_share: Real
     log_bf10: Real
     posterior_prob0: Real
@@ -56,12 +58,12 @@ class FittedPrior(Result):
 @by_label
 def fit_prior(
     data: Model,
-    null: Any = None,
-    alternative: Any = None,
-    prior: Any = None,
+    null: Hypothesis | None = None,
+    alternative: Alternative | None = None,
+    prior: PriorLike | None = None,
     *,
     fit: str | Sequence[str] | None = None,
-    null_share: Any = None,
+    null_share: ArrayLike | None = None,
 ) -> FittedPrior:
     """Maximise the marginal likelihood of a batch of tests, each null with one shared chance.
 
@@ -72,6 +74,9 @@ def fit_prior(
         prior: The family, with the values to start from. By default, the model's own.
         fit: The names of the parameters to fit. By default, all of them.
         null_share: The share of true nulls, if it is known. By default it is fitted too.
+
+    Returns:
+        The fitted prior and share, with each test's Bayes factor and posterior chance of the null.
 
     >>> import bayesjax as bj
     >>> data = bj.NormalMean(mean=[-3, -1, 1, 3], n=1, sigma=1)
@@ -107,7 +112,9 @@ def fit_prior(
     return FittedPrior(fitted, share, log_bf10, prob0, converged == 1)
 
 
-def _responsibilities(xp: Any, share: Real, log_null: Real, log_other: Real) -> tuple[Real, Real]:
+def _responsibilities(
+    xp: ModuleType, share: Real, log_null: Real, log_other: Real
+) -> tuple[Real, Real]:
     """Each test's log marginal likelihood, and the posterior chance of its null."""
     log_null = log_null + xp.log(share)
     total = xp.logaddexp(log_null, log_other + xp.log1p(-share))
@@ -124,7 +131,7 @@ class _Place(NamedTuple):
 
 
 @functools.partial(jax.jit, static_argnums=1)
-def _place(prior: Any, names: tuple[str, ...], point: Real) -> _Place:
+def _place(prior: Prior, names: tuple[str, ...], point: Real) -> _Place:
     def parameters(point: Real) -> dict[str, Real]:
         return {name: _moved(prior, name, point[at]) for at, name in enumerate(names)}
 
@@ -133,7 +140,7 @@ def _place(prior: Any, names: tuple[str, ...], point: Real) -> _Place:
     return _Place(values, slopes, jnp.sin(angle) ** 2, jnp.sin(2 * angle))
 
 
-def _moved(prior: Any, name: str, offset: Real) -> Real:
+def _moved(prior: Prior, name: str, offset: Real) -> Real:
     """A parameter, moved from its start by a factor if it is positive, and else by the scale."""
     values = parameters_of(prior)
     if bounds_of(prior, name).low >= 0:
@@ -205,7 +212,13 @@ class _Mixture:
         place = self.place(point)
         return apply(self._mean, place, *self.marginals(place.values))
 
-    def _mean(self, xp: Any, place: _Place, logs: Any, gradients: Any) -> Any:
+    def _mean(
+        self,
+        xp: ModuleType,
+        place: _Place,
+        logs: Sequence[Real],
+        gradients: Sequence[dict[str, Real]],
+    ) -> tuple[Real, Real]:
         total, prob0 = _responsibilities(xp, place.share, *logs)
         rises = [
             place.slopes[k] * xp.mean(prob0 * gradients[0][k] + (1 - prob0) * gradients[1][k])
@@ -228,12 +241,12 @@ class _Mixture:
             raise ValueError("the data are impossible under the prior that the fit starts from")
         return found.point, found.converged
 
-    def _search(self, _: Any, start: Real) -> tuple[Real, Real]:
+    def _search(self, _: object, start: Real) -> tuple[Real, Real]:
         found: Descent = minimise(self, start, longest=2.0)
         point = jnp.where(found.value < jnp.inf, found.point, jnp.nan)
         return point, found.converged.astype(start.dtype)
 
-    def _tangent(self, linear: Any, rise: Real) -> Real:
+    def _tangent(self, linear: Callable[[Real], Real], rise: Real) -> Real:
         curvature = jax.jacfwd(linear)(rise)
         # A known share has no curvature, and must not make the matrix singular.
         curvature = curvature.at[-1, -1].add(float(self.known_share is not None))

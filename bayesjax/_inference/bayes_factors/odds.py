@@ -1,13 +1,12 @@
 """The results of weighing two hypotheses against each other."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from ..._engine.precision import apply
 from ..._numerics.types import Real
-from ..results import Result, grade
+from ..results import Labels, Result, grade
 from ..ties import exceeds
 
 _JEFFREYS = ("anecdotal", "substantial", "strong", "very strong", "decisive")
@@ -21,7 +20,7 @@ def _probability(log_odds: Real) -> Real:
     return apply(lambda xp, x: xp.exp(-xp.logaddexp(0, -x)), log_odds)
 
 
-def _side(log_odds01: Real) -> Any:
+def _side(log_odds01: Real) -> Labels:
     log_odds01 = np.asarray(log_odds01)
     sign = np.sign(log_odds01) * exceeds(np.abs(log_odds01), 0.0)
     return grade(sign, (-0.5, 0.5), ("alternative", "neither", "null"))
@@ -51,7 +50,7 @@ class PriorOdds(Result):
         return _probability(self.log_odds01)
 
     @property
-    def favours(self) -> Any:
+    def favours(self) -> Labels:
         return _side(self.log_odds01)
 
     def report(self) -> str:
@@ -98,12 +97,12 @@ class BayesFactor(Result):
         return _probability(self.log_posterior_odds01)
 
     @property
-    def favours(self) -> Any:
+    def favours(self) -> Labels:
         """The side that the Bayes factor supports: "null", "alternative" or "neither"."""
         return _side(-np.asarray(self.log_bf10))
 
     @property
-    def evidence(self) -> Any:
+    def evidence(self) -> Labels:
         """The strength of that support on Jeffreys's scale, cut at 3, 10, 30 and 100."""
         return grade(
             np.abs(np.asarray(self.log_bf10)), np.log([3, 10, 30, 100]).tolist(), _JEFFREYS

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -15,10 +15,12 @@ from ..._engine.methods import Answer, Failure
 from ..._engine.precision import is_traced
 from ..._engine.records import Record, static
 from ..._engine.rowwise import rowwise
+from ..._hypotheses import Alternative, Hypothesis
 from ..._models.protocol import Model
 from ..._numerics.elementary import clamp, log_ratio
 from ..._numerics.lbfgs import minimise
-from ..._numerics.types import Real
+from ..._numerics.types import ArrayLike, Real
+from ...priors._base import Prior, PriorLike
 from ...priors._parameters import bounds_of, check_parameter_names
 from ..results import Result
 from .comparisons import Comparison
@@ -66,17 +68,26 @@ class BayesFactorRange(Result):
 @by_label
 def bayes_factor_range(
     data: Model,
-    null: Any = None,
-    alternative: Any = None,
-    prior: Any = None,
+    null: Hypothesis | None = None,
+    alternative: Alternative | None = None,
+    prior: PriorLike | None = None,
     *,
-    over: Mapping[str, Any],
+    over: Mapping[str, Sequence[ArrayLike]],
 ) -> BayesFactorRange:
     """The least and greatest Bayes factor over a box of the prior's parameters.
 
-    `over` gives (low, high) for up to four parameters by name ("params[0]" for a `Density`). The
-    rest keep their values in `prior`. L-BFGS descends and climbs from a grid of points in the box.
-    The other arguments are those of `bayes_factor`.
+    L-BFGS descends and climbs from a grid of points in the box.
+
+    Args:
+        data: A model holding one data set or a batch.
+        null: As in `bayes_factor`.
+        alternative: As in `bayes_factor`.
+        prior: As in `bayes_factor`.
+        over: (low, high) for up to four parameters by name ("params[0]" for a `Density`). The rest
+            keep their values in `prior`.
+
+    Returns:
+        The two extremes, and the prior's parameters at each.
 
     >>> import bayesjax as bj
     >>> data = bj.NormalMean(mean=0.5, n=20, sigma=1)
@@ -96,7 +107,7 @@ def bayes_factor_range(
     return BayesFactorRange(least, greatest, least_at, greatest_at, converged == 1)
 
 
-def _side_of_box(name: str, ends: Any, prior: Any) -> tuple[Real, Real]:
+def _side_of_box(name: str, ends: Sequence[ArrayLike], prior: Prior | None) -> tuple[Real, Real]:
     if not hasattr(ends, "__len__") or len(ends) != 2:
         raise ValueError(f"over[{name!r}] must be a pair (low, high), but is {ends!r:.60}")
     bounds = bounds_of(prior, name)
@@ -146,7 +157,7 @@ class _Search(Record):
         converged = jnp.any(found.converged & close)
         return jnp.where(usable, sign * value, jnp.nan), found.point[best], converged
 
-    def extremes(self) -> Any:
+    def extremes(self) -> tuple:
         count = _STARTS[len(self.box)]
         along = (np.arange(count) + 0.5) * math.pi / (2 * count)
         starts = jnp.asarray(list(itertools.product(along, repeat=len(self.box))), float)

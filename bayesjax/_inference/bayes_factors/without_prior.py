@@ -1,22 +1,32 @@
 """The fractional and Schwarz Bayes factors, which need no prior."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import jax.numpy as jnp
 
 from ..._engine.checks import Requirement
 from ..._engine.problems import Tabulation
 from ..._engine.rowwise import Rowwise, rowwise
-from ..._hypotheses import as_point, interior_requirement, point_requirements
+from ..._hypotheses import (
+    Alternative,
+    Hypothesis,
+    as_point,
+    interior_requirement,
+    point_requirements,
+)
 from ..._models.protocol import Model, with_reduced_data
 from ..._numerics.elementary import log
 from ..._numerics.types import Real
+from ...priors._base import PriorLike
 from ..marginals import log_likelihood_at
 
 
 def without_prior(
-    data: Model, null: Any, alternative: Any, prior: Any, method: str
+    data: Model,
+    null: Hypothesis | None,
+    alternative: Alternative | None,
+    prior: PriorLike | None,
+    method: str,
 ) -> tuple[Rowwise, tuple]:
     """The computation of log BF10 by this method, and its inputs."""
     verb = f"the {method} Bayes factor"

@@ -1,7 +1,6 @@
 """The Bayesian reference criterion (Bernardo, 1999; Bernardo and Rueda, 2002)."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -14,8 +13,8 @@ from ..._engine.rowwise import rowwise
 from ..._hypotheses import as_point, point_requirements
 from ..._jax_internals import Tracer
 from ..._models.protocol import Model, as_model, with_reduced_data
-from ..._numerics.types import Real
-from ..results import Result, grade
+from ..._numerics.types import ArrayLike, Real
+from ..results import Labels, Result, grade
 from ..ties import exceeds
 from .expected_loss import Window
 
@@ -34,7 +33,7 @@ class Criterion(Result):
         return apply(lambda _, r: exceeds(r.statistic, r.threshold) | (r.ruled_out != 0), self)
 
     @property
-    def evidence(self) -> Any:
+    def evidence(self) -> Labels:
         """Against the null: "none" up to 1, "weak" to 2.5, "mild" to 5, then "significant"."""
         statistic = np.where(self.ruled_out, np.inf, self.statistic)
         return grade(statistic, (1, 2.5, 5), ("none", "weak", "mild", "significant"))
@@ -50,11 +49,19 @@ class Criterion(Result):
 
 
 @by_label
-def brc(data: Model, null: Any = None, threshold: Any = 5) -> Criterion:
+def brc(data: Model, null: ArrayLike | None = None, threshold: ArrayLike = 5) -> Criterion:
     """Test a point null by the Bayesian reference criterion.
 
     The statistic d is the posterior mean of the intrinsic loss under the reference prior: the
     information, in nats, that one expects to lose by acting as if the null were true.
+
+    Args:
+        data: A model holding one data set or a batch.
+        null: The value to test. By default, the one that means no effect.
+        threshold: The null is rejected if d exceeds this.
+
+    Returns:
+        d, whether it rejects the null, and the strength of the evidence in words.
 
     >>> import bayesjax as bj
     >>> print(bj.brc(bj.ExponentialRatio(events1=9, time1=359, events2=21, time2=182), null=1))

@@ -7,7 +7,6 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.typing import ArrayLike
 
 from ..._domains import COUNTING_NUMBERS, POSITIVES
 from ..._engine.checks import NON_NEGATIVE, POSITIVE, Bounds, Requirement, quantity
@@ -15,7 +14,7 @@ from ..._engine.methods import Method
 from ..._numerics.distributions.tails import Tails, log_complement
 from ..._numerics.elementary import at_most, exp, log, log_ratio, magnitude
 from ..._numerics.samplers import uniforms
-from ..._numerics.types import Anchor, Real
+from ..._numerics.types import Anchor, ArrayLike, PyTree, Quantity, Real
 from ...priors import Prior
 from ..count_laws import CountLaw, MaximumLaw
 from ..protocol import SAMPLE_SIZE, Model, Parameter, scale_prior
@@ -33,7 +32,7 @@ def _larger(self: Any, earlier: Totals, later: Totals) -> Totals:
 class UniformBoundStudy(ScalarStudy):
     combine = _larger
 
-    def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
+    def totals(self, tables: PyTree, key: jax.Array, truth: Real, size: int) -> Totals:
         return (truth * exp(log(uniforms(key, (size,), truth.dtype)) / self.n),)
 
     def summarise(self, totals: Totals, truth: Real) -> "UniformBound":
@@ -70,8 +69,8 @@ def _summary(sample: Sample) -> Summary:
 
 
 class _Bound(Model):
-    maximum: Real = quantity(POSITIVE, "the largest observation")
-    n: Real = quantity(SAMPLE_SIZE, "the number of observations")
+    maximum: Quantity = quantity(POSITIVE, "the largest observation")
+    n: Quantity = quantity(SAMPLE_SIZE, "the number of observations")
 
     def log_likelihood(self, free: Real) -> Real:
         return self.n * (log(self.maximum) - free)
@@ -95,7 +94,20 @@ class UniformBound(_Bound):
 
     @classmethod
     def from_samples(cls, x: ArrayLike, *, unit: str | None = None) -> Self:
-        """From the observations themselves."""
+        """From the observations themselves.
+
+        Args:
+            x: The observations, on the last axis.
+            unit: That in which durations are read, such as "hours".
+
+        Returns:
+            The model, with one data set for each row of the samples.
+
+        >>> import bayesjax as bj
+        >>> data = bj.UniformBound.from_samples([0.5, 2.5, 1.0])
+        >>> float(data.maximum)
+        2.5
+        """
         return super().from_samples(x, unit=unit)
 
     def standard(self) -> Self:
@@ -121,14 +133,26 @@ class UniformBound(_Bound):
 class DiscreteUniformBound(_Bound):
     """Observations that are uniform on 1, 2, …, N. The parameter is N; a prior is `Discrete`."""
 
-    maximum: Real = quantity(_SERIAL_NUMBER, "the largest observation")
+    maximum: Quantity = quantity(_SERIAL_NUMBER, "the largest observation")
     parameter = Parameter("N", "largest possible value", COUNTING_NUMBERS)
     study = DiscreteUniformBoundStudy
     raw_data = RawData([Column("x", _SERIAL_NUMBER, whole=True)], _summary)
 
     @classmethod
     def from_samples(cls, x: ArrayLike) -> Self:
-        """From the observations themselves."""
+        """From the observations themselves.
+
+        Args:
+            x: The whole numbers seen, on the last axis.
+
+        Returns:
+            The model, with one data set for each row of the samples.
+
+        >>> import bayesjax as bj
+        >>> data = bj.DiscreteUniformBound.from_samples([4, 17, 9])
+        >>> float(data.maximum)
+        17.0
+        """
         return super().from_samples(x)
 
     def constraints(self) -> Iterable[Requirement]:

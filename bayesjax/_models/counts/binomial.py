@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Self
 
 import jax.numpy as jnp
-from jax.typing import ArrayLike
 
 from ..._domains import PROBABILITIES
 from ..._engine.checks import Requirement, between, quantity
@@ -17,7 +16,7 @@ from ..._numerics.distributions.log_densities import (
 )
 from ..._numerics.distributions.tails import Tails, binomial_tails
 from ..._numerics.elementary import at_least, clamp, exp, larger_first, log, magnitude
-from ..._numerics.types import Anchor, Real
+from ..._numerics.types import Anchor, ArrayLike, Quantity, Real
 from ...priors import Beta, Prior
 from ..conjugate import conjugate_methods
 from ..count_laws import BinomialLaw, CountLaw
@@ -60,15 +59,27 @@ class Binomial(Model):
     0.599
     """
 
-    successes: Real = quantity(COUNT, "the number of successes")
-    trials: Real = quantity(SAMPLE_SIZE, "the number of trials")
+    successes: Quantity = quantity(COUNT, "the number of successes")
+    trials: Quantity = quantity(SAMPLE_SIZE, "the number of trials")
     parameter = Parameter("p", "chance of success", PROBABILITIES)
     study = BinomialStudy
     raw_data = RawData(_COLUMNS, _summary)
 
     @classmethod
     def from_samples(cls, x: ArrayLike) -> Self:
-        """From outcomes that are 1 (or true) for a success and 0 for a failure."""
+        """From outcomes that are 1 (or true) for a success and 0 for a failure.
+
+        Args:
+            x: The outcomes, on the last axis.
+
+        Returns:
+            The model, with one data set for each row of the samples.
+
+        >>> import bayesjax as bj
+        >>> data = bj.Binomial.from_samples([1, 0, 1])
+        >>> float(data.successes)
+        2.0
+        """
         return super().from_samples(x)
 
     def constraints(self) -> Iterable[Requirement]:

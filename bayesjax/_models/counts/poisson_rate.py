@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
-from jax.typing import ArrayLike
 
 from ..._domains import POSITIVES
 from ..._engine.checks import POSITIVE, quantity
@@ -12,7 +11,7 @@ from ..._engine.methods import Method
 from ..._numerics.distributions.log_densities import gamma_location, poisson_kernel
 from ..._numerics.distributions.tails import Tails, poisson_tails
 from ..._numerics.elementary import at_least, exp, expm1, log, magnitude
-from ..._numerics.types import Anchor, Real
+from ..._numerics.types import Anchor, ArrayLike, Quantity, Real
 from ...priors import Prior
 from ...priors._families import Gamma
 from ..conjugate import conjugate_methods
@@ -25,7 +24,7 @@ from ..studies import CountStudy, Totals
 
 
 class PoissonRateStudy(CountStudy):
-    n: Real = quantity(POSITIVE, "the exposure")
+    n: Quantity = quantity(POSITIVE, "the exposure")
     unit = "units of exposure"
 
     def laws(self, truth: Real) -> tuple[CountLaw, ...]:
@@ -42,8 +41,8 @@ def _summary(sample: Sample) -> Summary:
 class PoissonRate(Model):
     """A count of events over an exposure. The parameter is the rate for one unit of exposure."""
 
-    count: Real = quantity(COUNT, "the number of events")
-    exposure: Real = quantity(POSITIVE, "the exposure, such as person-years")
+    count: Quantity = quantity(COUNT, "the number of events")
+    exposure: Quantity = quantity(POSITIVE, "the exposure, such as person-years")
     parameter = Parameter("λ", "rate per unit of exposure", POSITIVES)
     study = PoissonRateStudy
     raw_data = RawData([Column("x", COUNT, whole=True), EXPOSURE], _summary)
@@ -52,7 +51,21 @@ class PoissonRate(Model):
     def from_samples(
         cls, x: ArrayLike, *, exposure: ArrayLike | None = None, unit: str | None = None
     ) -> Self:
-        """From counts, each over one unit of exposure unless `exposure` lists their own."""
+        """From counts.
+
+        Args:
+            x: The counts, on the last axis.
+            exposure: Each count's exposure. By default, 1.
+            unit: That in which durations are read, such as "hours".
+
+        Returns:
+            The model, with one data set for each row of the samples.
+
+        >>> import bayesjax as bj
+        >>> data = bj.PoissonRate.from_samples([2, 0, 5])
+        >>> float(data.count)
+        7.0
+        """
         return super().from_samples(x, exposure=exposure, unit=unit)
 
     def standard(self) -> Self:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
-from jax.typing import ArrayLike
 
 from ..._domains import POSITIVES
 from ..._engine.checks import POSITIVE, quantity
@@ -13,7 +12,7 @@ from ..._engine.methods import Method
 from ..._numerics.distributions.log_densities import beta_location, binomial_kernel
 from ..._numerics.distributions.tails import Tails, binomial_tails
 from ..._numerics.elementary import at_least, log_ratio
-from ..._numerics.types import Anchor, Real
+from ..._numerics.types import Anchor, ArrayLike, Quantity, Real
 from ...priors import Prior
 from ..count_laws import CountLaw, PoissonLaw
 from ..protocol import COUNT, Model, Parameter, scale_prior
@@ -24,9 +23,9 @@ from .poisson_rate import PoissonRate
 
 
 class PoissonRatioStudy(CountStudy):
-    n: Real = quantity(POSITIVE, "the exposure of group 1")
-    n2: Real = quantity(POSITIVE, "the exposure of group 2")
-    baseline: Real = quantity(POSITIVE, "the rate in group 2, per unit of exposure")
+    n: Quantity = quantity(POSITIVE, "the exposure of group 1")
+    n2: Quantity = quantity(POSITIVE, "the exposure of group 2")
+    baseline: Quantity = quantity(POSITIVE, "the rate in group 2, per unit of exposure")
     unit = "units of exposure"
 
     def laws(self, truth: Real) -> tuple[CountLaw, ...]:
@@ -50,10 +49,10 @@ class PoissonRatio(Model):
     3.325
     """
 
-    count1: Real = quantity(COUNT, "the number of events in group 1")
-    exposure1: Real = quantity(POSITIVE, "the exposure of group 1, such as person-years")
-    count2: Real = quantity(COUNT, "the number of events in group 2")
-    exposure2: Real = quantity(POSITIVE, "the exposure of group 2")
+    count1: Quantity = quantity(COUNT, "the number of events in group 1")
+    exposure1: Quantity = quantity(POSITIVE, "the exposure of group 1, such as person-years")
+    count2: Quantity = quantity(COUNT, "the number of events in group 2")
+    exposure2: Quantity = quantity(POSITIVE, "the exposure of group 2")
     parameter = Parameter("φ", "rate of {0} / rate of {1}", POSITIVES, no_effect=1)
     study = PoissonRatioStudy
     raw_data = dataclasses.replace(PoissonRate.raw_data, groups=2)
@@ -68,7 +67,23 @@ class PoissonRatio(Model):
         exposure2: ArrayLike | None = None,
         unit: str | None = None,
     ) -> Self:
-        """From counts, each over one unit of exposure unless the exposures list their own."""
+        """From the counts of two groups.
+
+        Args:
+            x1: The counts of group 1, on the last axis.
+            x2: Those of group 2.
+            exposure1: The exposure of each count of group 1. By default, 1.
+            exposure2: The same for group 2.
+            unit: That in which durations are read, such as "hours".
+
+        Returns:
+            The model, with one data set for each row of the samples.
+
+        >>> import bayesjax as bj
+        >>> data = bj.PoissonRatio.from_samples([2, 0, 5], [4, 6])
+        >>> float(data.exposure2)
+        2.0
+        """
         return super().from_samples(x1, x2, exposure1=exposure1, exposure2=exposure2, unit=unit)
 
     def _conditional(self) -> Binomial:

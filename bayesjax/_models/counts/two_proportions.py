@@ -6,7 +6,6 @@ from typing import Self
 
 import jax
 import jax.numpy as jnp
-from jax.typing import ArrayLike
 
 from ..._domains import PROBABILITIES, REALS
 from ..._engine.checks import FRACTION, Requirement, quantity
@@ -14,7 +13,7 @@ from ..._engine.methods import Answer, Method
 from ..._engine.precision import is_zero
 from ..._numerics.distributions.tails import Tails
 from ..._numerics.elementary import clamp
-from ..._numerics.types import Anchor, Real
+from ..._numerics.types import Anchor, ArrayLike, Quantity, Real
 from ...priors import Normal, Prior
 from ..count_laws import BinomialLaw, CountLaw
 from ..nuisance import as_nuisance_prior, integrate_out, nuisance_mode
@@ -30,8 +29,8 @@ _FARTHEST = 1e28
 
 
 class TwoProportionsStudy(CountStudy):
-    n2: Real = quantity(SAMPLE_SIZE, "the number of trials in group 2")
-    baseline: Real = quantity(FRACTION, "the chance of success in group 2")
+    n2: Quantity = quantity(SAMPLE_SIZE, "the number of trials in group 2")
+    baseline: Quantity = quantity(FRACTION, "the chance of success in group 2")
     nuisance_prior: Prior | None = None
     unit = "trials"
 
@@ -70,10 +69,10 @@ class TwoProportions(Model):
     7.7419
     """
 
-    successes1: Real = quantity(COUNT, "the number of successes in group 1")
-    trials1: Real = quantity(SAMPLE_SIZE, "the number of trials in group 1")
-    successes2: Real = quantity(COUNT, "the number of successes in group 2")
-    trials2: Real = quantity(SAMPLE_SIZE, "the number of trials in group 2")
+    successes1: Quantity = quantity(COUNT, "the number of successes in group 1")
+    trials1: Quantity = quantity(SAMPLE_SIZE, "the number of trials in group 1")
+    successes2: Quantity = quantity(COUNT, "the number of successes in group 2")
+    trials2: Quantity = quantity(SAMPLE_SIZE, "the number of trials in group 2")
     nuisance_prior: Prior | None = None
     parameter = Parameter("ψ", "log odds of {0} − log odds of {1}", REALS, no_effect=0)
     study = TwoProportionsStudy
@@ -88,7 +87,21 @@ class TwoProportions(Model):
     def from_samples(
         cls, x1: ArrayLike, x2: ArrayLike, *, nuisance_prior: Prior | None = None
     ) -> Self:
-        """From each group's outcomes: 1 (or true) for a success and 0 for a failure."""
+        """From each group's outcomes: 1 (or true) for a success and 0 for a failure.
+
+        Args:
+            x1: The outcomes of group 1, on the last axis.
+            x2: Those of group 2.
+            nuisance_prior: As in the model itself.
+
+        Returns:
+            The model, with one data set for each row of the samples.
+
+        >>> import bayesjax as bj
+        >>> data = bj.TwoProportions.from_samples([1, 0, 0], [1, 1, 0, 1])
+        >>> float(data.successes2)
+        3.0
+        """
         return super().from_samples(x1, x2, nuisance_prior=nuisance_prior)
 
     def constraints(self) -> Iterable[Requirement]:

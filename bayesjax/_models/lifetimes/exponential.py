@@ -7,7 +7,6 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.typing import ArrayLike
 
 from ..._domains import POSITIVES
 from ..._engine.checks import POSITIVE, quantity
@@ -20,7 +19,7 @@ from ..._numerics.distributions.log_densities import (
 from ..._numerics.distributions.tails import Tails, gamma_tails
 from ..._numerics.elementary import expm1, log, magnitude
 from ..._numerics.samplers import GammaQuantile, normals
-from ..._numerics.types import Anchor, Real
+from ..._numerics.types import Anchor, ArrayLike, PyTree, Quantity, Real
 from ...priors import Prior
 from ...priors._families import Gamma
 from ..conjugate import conjugate_methods
@@ -32,8 +31,8 @@ from .time_on_test import LIFETIMES
 
 
 class _Exponential(LifeTest):
-    events: Real = quantity(COUNT, "the number of failures")
-    time: Real = quantity(POSITIVE, "the total time on test")
+    events: Quantity = quantity(COUNT, "the number of failures")
+    time: Quantity = quantity(POSITIVE, "the total time on test")
     fixed_time: Real = FIXED_FAILURES
     counts = ("events",)
     raw_data = LIFETIMES
@@ -48,7 +47,23 @@ class _Exponential(LifeTest):
         fixed_time: ArrayLike | None = None,
         unit: str | None = None,
     ) -> Self:
-        """From lifetimes. The options are as in `ExponentialRatio.from_samples`."""
+        """From lifetimes.
+
+        Args:
+            x: The lifetimes, on the last axis.
+            event: 1 for a failure and 0 for a censored time.
+            shifted: As in `ExponentialRatio.from_samples`.
+            fixed_time: As in `ExponentialRatio.from_samples`.
+            unit: That in which durations are read, such as "hours".
+
+        Returns:
+            The model, with one data set for each row of the samples.
+
+        >>> import bayesjax as bj
+        >>> data = bj.ExponentialMean.from_samples([3, 5, 8], event=[1, 1, 0])
+        >>> float(data.events)
+        2.0
+        """
         return super().from_samples(
             x, event=event, shifted=bool(shifted), fixed_time=fixed_time, unit=unit
         )
@@ -106,10 +121,10 @@ class _ExponentialStudy(ScalarStudy):
     def _model(self) -> type[_Exponential]:
         raise NotImplementedError
 
-    def tables(self) -> Any:
+    def tables(self) -> PyTree:
         return GammaQuantile.fit(float(self.n))
 
-    def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
+    def totals(self, tables: PyTree, key: jax.Array, truth: Real, size: int) -> Totals:
         return (tables(normals(key, size, truth.dtype)) * truth**-self._model.power,)
 
     def summarise(self, totals: Totals, truth: Real) -> Model:

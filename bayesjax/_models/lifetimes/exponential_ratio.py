@@ -2,12 +2,11 @@
 
 import dataclasses
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.typing import ArrayLike
 
 from ..._domains import POSITIVES
 from ..._engine.checks import POSITIVE, quantity
@@ -21,7 +20,7 @@ from ..._numerics.distributions.log_densities import (
 from ..._numerics.distributions.tails import Tails, beta_tails
 from ..._numerics.elementary import log, log_ratio, magnitude
 from ..._numerics.samplers import GammaQuantile, normal_pair
-from ..._numerics.types import Anchor, Real
+from ..._numerics.types import Anchor, ArrayLike, PyTree, Quantity, Real
 from ...priors import Prior
 from ..counts.poisson_ratio import PoissonRatio
 from ..protocol import COUNT, SAMPLE_SIZE, Parameter, scale_prior
@@ -42,13 +41,13 @@ def _reliability(ratio: Real) -> Real:
 class ExponentialRatioStudy(ScalarStudy):
     """Each group runs until a fixed number of failures. Group 1 has mean life 1."""
 
-    n2: Real = quantity(SAMPLE_SIZE, "the failures in group 2")
+    n2: Quantity = quantity(SAMPLE_SIZE, "the failures in group 2")
     unit = "failures"
 
-    def tables(self) -> Any:
+    def tables(self) -> PyTree:
         return GammaQuantile.fit(float(self.n)), GammaQuantile.fit(float(self.n2))
 
-    def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
+    def totals(self, tables: PyTree, key: jax.Array, truth: Real, size: int) -> Totals:
         first, second = normal_pair(key, (size,), truth.dtype)
         return tables[0](first), truth * tables[1](second)
 
@@ -83,10 +82,10 @@ class ExponentialRatio(LifeTest):
     0.5952
     """
 
-    events1: Real = quantity(COUNT, "the number of failures in group 1")
-    time1: Real = quantity(POSITIVE, "the total time on test in group 1")
-    events2: Real = quantity(COUNT, "the number of failures in group 2")
-    time2: Real = quantity(POSITIVE, "the total time on test in group 2")
+    events1: Quantity = quantity(COUNT, "the number of failures in group 1")
+    time1: Quantity = quantity(POSITIVE, "the total time on test in group 1")
+    events2: Quantity = quantity(COUNT, "the number of failures in group 2")
+    time2: Quantity = quantity(POSITIVE, "the total time on test in group 2")
     fixed_time: Real = FIXED_FAILURES
     counts = ("events1", "events2")
     parameter = Parameter("η", "mean of {1} / mean of {0}", POSITIVES, 1, _reliability)
@@ -106,13 +105,26 @@ class ExponentialRatio(LifeTest):
         fixed_time: ArrayLike | None = None,
         unit: str | None = None,
     ) -> Self:
-        """From lifetimes, with the observations on the last axis.
+        """From the lifetimes of two groups.
 
-        `event1` and `event2` are 1 for a failure and 0 for a censored time. `shifted` is for
-        lifetimes with an unknown threshold: each group's times are measured from its first
-        failure, which is then not counted. Unless it is given, `fixed_time` is true for each data
-        set in which some censored time differs from the last failure time of its group. `unit`,
-        such as "hours", is that in which durations are read.
+        Args:
+            x1: The lifetimes of group 1, on the last axis.
+            x2: Those of group 2.
+            event1: For group 1, 1 for a failure and 0 for a censored time.
+            event2: The same for group 2.
+            shifted: For lifetimes with an unknown threshold. Each group's times are measured from
+                its first failure, which is then not counted.
+            fixed_time: Whether the test stopped at a set time. By default it is true for each data
+                set in which some censored time differs from the last failure time of its group.
+            unit: That in which durations are read, such as "hours".
+
+        Returns:
+            The model, with one data set for each row of the samples.
+
+        >>> import bayesjax as bj
+        >>> data = bj.ExponentialRatio.from_samples([3, 5], [8, 20, 9])
+        >>> float(data.time2)
+        37.0
         """
         options = {"shifted": bool(shifted), "fixed_time": fixed_time, "unit": unit}
         return super().from_samples(x1, x2, event1=event1, event2=event2, **options)

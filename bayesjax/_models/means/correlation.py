@@ -1,11 +1,10 @@
 """Pearson's correlation between two normal measurements."""
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
-from jax.typing import ArrayLike
 
 from ..._domains import CORRELATIONS
 from ..._engine.checks import Bounds, Requirement, between, quantity
@@ -20,7 +19,7 @@ from ..._numerics.distributions.pearson import (
 from ..._numerics.distributions.tails import Tails, student_tails
 from ..._numerics.elementary import at_least, clamp, log, log1p, log_cosh, sqrt
 from ..._numerics.samplers import normal_pair
-from ..._numerics.types import Anchor, Real
+from ..._numerics.types import Anchor, ArrayLike, PyTree, Quantity, Real
 from ...priors import Prior, StretchedBeta
 from ..protocol import LARGEST_COUNT, Model, Parameter
 from ..quick_tails import fraction_methods
@@ -37,14 +36,14 @@ _TERMS, _RUN = 64, 8
 class CorrelationStudy(ScalarStudy):
     """Pairs (x, ρx + √(1 − ρ²)·e). The totals are those of x, e, x², x·e and e²."""
 
-    n: Real = quantity(_PAIRS, "the number of pairs")
+    n: Quantity = quantity(_PAIRS, "the number of pairs")
     unit = "pairs"
     smallest = 3
 
-    def tables(self) -> Any:
+    def tables(self) -> PyTree:
         return ChiSquare.of(self.n - 1), ChiSquare.of(self.n - 2)
 
-    def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
+    def totals(self, tables: PyTree, key: jax.Array, truth: Real, size: int) -> Totals:
         pairs = (normal_pair(each, (size,), truth.dtype) for each in jax.random.split(key, 3))
         (x, e), (first, second), (along, _) = pairs
         # Bartlett's decomposition of the sums about the means, of which one pair has none.
@@ -134,8 +133,8 @@ class Correlation(Model):
     10.634
     """
 
-    r: Real = quantity(Bounds(-1, 1), "Pearson's correlation coefficient")
-    n: Real = quantity(_PAIRS, "the number of pairs")
+    r: Quantity = quantity(Bounds(-1, 1), "Pearson's correlation coefficient")
+    n: Quantity = quantity(_PAIRS, "the number of pairs")
     parameter = Parameter("ρ", "correlation of {0} and {1}", CORRELATIONS, no_effect=0)
     study = CorrelationStudy
     raw_data = RawData(
@@ -149,7 +148,21 @@ class Correlation(Model):
 
     @classmethod
     def from_samples(cls, x1: ArrayLike, x2: ArrayLike, *, unit: str | None = None) -> Self:
-        """From paired measurements, with the observations on the last axis."""
+        """From paired measurements.
+
+        Args:
+            x1: The first of each pair, on the last axis.
+            x2: The second of each pair.
+            unit: That in which durations are read, such as "hours".
+
+        Returns:
+            The model, with one data set for each row of the samples.
+
+        >>> import bayesjax as bj
+        >>> data = bj.Correlation.from_samples([1, 2, 3], [1, 3, 2])
+        >>> float(data.r)
+        0.500
+        """
         return super().from_samples(x1, x2, unit=unit)
 
     def log_likelihood(self, free: Real) -> Real:

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.special import log_ndtr
-from jax.typing import ArrayLike
 
 from ..._domains import REALS
 from ..._engine.checks import FINITE, POSITIVE, quantity
@@ -16,7 +15,7 @@ from ..._engine.methods import Method
 from ..._numerics.distributions.tails import Tails
 from ..._numerics.elementary import log, sqrt
 from ..._numerics.samplers import normals
-from ..._numerics.types import Anchor, Real
+from ..._numerics.types import Anchor, ArrayLike, PyTree, Quantity, Real
 from ...priors import Normal, Prior
 from ..conjugate import conjugate_methods
 from ..protocol import SAMPLE_SIZE, Model, Parameter
@@ -26,9 +25,9 @@ from ..studies import ScalarStudy, Totals
 
 
 class NormalMeanStudy(ScalarStudy):
-    sigma: Real = quantity(POSITIVE, "the standard deviation of one observation")
+    sigma: Quantity = quantity(POSITIVE, "the standard deviation of one observation")
 
-    def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
+    def totals(self, tables: PyTree, key: jax.Array, truth: Real, size: int) -> Totals:
         return (normals(key, size, truth.dtype) * jnp.sqrt(self.n),)
 
     def summarise(self, totals: Totals, truth: Real) -> "NormalMean":
@@ -56,16 +55,30 @@ def _summary(sample: Sample) -> Summary:
 class NormalMean(Model):
     """A sample mean with a known standard deviation. The parameter is the true mean."""
 
-    mean: Real = quantity(FINITE, "the sample mean")
-    n: Real = quantity(SAMPLE_SIZE, "the number of observations")
-    sigma: Real = quantity(POSITIVE, "the known standard deviation of one observation")
+    mean: Quantity = quantity(FINITE, "the sample mean")
+    n: Quantity = quantity(SAMPLE_SIZE, "the number of observations")
+    sigma: Quantity = quantity(POSITIVE, "the known standard deviation of one observation")
     parameter = Parameter("μ", "mean", REALS)
     study = NormalMeanStudy
     raw_data = RawData([Column("x")], _summary, settings=("sigma",))
 
     @classmethod
     def from_samples(cls, x: ArrayLike, *, sigma: ArrayLike, unit: str | None = None) -> Self:
-        """From observations and their known standard deviation."""
+        """From observations and their known standard deviation.
+
+        Args:
+            x: The observations, on the last axis.
+            sigma: Their standard deviation.
+            unit: That in which durations are read, such as "hours".
+
+        Returns:
+            The model, with one data set for each row of the samples.
+
+        >>> import bayesjax as bj
+        >>> data = bj.NormalMean.from_samples([1, 2, 6], sigma=2)
+        >>> float(data.mean)
+        3.0
+        """
         return super().from_samples(x, sigma=sigma, unit=unit)
 
     def standard(self) -> Self:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from types import ModuleType
-from typing import Any, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
-from jax.typing import ArrayLike
 
 from ..._domains import EFFECTS
 from ..._engine.checks import (
@@ -28,7 +27,7 @@ from ..._numerics.distributions.noncentral_t import (
 from ..._numerics.distributions.tails import Tails, student_tails
 from ..._numerics.elementary import arcsinh, at_least, clamp, larger_first, log, sqrt
 from ..._numerics.samplers import normal_pair
-from ..._numerics.types import Anchor, Real
+from ..._numerics.types import Anchor, ArrayLike, PyTree, Quantity, Real
 from ...priors import Cauchy, Prior
 from ..protocol import LARGEST_COUNT, Model, Parameter
 from ..quick_tails import fraction_methods
@@ -48,7 +47,7 @@ _DEFAULT_PRIOR = Cauchy(0, 0.5**0.5)
 class _TTest(Model):
     """A t statistic with `df` degrees of freedom and noncentrality δ·√`effective_size`."""
 
-    t: Real = quantity(_STATISTIC, "the t statistic")
+    t: Quantity = quantity(_STATISTIC, "the t statistic")
 
     @property
     def df(self) -> Real:
@@ -144,15 +143,15 @@ class _TStudy(ScalarStudy):
 
 
 class OneSampleTStudy(_TStudy):
-    n: Real = quantity(_SAMPLE, "the number of observations or pairs")
+    n: Quantity = quantity(_SAMPLE, "the number of observations or pairs")
 
     def with_t(self, t: Real) -> "OneSampleT":
         return OneSampleT.unchecked(t=t, n=self.n)
 
-    def tables(self) -> Any:
+    def tables(self) -> PyTree:
         return ChiSquare.of(self.n - 1)
 
-    def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
+    def totals(self, tables: PyTree, key: jax.Array, truth: Real, size: int) -> Totals:
         mean, spread = normal_pair(key, (size,), truth.dtype)
         return mean * jnp.sqrt(self.n), mean * mean + tables(spread)
 
@@ -162,8 +161,8 @@ class OneSampleTStudy(_TStudy):
 
 
 class TwoSampleTStudy(_TStudy):
-    n: Real = quantity(_GROUP, "the size of group 1")
-    n2: Real = quantity(_GROUP, "the size of group 2")
+    n: Quantity = quantity(_GROUP, "the size of group 1")
+    n2: Quantity = quantity(_GROUP, "the size of group 2")
 
     def constraints(self) -> Iterable[Requirement]:
         yield _enough("n + n2", self.n + self.n2)
@@ -171,10 +170,10 @@ class TwoSampleTStudy(_TStudy):
     def with_t(self, t: Real) -> "TwoSampleT":
         return TwoSampleT.unchecked(t=t, n1=self.n, n2=self.n2)
 
-    def tables(self) -> Any:
+    def tables(self) -> PyTree:
         return ChiSquare.of(self.n + self.n2 - 2)
 
-    def totals(self, tables: Any, key: jax.Array, truth: Real, size: int) -> Totals:
+    def totals(self, tables: PyTree, key: jax.Array, truth: Real, size: int) -> Totals:
         first, second = normal_pair(jax.random.fold_in(key, 0), (size,), truth.dtype)
         within = tables(normal_pair(jax.random.fold_in(key, 1), (size,), truth.dtype)[0])
         return first * jnp.sqrt(self.n), second * jnp.sqrt(self.n2), first**2 + second**2 + within
@@ -216,7 +215,7 @@ class OneSampleT(_TTest):
     17.259
     """
 
-    n: Real = quantity(_SAMPLE, "the number of observations or pairs")
+    n: Quantity = quantity(_SAMPLE, "the number of observations or pairs")
     parameter = Parameter("δ", "mean − mu, in standard deviations", EFFECTS, no_effect=0)
     study = OneSampleTStudy
     raw_data = RawData(
@@ -232,7 +231,22 @@ class OneSampleT(_TTest):
     def from_samples(
         cls, x: ArrayLike, y: ArrayLike | None = None, *, mu: ArrayLike = 0, unit: str | None = None
     ) -> Self:
-        """From observations on the last axis. With `y` they are paired, and x − y is tested."""
+        """From one sample, or from pairs.
+
+        Args:
+            x: The observations, on the last axis.
+            y: Their partners, if they are paired. Then x − y is tested.
+            mu: The mean, or mean difference, at which the effect is 0.
+            unit: That in which durations are read, such as "hours".
+
+        Returns:
+            The model, with one data set for each row of the samples.
+
+        >>> import bayesjax as bj
+        >>> data = bj.OneSampleT.from_samples([1, 2, 3])
+        >>> float(data.t)
+        3.464
+        """
         return super().from_samples(x, y, mu=mu, unit=unit)
 
     @classmethod
@@ -245,7 +259,23 @@ class OneSampleT(_TTest):
         mu: ArrayLike = 0,
         unit: str | None = None,
     ) -> Self:
-        """From a published mean, standard deviation (with divisor n − 1) and sample size."""
+        """From published summaries.
+
+        Args:
+            mean: The sample mean.
+            sd: The standard deviation, with divisor n − 1.
+            n: The sample size.
+            mu: The mean, or mean difference, at which the effect is 0.
+            unit: That in which durations are read, such as "hours".
+
+        Returns:
+            The model, with one data set for each element of the summaries.
+
+        >>> import bayesjax as bj
+        >>> data = bj.OneSampleT.from_summaries(mean=1, sd=2, n=16)
+        >>> float(data.t)
+        2.0
+        """
         one = {"mean": (mean, FINITE), "sd": (sd, POSITIVE), "n": (n, _SAMPLE)}
         return from_summaries(cls, [one], {"mu": mu}, unit)
 
@@ -272,8 +302,8 @@ class TwoSampleT(_TTest):
     39.3
     """
 
-    n1: Real = quantity(_GROUP, "the size of group 1")
-    n2: Real = quantity(_GROUP, "the size of group 2")
+    n1: Quantity = quantity(_GROUP, "the size of group 1")
+    n2: Quantity = quantity(_GROUP, "the size of group 2")
     parameter = Parameter(
         "δ", "mean of {0} − mean of {1}, in standard deviations", EFFECTS, no_effect=0
     )
@@ -291,7 +321,22 @@ class TwoSampleT(_TTest):
     def from_samples(
         cls, x1: ArrayLike, x2: ArrayLike, *, mu: ArrayLike = 0, unit: str | None = None
     ) -> Self:
-        """From two independent samples, with the observations on the last axis."""
+        """From two independent samples.
+
+        Args:
+            x1: The observations of group 1, on the last axis.
+            x2: Those of group 2.
+            mu: The difference of means at which the effect is 0.
+            unit: That in which durations are read, such as "hours".
+
+        Returns:
+            The model, with one data set for each row of the samples.
+
+        >>> import bayesjax as bj
+        >>> data = bj.TwoSampleT.from_samples([1, 2, 3], [2, 4, 6, 8])
+        >>> float(data.n2)
+        4.0
+        """
         return super().from_samples(x1, x2, mu=mu, unit=unit)
 
     @classmethod
@@ -307,7 +352,26 @@ class TwoSampleT(_TTest):
         mu: ArrayLike = 0,
         unit: str | None = None,
     ) -> Self:
-        """From each group's published mean, standard deviation (divisor n − 1) and size."""
+        """From each group's published summaries.
+
+        Args:
+            mean1: Group 1's mean.
+            sd1: Its standard deviation, with divisor n − 1.
+            n1: Its size.
+            mean2: Group 2's mean.
+            sd2: Its standard deviation.
+            n2: Its size.
+            mu: The difference of means at which the effect is 0.
+            unit: That in which durations are read, such as "hours".
+
+        Returns:
+            The model, with one data set for each element of the summaries.
+
+        >>> import bayesjax as bj
+        >>> data = bj.TwoSampleT.from_summaries(mean1=1, sd1=2, n1=8, mean2=3, sd2=2, n2=8)
+        >>> float(data.n2)
+        8.0
+        """
         one = {"mean1": (mean1, FINITE), "sd1": (sd1, NON_NEGATIVE), "n1": (n1, _GROUP)}
         two = {"mean2": (mean2, FINITE), "sd2": (sd2, NON_NEGATIVE), "n2": (n2, _GROUP)}
         return from_summaries(cls, [one, two], {"mu": mu}, unit)

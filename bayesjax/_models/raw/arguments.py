@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax.typing import ArrayLike
 
 from ..._engine.arguments import aligned, as_real, index_of
 from ..._engine.checks import FINITE, Bounds, Requirement, broadcast_shape, enforce
 from ..._engine.precision import apply, is_traced
-from ..._numerics.types import Real
+from ..._numerics.types import ArrayLike, Real
 from .durations import UNITS, check_unit, in_seconds
 
 if TYPE_CHECKING:

@@ -39,7 +39,7 @@ class _Observed(Record):
     declared: tuple[tuple[str, Column], ...] = static()
     values: dict[str, Real] = with_axes(1)
 
-    def sample(self, xp: ModuleType, size: Real = None) -> Rectangular:
+    def sample(self, xp: ModuleType, size: Real | None = None) -> Rectangular:
         return Rectangular(xp, {each.name: self.values[k] for k, each in self.declared}, size)
 
     def is_valid(self, sample: Rectangular) -> Real:

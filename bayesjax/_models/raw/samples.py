@@ -39,7 +39,7 @@ class Sample:
     def __contains__(self, name: str) -> bool:
         return name in self.columns
 
-    def get(self, name: str, default: Real = None) -> Real:
+    def get(self, name: str, default: Real | None = None) -> Real:
         return self.columns.get(name, default)
 
     def replace(self, **columns: Real) -> Self:
@@ -93,7 +93,9 @@ class Sample:
 class Rectangular(Sample):
     """Observations on the last axis. Given a `size`, those after it are padding."""
 
-    def __init__(self, xp: ModuleType, columns: Mapping[str, Real], size: Real = None) -> None:
+    def __init__(
+        self, xp: ModuleType, columns: Mapping[str, Real], size: Real | None = None
+    ) -> None:
         width = next(iter(columns.values())).shape[-1]
         self.xp, self.columns = xp, columns
         self.size = np.float64(width) if size is None else size

@@ -51,7 +51,9 @@ def binomial_kernel(logit: Real, successes: Real, failures: Real, pad: float = 0
     return few * x - (successes + failures) * _log_mixture(share, centre, x)
 
 
-def poisson_kernel(log_rate: Real, count: Real, pad: float = 0.5, exposure: Real = None) -> Real:
+def poisson_kernel(
+    log_rate: Real, count: Real, pad: float = 0.5, exposure: Real | None = None
+) -> Real:
     """log(mᶜ e⁻ᵐ) for m = rate × exposure, less its value at m = count + pad."""
     x = log_rate - (log(count + pad) if exposure is None else log_ratio(count + pad, exposure))
     return count * x - (count + pad) * expm1(x)
@@ -66,7 +68,7 @@ def logit_beta_peak(a: Real, b: Real) -> Real:
     return log_gamma_peak(a) + log_gamma_peak(b) - log_gamma_peak(a + b)
 
 
-def log_gamma_log_density(log_value: Real, shape: Real, rate: Real = None) -> Real:
+def log_gamma_log_density(log_value: Real, shape: Real, rate: Real | None = None) -> Real:
     """The log density of log G, for G ~ Gamma(shape, rate). The rate is 1 unless given."""
     return poisson_kernel(log_value, shape, 0.0, rate) + log_gamma_peak(shape)
 

@@ -79,10 +79,23 @@ def _log_flank(log_density: LogFunction, start: Real, step: Real, smooth: Real) 
 
 
 def beta_tails(logit: Real, a: Real, b: Real, depth: int | None = None) -> Tails:
-    """The tails of Beta(a, b) at the chance with this logit.
+    """The log tails of Beta(a, b), for use inside the methods of a model.
 
-    With a `depth`, they come from that many terms of a continued fraction: quicker, but NaN
-    where those are too few.
+    Args:
+        logit: The logit of x.
+        a: The first shape.
+        b: The second shape.
+        depth: If given, the number of terms of a continued fraction to use: quicker, but NaN where
+            those are too few.
+
+    Returns:
+        log P(X ≤ x) and log P(X ≥ x).
+
+    >>> import jax
+    >>> with jax.enable_x64():
+    ...     below, above = beta_tails(*jnp.array([0.0, 2.0, 1.0]))
+    ...     float(jnp.exp(below))
+    0.2500
     """
     if depth is None:
         return log_tails(lambda x: logit_beta_log_density(x, a, b), beta_location(a, b), logit)
@@ -91,7 +104,23 @@ def beta_tails(logit: Real, a: Real, b: Real, depth: int | None = None) -> Tails
 
 
 def gamma_tails(log_value: Real, shape: Real, depth: int | None = None) -> Tails:
-    """The tails of Gamma(shape, 1) at the value with this logarithm. `depth` is as for the beta."""
+    """The log tails of Gamma(shape, 1), for use inside the methods of a model.
+
+    Args:
+        log_value: The logarithm of x.
+        shape: The shape.
+        depth: If given, the number of terms of a continued fraction to use: quicker, but NaN where
+            those are too few.
+
+    Returns:
+        log P(X ≤ x) and log P(X ≥ x).
+
+    >>> import jax
+    >>> with jax.enable_x64():
+    ...     below, above = gamma_tails(*jnp.array([0.0, 1.0]))
+    ...     float(above)
+    -1.0000
+    """
     if depth is None:
         anchor = gamma_location(shape, jnp.ones_like(shape))
         return log_tails(lambda x: log_gamma_log_density(x, shape), anchor, log_value)

@@ -17,7 +17,7 @@ from jax.lax import stop_gradient
 from numpy.polynomial import legendre
 
 from ..elementary import log
-from ..types import Anchor, Real
+from ..types import Anchor, PyTree, Real
 from .gauss import legendre_rule, weighted_sum
 from .sinh_rule import Integral, LogFunction, Spokes, Windows
 
@@ -149,11 +149,11 @@ def _refined(log_f: LogFunction, cells: _Cells) -> tuple[_Panels, Real, Real]:
         (panels, *_sums(log_f, cells, panels)),
     )
 
-    def unfinished(state: Any) -> Real:
+    def unfinished(state: PyTree) -> Real:
         (_, sums, errors), rounds = state
         return (errors.sum() > _tolerance(cells.peak) * sums.sum()) & (rounds < most_rounds)
 
-    def halve(state: Any) -> Any:
+    def halve(state: PyTree) -> Any:
         table, rounds = state
         worst = jax.lax.top_k(table[2].astype(jnp.float32), _HALVED_AT_ONCE)[1]
         parent = _Panels(*(column[worst] for column in table[0]))
@@ -173,7 +173,7 @@ def _total(log_f: LogFunction, cells: _Cells) -> tuple[Real, Real]:
 
 
 @_total.defjvp
-def _total_tangent(primals: Any, tangents: Any) -> Any:
+def _total_tangent(primals: PyTree, tangents: PyTree) -> Any:
     panels, sums, errors = _refined(*stop_gradient(primals))
     # A panel with no mass may have no derivative either, so the heaviest stands in for it.
     used = sums > 1e-30 * sums.sum()
