@@ -2,8 +2,8 @@
 
 Each model has a Bayes factor rule at three thresholds, with n = 26 and 10 million draws. The expert
 draws the statistic from its exact law with SFC64 on every core, and compares it with critical
-values that are found before the timing. For two counts it looks up a table made beforehand. All
-entrants are checked against exact rates from SciPy, to five standard errors.
+values that are found before the timing. It draws counts from an alias table, also made beforehand.
+All entrants are checked against exact rates from SciPy, to five standard errors.
 """
 
 import atexit
@@ -149,9 +149,15 @@ def discrete_bound():
     )
 
 
-def two_counts(name, null, truth, laws, table, draw):
+def by_alias(law):
+    outcomes = np.arange(150)
+    return simulation.alias_draw(law.pmf(outcomes), outcomes)
+
+
+def two_counts(name, null, truth, laws, table):
     outcomes = np.arange(len(table))
     chances = np.outer(*(law.pmf(outcomes) for law in laws))
+    draw = simulation.alias_draw(chances, table)
     exact = np.array([chances[table > cut].sum() for cut in CUTS])
     return model_case(name, null, truth, draw, np.full(3, -np.inf), CUTS, exact, baseline=0.5)
 
@@ -159,18 +165,16 @@ def two_counts(name, null, truth, laws, table, draw):
 def poisson_ratio():
     a, b = np.ogrid[:100, :100]
     table = special.betaln(a + 1, b + 1) + (a + b) * math.log(2)
-    flat, laws = table.ravel(), (stats.poisson(N), stats.poisson(N / 2))
-    draw = lambda g, k: flat[100 * g.poisson(N, k) + g.poisson(N / 2, k)]  # noqa: E731
-    return two_counts("PoissonRatio", 1, 2, laws, table, draw)
+    laws = stats.poisson(N), stats.poisson(N / 2)
+    return two_counts("PoissonRatio", 1, 2, laws, table)
 
 
 def two_proportions():
     x = np.arange(-30, 30, 0.1)
     each = np.exp(np.outer(np.arange(N + 1), x) - N * np.logaddexp(0, x))
     table = np.log(each @ stats.norm.pdf(x[:, None] - x) @ each.T * 0.1 / (each @ each.T))
-    flat, laws = table.ravel(), (stats.binom(N, 0.75), stats.binom(N, 0.5))
-    draw = lambda g, k: flat[(N + 1) * g.binomial(N, 0.75, k) + g.binomial(N, 0.5, k)]  # noqa: E731
-    return two_counts("TwoProportions", 0, math.log(3), laws, table, draw)
+    laws = stats.binom(N, 0.75), stats.binom(N, 0.5)
+    return two_counts("TwoProportions", 0, math.log(3), laws, table)
 
 
 def null_ratio(n1, n2, thresholds):
@@ -274,7 +278,7 @@ def cluster():
 
     peers = [Peer(CONTEXT, "one worker", partial(on, 1))]
     check = near(null_ratio(12, 12, [5])[2])
-    return Case(partial(on, 2), 30 * DRAWS, just, check, lambda: peers, [faster(1.7, "one worker")])
+    return Case(partial(on, 2), 20 * DRAWS, just, check, lambda: peers, [faster(1.7, "one worker")])
 
 
 CASES = {
@@ -313,7 +317,7 @@ CASES = {
         "Binomial",
         0.5,
         0.7,
-        lambda g, k: g.binomial(N, 0.7, k),
+        by_alias(stats.binom(N, 0.7)),
         stats.binom(N, 0.7).cdf,
         lambda s: special.betaln(s + 1, N - s + 1) + N * math.log(2),
         (0, N / 2, N),
@@ -323,7 +327,7 @@ CASES = {
         "PoissonRate",
         1,
         1.5,
-        lambda g, k: g.poisson(1.5 * N, k),
+        by_alias(stats.poisson(1.5 * N)),
         stats.poisson(1.5 * N).cdf,
         lambda s: default_log_bf10(lambda u: s * u - N * np.exp(u)),
         (0, N, 150),

@@ -38,8 +38,8 @@ def batch(rows):
             yield Peer(EXPERT, "NumPy", rule, NODES)
             yield Peer(CONTEXT, "`quad`", lambda a, b: ratio.quad_d(N, a, N, b, NULL, 1e-9))
         else:
-            yield Peer(EXPERT, "NumPy", lambda size: tools.blocked(rule(size)), NODES)
-            yield Peer(CONTEXT, "Numba", functools.partial(ratio.numba_equal, N, NULL), NODES)
+            yield Peer(CONTEXT, "NumPy", lambda size: tools.blocked(rule(size)), NODES)
+            yield Peer(EXPERT, "Numba", functools.partial(ratio.numba_equal, N, NULL), NODES)
 
     def check(found, rows):
         return right(np.atleast_1d(found), rows)

@@ -32,7 +32,8 @@ x, y = random.normal(0.6, 1, 31), random.normal(0, 1, 42)
 OURS = """
 import bayesjax as bj
 data = bj.TwoSampleT.from_samples(x, y)
-factor, p, found, d = bj.bayes_factor(data, 0), bj.p_value(data, 0), bj.estimate(data), bj.brc(data, 0)
+factor, p = bj.bayes_factor(data, 0), bj.p_value(data, 0)
+found, d = bj.estimate(data), bj.brc(data, 0)
 assert found.lower < found.value < found.upper and d.statistic > 0
 print(np.exp(factor.log_bf10), p)
 """
@@ -125,6 +126,5 @@ def many_levels(rows):
 CASES = {
     "a first t-test: Bayes factor, p-value, estimate and d": first_t_test,
     "a repeated `bayesjax test`": repeated_command,
-    "2.5 million rows in 2,500 `--by` levels": functools.partial(many_levels, 2_500_000),
-    "10 million rows (230 MB) in 10,000 levels": functools.partial(many_levels, 10**7),
+    "10 million rows (230 MB) in 10,000 `--by` levels": functools.partial(many_levels, 10**7),
 }

@@ -25,6 +25,27 @@ def on_threads(total):
     return run
 
 
+def alias_draw(chances, values):
+    """Walker's method, which is several times quicker than NumPy's own laws for counts."""
+    likely = chances > 1e-14
+    shares, values = chances[likely] * (likely.sum() / chances[likely].sum()), values[likely]
+    size, pairs = len(values), np.repeat(values, 2).astype(float)
+    poor, rich = (np.flatnonzero(each).tolist() for each in (shares < 1, shares >= 1))
+    while poor and rich:
+        slot = poor.pop()
+        pairs[2 * slot + 1] = values[rich[-1]]
+        shares[rich[-1]] -= 1 - shares[slot]
+        if shares[rich[-1]] < 1:
+            poor.append(rich.pop())
+
+    def draw(generator, count):
+        spot = generator.random(count) * size
+        slot = np.intp(spot)
+        return pairs[2 * slot + (spot - slot > shares[slot])]
+
+    return draw
+
+
 def numpy_rates(draw, lows, highs):
     """How often `draw(generator, size)` falls below each low or above its high."""
 
