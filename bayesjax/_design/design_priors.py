@@ -20,9 +20,9 @@ from .._numerics.samplers import AliasTable, bucketed, look_up, uniforms
 from .._numerics.types import Real
 from ..priors import Prior
 from ..priors._conversion import as_prior
-from ..priors._discrete import Atoms
+from ..priors._discrete import PointMasses
 from ..priors._mixture import is_discrete, terms
-from ..priors._unverified import Unverified
+from ..priors._unverified import CustomPrior
 
 _SPAN = 60.0  # of t on each side of an anchor, where free = centre + scale·sinh t
 _NODES = 4  # in each cell
@@ -99,13 +99,13 @@ class _Cells(NamedTuple):
 
 def _log_total(prior: Prior) -> float:
     """The log of a prior's whole mass, inside the parameter's domain or not."""
-    cells = _cells(prior, REALS, math.inf) if isinstance(prior, Atoms | Unverified) else None
+    cells = _cells(prior, REALS, math.inf) if isinstance(prior, PointMasses | CustomPrior) else None
     return 0.0 if cells is None else cells.log_mass
 
 
 def _cells(prior: Prior, domain: Domain, width: float) -> _Cells | None:
     """Cells that resolve one prior, and features of this width. None if it has no mass."""
-    if isinstance(prior, Atoms):
+    if isinstance(prior, PointMasses):
         atoms = prior.table.value
         kept = domain.bounds.contains(atoms.values) & (atoms.weights > 0)
         if not kept.any():
@@ -134,8 +134,8 @@ def _first_edges(integrand: Integrand, width: float) -> np.ndarray:
     if not low < high:
         return np.zeros(0)
     grids = [[low, high]]
-    if isinstance(integrand.prior, Unverified):
-        found = integrand.prior.survey()
+    if isinstance(integrand.prior, CustomPrior):
+        found = integrand.prior.search_result()
         with float64_scope():
             places = jnp.append(found.landmarks, found.breaks)
             grids.append(to_host(integrand.domain.free(places, math.inf)))

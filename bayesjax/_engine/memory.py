@@ -18,7 +18,7 @@ class _Key:
     arguments: tuple[Any, ...] = dataclasses.field(compare=False)
 
 
-def remembered(function: Callable[..., T]) -> Callable[..., T]:
+def cache_by_value(function: Callable[..., T]) -> Callable[..., T]:
     """Like `functools.lru_cache`, for arguments that are pytrees of numbers."""
     cached = functools.lru_cache(maxsize=256)(lambda key: function(*key.arguments))
 

@@ -19,13 +19,13 @@ from .._numerics.quadrature.single_peak import QUICK_NODES, quick_log_integral
 from .._numerics.quadrature.sinh_rule import log_integral, log_sum
 from .._numerics.types import Anchor, Real
 from ..priors import Mixture, Prior
-from ..priors._discrete import Atoms
+from ..priors._discrete import PointMasses
 from ..priors._mixture import is_discrete
-from ..priors._unverified import Unverified
+from ..priors._unverified import CustomPrior
 from .mixtures import log_mixture, map_components
 
 
-class Masses(NamedTuple):
+class LogIntegrals(NamedTuple):
     """Log integrals, one for each piece, and what may be wrong with them."""
 
     logs: Real
@@ -47,7 +47,7 @@ def quick_rule_methods(function: RowFunction, prior: Prior | None) -> Iterable[M
 
 def is_unimodal(prior: Prior | None) -> bool:
     """Whether a prior is known to be smooth, with one peak. None is the reference prior."""
-    return prior is None or (prior.verified and not isinstance(prior, Atoms | Mixture))
+    return prior is None or (prior.verified and not isinstance(prior, PointMasses | Mixture))
 
 
 def likelihood_position(data: Model | None, prior: Prior | None) -> Real:
@@ -105,7 +105,7 @@ class Integrand(Record):
                 low, high = at_least(low, least), at_most(high, greatest)
         return self.domain.free(low, math.inf), self.domain.free(high, math.inf)
 
-    def over(self, low: Real, high: Real) -> Masses:
+    def over(self, low: Real, high: Real) -> LogIntegrals:
         """Integrate between free values, over each of several pieces."""
         anchors = self.anchors()
         if self.quick:
@@ -114,8 +114,8 @@ class Integrand(Record):
                 quick_log_integral, self, anchors, size=self.quick, clearance=clearance
             )
             logs, trusted = jax.lax.map(rule, (low, high))
-            return Masses(logs, unconverged=~trusted.all() | self._too_narrow(anchors[0]))
-        if not isinstance(self.prior, Unverified):
+            return LogIntegrals(logs, unconverged=~trusted.all() | self._too_narrow(anchors[0]))
+        if not isinstance(self.prior, CustomPrior):
             if self.data is not None and self.data.levels_off and self.prior.has_poles:
                 # A heavy tail then counts in full, and its bend may be far beyond the data's cliff.
                 centre, scale = anchors[0]
@@ -123,14 +123,14 @@ class Integrand(Record):
             logs, log_leaks = jax.vmap(lambda a, b: log_integral(self, anchors, a, b))(low, high)
             # A likelihood that grows without end can outweigh a heavy tail.
             diverges = jnp.isinf(jnp.stack([low, high], axis=1)) & (log_leaks > -20.0)
-            return Masses(logs, diverges.any(), self._too_narrow(anchors[0]))
+            return LogIntegrals(logs, diverges.any(), self._too_narrow(anchors[0]))
         least, greatest = self.prior.computable_range(self.domain, low)
         cut_off = jnp.stack([low <= least, high >= greatest], axis=1)
         features, zero = self.prior.features(self.domain)
         rule = functools.partial(adaptive_log_integral, self, anchors, features)
         found, converged = jax.vmap(rule)(at_least(low, least), at_most(high, greatest))
         leaks = cut_off & (found.log_leak > -18.0)
-        return Masses(found.log_value + zero, leaks.any(), ~converged.all())
+        return LogIntegrals(found.log_value + zero, leaks.any(), ~converged.all())
 
     def _clearance(self, anchor: Anchor) -> Real:
         """A lower bound on how far the integrand's singularities are from the real line."""
@@ -146,7 +146,7 @@ class Integrand(Record):
         return anchor.scale < size * 2e-9
 
 
-class Weighed(NamedTuple):
+class MarginalLikelihoods(NamedTuple):
     """For the null and the alternative: log marginal likelihoods and log prior masses."""
 
     marginals: list[Real]
@@ -159,13 +159,13 @@ class Weighed(NamedTuple):
         return massless | self.improper | self.unconverged
 
 
-def weigh(
+def marginal_likelihoods(
     data: Model | None, prior: Prior | None, hypotheses: Hypotheses, domain: Domain, quick: int = 0
-) -> Weighed:
-    """Weigh both hypotheses. Without data, only the masses mean anything."""
+) -> MarginalLikelihoods:
+    """Integrate over both hypotheses. Without data, only the masses mean anything."""
     sides = hypotheses.null, hypotheses.alternative
     if isinstance(prior, Mixture):
-        found = mixed(lambda each: _side_masses(data, each, hypotheses, domain), prior)
+        found = mixture_integrals(lambda each: _side_masses(data, each, hypotheses, domain), prior)
     else:
         found = _side_masses(data, prior, hypotheses, domain, quick)
     marginals, masses = [], []
@@ -181,22 +181,22 @@ def weigh(
         # The prior's log mass cancels between the two integrals, and takes its digits along.
         size = at_least(jnp.abs(marginals[1] - marginals[0]), 1.0)
         unconverged |= jnp.minimum(*masses) < -1e7 * size
-    return Weighed(marginals, masses, found.improper, unconverged)
+    return MarginalLikelihoods(marginals, masses, found.improper, unconverged)
 
 
 def _side_masses(
     data: Model | None, prior: Prior | None, hypotheses: Hypotheses, domain: Domain, quick: int = 0
-) -> Masses:
+) -> LogIntegrals:
     """For each hypothesis, the log integrals of the prior and of the prior times the likelihood."""
     null, alternative, pieces = hypotheses.null, hypotheses.alternative, hypotheses.pieces
-    if isinstance(prior, Atoms):
+    if isinstance(prior, PointMasses):
         return _atom_masses(data, prior, null, alternative, domain)
-    mass = joint = Masses(None)
+    mass = joint = LogIntegrals(None)
     if pieces:
         low, high = (jnp.stack(ends) for ends in zip(*pieces, strict=True))
         alone, together = Integrand(prior, None, domain), Integrand(prior, data, domain, quick)
         has_all = hypotheses.everywhere and prior.verified and domain.holds(prior.domain)
-        mass = Masses(jnp.zeros_like(low)) if has_all else alone.over(*alone.ends(low, high))
+        mass = LogIntegrals(jnp.zeros_like(low)) if has_all else alone.over(*alone.ends(low, high))
         joint = mass if data is None else together.over(*together.ends(low, high))
     logs, start = [], 0
     for side in (null, alternative):
@@ -205,29 +205,29 @@ def _side_masses(
             logs.append((log_sum(mass.logs[own]), log_sum(joint.logs[own])))
         else:
             logs.append((jnp.full_like(side, -jnp.inf),) * 2)
-    return Masses(logs, mass.improper | joint.improper, mass.unconverged | joint.unconverged)
+    return LogIntegrals(logs, mass.improper | joint.improper, mass.unconverged | joint.unconverged)
 
 
-def mixed(integrate: Callable[[Prior], Masses], prior: Mixture) -> Masses:
+def mixture_integrals(integrate: Callable[[Prior], LogIntegrals], prior: Mixture) -> LogIntegrals:
     """A mixture's integrals, from those of its components."""
 
-    def normalised(component: Prior) -> Masses:
+    def normalised(component: Prior) -> LogIntegrals:
         found, total = integrate(component), total_mass(component)
         logs = jax.tree.map(lambda each: each - total.logs, found.logs)
         flags = found.improper | total.improper, found.unconverged | total.unconverged
-        return Masses(logs, *map(jnp.asarray, flags))
+        return LogIntegrals(logs, *map(jnp.asarray, flags))
 
     shares, found = map_components(normalised, prior)
     logs = jax.tree.map(lambda each: log_mixture(shares, each), found.logs)
-    return Masses(logs, found.improper.any(), found.unconverged.any())
+    return LogIntegrals(logs, found.improper.any(), found.unconverged.any())
 
 
-def total_mass(prior: Prior) -> Masses:
+def total_mass(prior: Prior) -> LogIntegrals:
     """The log of a prior's whole mass, whether or not the parameter can take all its values."""
-    if isinstance(prior, Atoms):
-        return Masses(log(prior.table.value.weights.sum()))
-    if not isinstance(prior, Unverified):
-        return Masses(0.0)
+    if isinstance(prior, PointMasses):
+        return LogIntegrals(log(prior.table.value.weights.sum()))
+    if not isinstance(prior, CustomPrior):
+        return LogIntegrals(0.0)
     alone = Integrand(prior, None, REALS)
     found = alone.over(*alone.ends(*jnp.array([[-jnp.inf], [jnp.inf]], prior.low.dtype)))
     return found._replace(logs=found.logs[0])
@@ -238,7 +238,9 @@ def check_prior_suits(data: Model, prior: Prior) -> None:
         raise ValueError(f"prior must be Discrete, since {data.parameter.symbol} is a whole number")
 
 
-def weighed_atoms(data: Model | None, prior: Atoms, domain: Domain) -> tuple[Real, Real, Real]:
+def atom_log_weights(
+    data: Model | None, prior: PointMasses, domain: Domain
+) -> tuple[Real, Real, Real]:
     """A discrete prior's values, their log weights in the domain, and their log likelihoods."""
     values, weights = prior.table.value.values, prior.table.value.weights
     usable = domain.bounds.contains(values) & (weights > 0)
@@ -251,19 +253,19 @@ def weighed_atoms(data: Model | None, prior: Atoms, domain: Domain) -> tuple[Rea
 
 def _atom_masses(
     data: Model | None,
-    prior: Atoms,
+    prior: PointMasses,
     null: Real | Region,
     alternative: Real | Region,
     domain: Domain,
-) -> Masses:
-    values, log_weights, likelihoods = weighed_atoms(data, prior, domain)
+) -> LogIntegrals:
+    values, log_weights, likelihoods = atom_log_weights(data, prior, domain)
     # Where the two share an end, the null has the atom.
     in_null = _contains(null, values)
     logs = [
         tuple(log_sum(jnp.where(inside, log_weights + each, -jnp.inf)) for each in (0, likelihoods))
         for inside in (in_null, _contains(alternative, values) & ~in_null)
     ]
-    return Masses(logs)
+    return LogIntegrals(logs)
 
 
 def _contains(side: Real | Region, values: Real) -> Real:

@@ -12,9 +12,9 @@ from .._numerics.quadrature.sinh_rule import log_sum
 from .._numerics.roots import find_root
 from .._numerics.types import Anchor, Real
 from ..priors import Mixture, Prior
-from ..priors._discrete import Atoms
+from ..priors._discrete import PointMasses
 from ..priors._mixture import terms
-from .marginals import Integrand, Masses, mixed, weighed_atoms
+from .marginals import Integrand, LogIntegrals, atom_log_weights, mixture_integrals
 from .mixtures import map_components
 
 
@@ -26,14 +26,14 @@ def cdf(data: Model | None, prior: Mixture, value: Real) -> Real:
 def log_density(data: Model | None, prior: Mixture, value: Real) -> Real:
     """That of the continuous components."""
 
-    def height_and_mass(component: Prior) -> Masses:
+    def height_and_mass(component: Prior) -> LogIntegrals:
         found = _component_masses(data, component, jnp.full_like(value, -math.inf))
         height = jnp.full_like(value, -math.inf)
-        if not isinstance(component, Atoms):
+        if not isinstance(component, PointMasses):
             height = Integrand(component, data, _domain(data)).log_density(value)
         return found._replace(logs=jnp.stack([height, found.logs[2]]))
 
-    height, total = _checked(mixed(height_and_mass, prior))
+    height, total = _checked(mixture_integrals(height_and_mass, prior))
     return height - total
 
 
@@ -50,7 +50,7 @@ def quantile(data: Model | None, prior: Mixture, probability: Real) -> Real:
     given = data, prior, jax.lax.stop_gradient(anchor), log_odds
     far, guess = jnp.full_like(chance, 60), Anchor(0 * chance, jnp.full_like(chance, 0.05))
     found = _value_at(find_root(_log_odds_excess, given, guess, -far, far), data, given[2])
-    atoms = [each.table.value.values for _, each in terms(prior) if isinstance(each, Atoms)]
+    atoms = [each.table.value.values for _, each in terms(prior) if isinstance(each, PointMasses)]
     if atoms:
         # The search closes in on a jump of the distribution function, but never lands on it.
         values = jnp.concatenate(atoms)
@@ -68,20 +68,22 @@ def _domain(data: Model | None) -> Domain:
     return REALS if data is None else data.parameter.domain
 
 
-def _checked(found: Masses) -> Real:
+def _checked(found: LogIntegrals) -> Real:
     return jnp.where(found.improper | found.unconverged, jnp.nan, found.logs)
 
 
 def _log_masses(data: Model | None, prior: Mixture, value: Real) -> Real:
     """The unnormalised log mass below a value, at it, and above it."""
-    return _checked(mixed(lambda each: _component_masses(data, each, value), prior))
+    return _checked(mixture_integrals(lambda each: _component_masses(data, each, value), prior))
 
 
-def _component_masses(data: Model | None, prior: Prior, value: Real) -> Masses:
-    if isinstance(prior, Atoms):
-        values, log_weights, likelihoods = weighed_atoms(data, prior, _domain(data))
+def _component_masses(data: Model | None, prior: Prior, value: Real) -> LogIntegrals:
+    if isinstance(prior, PointMasses):
+        values, log_weights, likelihoods = atom_log_weights(data, prior, _domain(data))
         parts = jnp.stack([values < value, values == value, values > value])
-        return Masses(jax.vmap(log_sum)(jnp.where(parts, log_weights + likelihoods, -jnp.inf)))
+        return LogIntegrals(
+            jax.vmap(log_sum)(jnp.where(parts, log_weights + likelihoods, -jnp.inf))
+        )
     integrand, far = Integrand(prior, data, _domain(data)), jnp.full_like(value, math.inf)
     found = integrand.over(*integrand.ends(jnp.stack([-far, value]), jnp.stack([value, far])))
     return found._replace(logs=jnp.stack([found.logs[0], -far, found.logs[1]]))
@@ -90,8 +92,8 @@ def _component_masses(data: Model | None, prior: Prior, value: Real) -> Masses:
 def _outline(data: Model | None, prior: Prior, like: Real) -> tuple[Real, Real, Anchor]:
     """The least and greatest value of a component's posterior, and its narrowest peak."""
     domain = _domain(data)
-    if isinstance(prior, Atoms):
-        values, log_weights, likelihoods = weighed_atoms(data, prior, domain)
+    if isinstance(prior, PointMasses):
+        values, log_weights, likelihoods = atom_log_weights(data, prior, domain)
         possible = log_weights + likelihoods > -jnp.inf
         low, high = jnp.where(possible, values, jnp.inf), jnp.where(possible, values, -jnp.inf)
         return low.min(), high.max(), Anchor(jnp.zeros_like(like), jnp.ones_like(like))

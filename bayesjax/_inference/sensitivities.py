@@ -19,7 +19,7 @@ from ..priors._parameters import parameters_of
 from .bayes_factors.bayes_factor import BayesFactorMethod
 from .bayes_factors.comparisons import Comparison
 from .criterion.brc import criterion_requirements
-from .criterion.expected_loss import Window
+from .criterion.expected_loss import PosteriorQuadrature
 from .results import Result
 
 
@@ -129,7 +129,7 @@ def _derivatives_of_formula(formula: RowFunction, data: Model, null: Real) -> An
 def _loss_derivatives(data: Model, null: Real) -> tuple[Real, ...]:
     def with_slope(null: Real) -> tuple[Real, Real]:
         free, stretch = value_and_slope(data.parameter.domain.free, null)
-        probe = Window.of(data).probe(free)
+        probe = PosteriorQuadrature.of(data).loss_and_tails(free)
         return probe.loss, probe.slope * stretch
 
     return _derivatives(with_slope, null)

@@ -16,9 +16,9 @@ from .._numerics.quadrature.sinh_rule import log_integral, log_sum
 from .._numerics.types import Anchor, Real
 from ..priors import Mixture, Prior
 from ..priors._conversion import as_prior
-from ..priors._discrete import Atoms
+from ..priors._discrete import PointMasses
 from ..priors._mixture import terms
-from ..priors._unverified import Unverified
+from ..priors._unverified import CustomPrior
 
 # An integral that is cut off must have fallen to this log share of its mass there.
 _NEGLIGIBLE_AT_CUT = -18.0
@@ -47,7 +47,7 @@ def as_nuisance_prior(prior: object) -> Prior | None:
             f" but is {prior!r:.60}"
         )
     converted = as_prior(prior)
-    if any(isinstance(each, Atoms) for _, each in terms(converted)):
+    if any(isinstance(each, PointMasses) for _, each in terms(converted)):
         raise ValueError("nuisance_prior must be continuous, but has mass on single values")
     return converted
 
@@ -152,7 +152,7 @@ class _Joint(Record):
 
     def log_integral(self, peaks: list[Anchor], like: Real) -> Real:
         anchors, (low, high) = self._anchors(peaks), self._ends(like)
-        if not isinstance(self.prior, Unverified):
+        if not isinstance(self.prior, CustomPrior):
             return log_integral(self, anchors, low, high).log_value
         least, greatest = self.prior.computable_range(self.domain, low)
         features, zero = self.prior.features(self.domain)

@@ -17,7 +17,7 @@ from .._models.raw.samples import Ragged
 from .choices import Choices, in_python, option_name, quoted
 from .forms import PARTICULAR_OPTIONS, Form, reason_in_words
 from .row_errors import without_failed_rows
-from .rows.gathering import Gathered, gather
+from .rows.cleaning import CleanRows, extract_rows
 from .rows.layout import Part, lay_out
 from .sources.files import load
 
@@ -204,7 +204,7 @@ def _model_at(
 
 def _clean_rows(
     sources: Any, form: Form, choices: Choices, notes: list[str]
-) -> tuple[Gathered, dict[str, list[str]], bool]:
+) -> tuple[CleanRows, dict[str, list[str]], bool]:
     """The rows, the columns that they came from, and whether the user fixed the groups' order."""
     tables = [load(source, choices) for source in sources]
     layouts = [lay_out(table, form, choices, len(tables) == 1) for table in tables]
@@ -215,7 +215,7 @@ def _clean_rows(
     notes += [note for table in tables for note in table.notes]
     parts = [part for parts, _ in layouts for part in parts]
     ordered = len(tables) > 1 or layouts[0][1] or choices.groups is not None
-    return gather(parts, form, choices, notes), _columns_of(parts), ordered
+    return extract_rows(parts, form, choices, notes), _columns_of(parts), ordered
 
 
 def _columns_of(parts: list[Part]) -> dict[str, list[str]]:

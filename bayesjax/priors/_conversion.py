@@ -8,16 +8,16 @@ from .._engine.problems import inside_a_row
 from .._engine.records import Shared
 from ._base import Prior, PriorLike
 from ._custom import Density
-from ._discrete import Atoms, Discrete
+from ._discrete import Discrete, PointMasses
 from ._mixture import Mixture
 from ._numpyro import from_numpyro
-from ._unverified import Unverified, domain_of
+from ._unverified import CustomPrior, domain_of
 
 
 def as_prior(prior: PriorLike) -> Prior:
     """The form of a prior that kernels use. Its concrete arrays follow the data's precision."""
     if isinstance(prior, Discrete):
-        return Atoms(Shared(to_host(prior)))
+        return PointMasses(Shared(to_host(prior)))
     if isinstance(prior, Mixture):
         components = tuple(map(as_prior, prior.components))
         return prior.replace(components=components, weights=to_host(prior.weights))
@@ -25,10 +25,10 @@ def as_prior(prior: PriorLike) -> Prior:
         fields = dict(vars(to_host(prior)))
         examples = [np.float64(0.5)] * (1 + len(prior.params))
         function = PureFunction.traced_on(fields.pop("log_density"), *examples)
-        prior = Unverified(function=function, domain=domain_of(prior.low, prior.high), **fields)
-    if isinstance(prior, Unverified) and prior.surveys is None:
+        prior = CustomPrior(function=function, domain=domain_of(prior.low, prior.high), **fields)
+    if isinstance(prior, CustomPrior) and prior.search_results is None:
         # With traced parameters the search waits for the row, where they are float64.
-        return prior if is_traced(prior) and not inside_a_row.get() else prior.surveyed()
+        return prior if is_traced(prior) and not inside_a_row.get() else prior.searched()
     if isinstance(prior, Prior):
         return to_host(prior)
     if hasattr(prior, "log_prob") and hasattr(prior, "support"):

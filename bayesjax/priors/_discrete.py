@@ -41,7 +41,7 @@ class Discrete(Prior):
         return f"Discrete({np.size(self.values)} values)"
 
 
-class Atoms(Prior):
+class PointMasses(Prior):
     """A `Discrete` prior as the verbs hold it: its lists are not axes of the batch."""
 
     table: Shared

@@ -8,7 +8,7 @@ from .._engine.checks import NON_NEGATIVE, Requirement, enforce
 from .._engine.precision import is_traced, to_host
 from .._numerics.types import Real
 from ._base import Prior, show_parameter
-from ._discrete import Atoms, Discrete
+from ._discrete import Discrete, PointMasses
 
 
 class Mixture(Prior):
@@ -94,10 +94,10 @@ def is_discrete(prior: Prior | None) -> bool:
     """Whether all of a prior's mass is on single values."""
     if isinstance(prior, Mixture):
         return all(map(is_discrete, prior.components))
-    return isinstance(prior, Atoms | Discrete)
+    return isinstance(prior, PointMasses | Discrete)
 
 
 def atoms_of(prior: Prior) -> list[Real]:
     """The distinct values that have mass of their own, in a concrete prior."""
-    tables = [each.table.value for _, each in terms(prior) if isinstance(each, Atoms)]
+    tables = [each.table.value for _, each in terms(prior) if isinstance(each, PointMasses)]
     return sorted({value for table in tables for value in table.values})

@@ -15,7 +15,7 @@ from . import _families
 from ._base import Prior
 from ._discrete import Discrete
 from ._mixture import Mixture
-from ._unverified import Unverified, domain_of
+from ._unverified import CustomPrior, domain_of
 
 # NumPyro is optional, so its classes cannot be named here.
 Distribution: TypeAlias = Any
@@ -33,7 +33,7 @@ _FAMILIES = {
 }
 
 
-def is_numpyro(prior: Unverified) -> bool:
+def is_numpyro(prior: CustomPrior) -> bool:
     return prior.function is _log_density
 
 
@@ -65,7 +65,7 @@ def _convert(distribution: Distribution) -> Prior:
     # Traced ends say nothing of the domain, but the declared ones may.
     least, greatest = _declared(distribution) if is_traced((low, high)) else (low, high)
     held = to_host(distribution) if distribution.batch_shape else Shared(to_host(distribution))
-    return Unverified(
+    return CustomPrior(
         function=_log_density,
         domain=domain_of(least, greatest),
         normalised=_is_normalised(distribution),

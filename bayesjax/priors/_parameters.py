@@ -10,7 +10,7 @@ from ._conversion import as_prior
 from ._custom import Density
 from ._mixture import Mixture
 from ._numpyro import is_numpyro
-from ._unverified import Unverified
+from ._unverified import CustomPrior
 
 
 def parameters_of(prior: Any) -> dict[str, Real]:
@@ -22,7 +22,7 @@ def parameters_of(prior: Any) -> dict[str, Real]:
             for at, component in enumerate(_components(prior))
             for name, value in parameters_of(component).items()
         }
-    if isinstance(prior, Density) or (isinstance(prior, Unverified) and not is_numpyro(prior)):
+    if isinstance(prior, Density) or (isinstance(prior, CustomPrior) and not is_numpyro(prior)):
         return {f"params[{index}]": value for index, value in enumerate(prior.params)}
     known = type(prior).quantities() if isinstance(prior, Prior) else ()
     return {name: getattr(prior, name) for name in known}
@@ -64,7 +64,7 @@ def with_parameters(prior: Any, changes: dict[str, Real]) -> Any:
             own = {k.removeprefix(prefix): v for k, v in changes.items() if k.startswith(prefix)}
             components.append(with_parameters(component, own))
         return prior.replace(components=tuple(components), weights=tuple(weights))
-    if isinstance(prior, Density | Unverified):
+    if isinstance(prior, Density | CustomPrior):
         prior = prior.replace(params=tuple({**parameters_of(prior), **changes}.values()))
-        return prior.surveyed() if isinstance(prior, Unverified) else prior
+        return prior.searched() if isinstance(prior, CustomPrior) else prior
     return prior.replace(**changes)

@@ -124,7 +124,7 @@ def test_the_command_reports_a_lost_executor_once_and_keeps_its_draws(monkeypatc
             return super().submit(*call)
 
     monkeypatch.setattr(runs, "_executor", lambda address: Failing(1))
-    result = runs.carry_out(bj.simulate, "unused", model=bj.NormalMean, rule=RULE, **DESIGN)
+    result = runs.run_simulation(bj.simulate, "unused", model=bj.NormalMean, rule=RULE, **DESIGN)
     assert result.partial
     assert 0 < result.draws[0] < DESIGN["draws"]
     assert capsys.readouterr().err.count("were lost") == 1

@@ -17,10 +17,10 @@ from ..arguments.question import Question
 from .verbs import VERBS, PValue, Settings, run_verb
 
 #: What is known of one data set: plain numbers and text, under the names that --json prints.
-Findings = dict[str, Any]
+ResultRecord = dict[str, Any]
 
 
-class CheckFindings(dict[str, float]):
+class CheckRecord(dict[str, float]):
     """One check's numbers, which print as any others do. Its class can put them into words."""
 
     kind: type[ModelCheck]
@@ -28,7 +28,7 @@ class CheckFindings(dict[str, float]):
 
 def analyse(
     given: Input, question: Question, settings: Settings
-) -> tuple[list[Findings], dict[str, Any]]:
+) -> tuple[list[ResultRecord], dict[str, Any]]:
     """The findings of each level, and the results themselves if there is one data set."""
     # Most of a verb's time is spent compiling or loading kernels, which can overlap.
     with ThreadPoolExecutor(len(VERBS) + 2) as pool:
@@ -47,7 +47,7 @@ def analyse(
     return found, results | {"checks": checking.result()}
 
 
-def _described(given: Input) -> list[Findings]:
+def _described(given: Input) -> list[ResultRecord]:
     """What was read of each level, with room for the results."""
     names = [" and ".join(given.labels)] if given.paired else given.labels
     columns = ({"rows": given.reading.sizes} if given.reading else {}) | given.summaries
@@ -63,7 +63,7 @@ def _described(given: Input) -> list[Findings]:
     ]
 
 
-def _add_outcome(name: str, outcome: Partial[Result], tested: list[Findings]) -> Result | None:
+def _add_outcome(name: str, outcome: Partial[Result], tested: list[ResultRecord]) -> Result | None:
     """Enter a verb's outcome in the findings, and return its result."""
     for row, reason in outcome.reasons.items():
         tested[row]["unavailable"][name] = reason
@@ -83,7 +83,7 @@ def _transposed(columns: dict[str, Any]) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
 
-def _add_fields(data: Model, tested: list[Findings]) -> None:
+def _add_fields(data: Model, tested: list[ResultRecord]) -> None:
     fields = _transposed({name: getattr(data, name) for name in data.quantities()})
     for each, values in zip(tested, fields, strict=True):
         each["data"] = values
@@ -98,13 +98,13 @@ def _check_assumptions(given: Input) -> list[ModelCheck]:
     return run_checks(type(given.data), samples, given.statistics)
 
 
-def _add_check(check: ModelCheck, found: list[Findings]) -> None:
+def _add_check(check: ModelCheck, found: list[ResultRecord]) -> None:
     owners = [group for each in found for group in each["groups"]] if check.by_group else found
     for owner, values in zip(owners, _transposed(check.to_arrays()), strict=True):
-        owner[check.key] = CheckFindings(values)
+        owner[check.key] = CheckRecord(values)
         owner[check.key].kind = type(check)
 
 
-def checks_in(owner: Findings) -> list[CheckFindings]:
+def checks_in(owner: ResultRecord) -> list[CheckRecord]:
     """The checks of a data set, or of one of its groups."""
-    return [each for each in owner.values() if isinstance(each, CheckFindings)]
+    return [each for each in owner.values() if isinstance(each, CheckRecord)]

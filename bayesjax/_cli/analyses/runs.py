@@ -28,7 +28,7 @@ Device = Annotated[str | None, of_simulation("NAME", "cpu or gpu. By default, JA
 Scheduler = Annotated[str | None, of_simulation("ADDRESS", "Run on this Dask scheduler's workers.")]
 
 
-def carry_out(verb: Callable[..., Any], scheduler: str | None, **arguments: Any) -> Any:
+def run_simulation(verb: Callable[..., Any], scheduler: str | None, **arguments: Any) -> Any:
     """The result of `simulate` or `sequential`, which is partial if the run is cut short."""
     with _executor(scheduler) as executor, _progress() as progress, warnings.catch_warnings():
         # The reports count these themselves.
@@ -61,7 +61,7 @@ def _executor(scheduler: str | None) -> Iterator[Executor | None]:
         )
     from distributed import Client
 
-    # Dask would log a lost scheduler with tracebacks, which `carry_out` reports in one line.
+    # Dask would log a lost scheduler with tracebacks, which `run_simulation` reports in one line.
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     with Client(scheduler, set_as_default=False) as client:
         if not client.nthreads():

@@ -112,7 +112,7 @@ class Input:
 
 
 def data_options(model: type[Model], by: bool = True) -> list[inspect.Parameter]:
-    """FILE, the options for reading it, and the summaries. `obtain` takes their values."""
+    """FILE, the options for reading it, and the summaries. `load_input` takes their values."""
     files = typer.Argument(
         metavar="FILE",
         help="CSV, TSV, xlsx or Parquet: one file, or one for each group. - is standard input.",
@@ -158,7 +158,7 @@ def _published_help(name: str) -> str:
     return f"{_PUBLISHED.get(stem, stem)}{f' of group {name[-1]}' * (stem != name)}."
 
 
-def obtain(model: type[Model], options: dict[str, Any]) -> Input:
+def load_input(model: type[Model], options: dict[str, Any]) -> Input:
     options = stated(options)
     files, fields = options.pop("files", None), assumptions.stated_fields(options)
     options = {name: x for name, x in options.items() if name not in assumptions.OPTIONS}

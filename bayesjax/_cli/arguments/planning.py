@@ -71,7 +71,7 @@ def show_truth(model: type[Model], truth: Any) -> str:
 
 
 @dataclasses.dataclass(frozen=True)
-class Judging:
+class DecisionRules:
     """The hypotheses, and the named rules that are to judge them."""
 
     question: Question

@@ -13,7 +13,7 @@ from ..analyses.sizing import Design
 from ..arguments.options import Alternative, Json, Null, Plot, PriorText, of_hypotheses, of_study
 from ..arguments.planning import (
     Allocation,
-    Judging,
+    DecisionRules,
     RuleName,
     can_be_planned,
     numeric_settings,
@@ -51,7 +51,7 @@ def run(
     **own: Any,
 ) -> None:
     """Find the sample size or the power of a planned study, exactly."""
-    judging = Judging.parse(model, (null, alternative, prior), rule, threshold)
+    decision = DecisionRules.parse(model, (null, alternative, prior), rule, threshold)
     if n is not None and power is not None:
         raise ValueError("give --power to find the size, or --n to find the power, not both")
     if alpha is not None and (threshold is not None or ":" in (rule or "")):
@@ -59,9 +59,9 @@ def run(
     target = None if power is None else FRACTION.accept("--power", power)
     settings = stated(own)
     mean_life, duration = (settings.pop(name, None) for name in ("mean_life", "duration"))
-    true_value = parse_one_truth(truth, judging.question.null)
+    true_value = parse_one_truth(truth, decision.question.null)
     lives = _mean_lives(model, true_value, mean_life, duration)
-    design = Design(model, judging.only(), true_value, alpha, allocation, settings)
+    design = Design(model, decision.only(), true_value, alpha, allocation, settings)
     if n is None:
         target = target or _USUAL_POWER
         found = design.findings(design.size(target))
@@ -74,9 +74,9 @@ def run(
         draw(plot, design, found["n"], target)
     if json:
         about = {"truth": truth_as_json(true_value), "settings": numeric_settings(settings)}
-        print_json(judging.in_words(settings) | about | found)
+        print_json(decision.in_words(settings) | about | found)
     else:
-        print_report(judging, design, found)
+        print_report(decision, design, found)
 
 
 def _mean_lives(model: type[Model], truth: Any, first: Any, duration: Any) -> list[float]:

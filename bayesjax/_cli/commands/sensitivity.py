@@ -12,7 +12,7 @@ from ..._inference.ties import exceeds
 from ..._models.protocol import Model
 from ...plot._grids import around, nulls_around, value_in_use, varied, width_name
 from ..arguments.censoring import require_design
-from ..arguments.inputs import data_options, obtain
+from ..arguments.inputs import data_options, load_input
 from ..arguments.options import (
     Alternative,
     Json,
@@ -52,7 +52,7 @@ def run(
     question = Question.parse(model, null, alternative, prior, "prior")
     POSITIVE.accept("--threshold", threshold)
     refuse_overwriting(data["files"] or [], output=output, plot=plot)
-    given = obtain(model, data)
+    given = load_input(model, data)
     question.check(given.data)
     require_order(question, given)
     variation = _variation(question.prior_for(given.data), vary, values)

@@ -10,15 +10,15 @@ from ..._design.sequential.boundaries import MOST_LOOKS
 from ..._design.sequential.sequential import Sequential, sequential
 from ..._models.protocol import Model
 from ..._tables.choices import Choices
-from ..analyses.runs import PARTIAL, Device, Draws, Dtype, Scheduler, Seed, carry_out, finish
+from ..analyses.runs import PARTIAL, Device, Draws, Dtype, Scheduler, Seed, finish, run_simulation
 from ..arguments import assumptions
-from ..arguments.inputs import data_options, obtain
+from ..arguments.inputs import data_options, load_input
 from ..arguments.options import Alternative, Json, Null, Plot, PriorText, of_hypotheses, of_study
 from ..arguments.parsing import parse_number, parse_numbers
 from ..arguments.planning import (
     RULES,
     Allocation,
-    Judging,
+    DecisionRules,
     can_be_planned,
     numeric_settings,
     parse_one_truth,
@@ -69,34 +69,34 @@ def run(
     **own: Any,
 ) -> None:
     """Follow the evidence as observations arrive, in the rows of a FILE or in simulated studies."""
-    judging = Judging.parse(model, (null, alternative, prior), rule, threshold)
-    stopping = Stopping.of(judging.only(), lower)
+    decision = DecisionRules.parse(model, (null, alternative, prior), rule, threshold)
+    stopping = Stopping.of(decision.only(), lower)
     own = stated(own)
     sizes = None if looks is None else _parse_looks(looks)
     if own.get("files"):
         strays = {"truth": truth, "allocation": None if allocation == 1 else allocation}
         refuse_strays(stated(strays) | own, _READING, "is for simulated studies, not for a FILE")
         refuse_overwriting(own["files"], plot=plot)
-        follow_file(judging.question, stopping, obtain(model, own), sizes, json, plot)
+        follow_file(decision.question, stopping, load_input(model, own), sizes, json, plot)
         return
     if truth is None or sizes is None:
         raise ValueError("give a FILE, or --truth and --looks to simulate studies")
     settings = (*model.study.quantities(), "nuisance_prior")
     refuse_strays(own, settings, "is for a file, and none was given")
-    value = parse_one_truth(truth, judging.question.null)
+    value = parse_one_truth(truth, decision.question.null)
     design = {"truth": value, "looks": sizes, "lower": lower, "allocation": allocation}
     where = {"draws": draws, "seed": seed, "dtype": dtype, "device": device}
-    result = carry_out(
-        sequential, scheduler, model=model, rule=judging.only(), **design, **where, **own
+    result = run_simulation(
+        sequential, scheduler, model=model, rule=decision.only(), **design, **where, **own
     )
     if plot:
         with plot_file(plot) as (ax,):
             pictures.sample_sizes(result, ax=ax).set_title("Partial result" * result.partial)
     if json:
         about = {"truth": truth_as_json(value), "settings": numeric_settings(own), "seed": seed}
-        print_json(judging.in_words(own) | about | {"bounds": stopping.bounds} | _as_json(result))
+        print_json(decision.in_words(own) | about | {"bounds": stopping.bounds} | _as_json(result))
     else:
-        _print_studies(judging, own, value, stopping, result)
+        _print_studies(decision, own, value, stopping, result)
     finish(result.partial)
 
 
@@ -119,11 +119,15 @@ def _as_json(result: Sequential) -> dict[str, Any]:
 
 
 def _print_studies(
-    judging: Judging, settings: dict[str, Any], truth: Any, stopping: Stopping, result: Sequential
+    decision: DecisionRules,
+    settings: dict[str, Any],
+    truth: Any,
+    stopping: Stopping,
+    result: Sequential,
 ) -> None:
-    model, looks = judging.question.model, result.looks
+    model, looks = decision.question.model, result.looks
     quartiles = " to ".join(f"{result.n_quantile(share):g}" for share in (0.25, 0.75))
-    fields = [("Partial", PARTIAL)] * result.partial + judging.preamble(settings)
+    fields = [("Partial", PARTIAL)] * result.partial + decision.preamble(settings)
     fields += [
         ("Truth", show_truth(model, truth)),
         ("Looks", f"{len(looks):,}, from {looks[0]:g} to {looks[-1]:g} {model.study.unit}"),

@@ -11,7 +11,7 @@ from ..._design.exact.power import power
 from ..._design.plans import has_two_groups
 from ..._design.simulation.simulate import simulate
 from ..._models.protocol import Model
-from ..analyses.runs import Device, Draws, Dtype, Scheduler, Seed, carry_out, finish
+from ..analyses.runs import Device, Draws, Dtype, Scheduler, Seed, finish, run_simulation
 from ..arguments import assumptions
 from ..arguments.options import (
     STUDY,
@@ -26,7 +26,7 @@ from ..arguments.options import (
 from ..arguments.parsing import parse_numbers
 from ..arguments.planning import (
     RULES,
-    Judging,
+    DecisionRules,
     can_be_planned,
     numeric_settings,
     parse_truth,
@@ -81,18 +81,18 @@ def run(
 ) -> None:
     """Simulate how often a rule fires, beside the exact rates."""
     thresholds = None if threshold is None else parse_numbers("--threshold", threshold)
-    judging = Judging.parse(model, (null, alternative, prior), rule, thresholds, _THRESHOLDS)
-    truths, settings = parse_truth(truth, judging.question.null), stated(own)
+    decision = DecisionRules.parse(model, (null, alternative, prior), rule, thresholds, _THRESHOLDS)
+    truths, settings = parse_truth(truth, decision.question.null), stated(own)
     sizes = _sizes(n, settings.pop("n2", None))
     raw = {name: settings.pop(name) for name in _LIFETIMES if name in settings}
     generator = Lifetimes(**raw) if raw else None
     grid = {"truth": truths if is_prior(truths) else truths[:, None], **settings}
     grid |= {name: each[None] for name, each in sizes.items()}
-    result = carry_out(
+    result = run_simulation(
         simulate,
         scheduler,
         model=model,
-        rule=judging.rules if len(judging.rules) > 1 else _with_a_list(judging.only()),
+        rule=decision.rules if len(decision.rules) > 1 else _with_a_list(decision.only()),
         generator=generator,
         **{"draws": draws, "seed": seed, "dtype": dtype, "device": device, **grid},
     )
@@ -100,7 +100,7 @@ def run(
     if raw:
         notes.append("These lifetimes are drawn one by one, so n counts units, not failures.")
     elif not result.partial:
-        exact, notes = _exact(model, judging, grid, exact)
+        exact, notes = _exact(model, decision, grid, exact)
     fields = dict(settings)
     if generator and not generator.fixes_failures:
         fields["fixed_time"] = True
@@ -116,9 +116,9 @@ def run(
         assumed = assumptions.in_words(model.unchecked(**fields))
         write_csv(output, as_columns(found) | {k: [x] * exact.size for k, x in assumed.items()})
     if json:
-        print_json(judging.in_words(fields) | about | as_json(found))
+        print_json(decision.in_words(fields) | about | as_json(found))
     else:
-        print_report(judging, judging.preamble(fields), found, about)
+        print_report(decision, decision.preamble(fields), found, about)
     finish(result.partial)
 
 
@@ -137,11 +137,11 @@ def _with_a_list(rule: Any) -> Any:
 
 
 def _exact(
-    model: type[Model], judging: Judging, grid: dict[str, Any], missing: np.ndarray
+    model: type[Model], decision: DecisionRules, grid: dict[str, Any], missing: np.ndarray
 ) -> tuple[np.ndarray, list[str]]:
     """The simulation stands without the exact rates, so nothing here may lose it."""
     try:
-        parts = [power(model, _with_a_list(rule), **grid) for rule in judging.rules]
+        parts = [power(model, _with_a_list(rule), **grid) for rule in decision.rules]
     except ValueError as error:
         return missing, [f"There are no exact rates: {error}."]
     except KeyboardInterrupt:

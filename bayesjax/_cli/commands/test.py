@@ -3,9 +3,9 @@
 from typing import Annotated, Any
 
 from ..._models.protocol import Model
-from ..analyses.results import Findings, analyse
+from ..analyses.results import ResultRecord, analyse
 from ..analyses.verbs import Settings
-from ..arguments.inputs import data_options, obtain
+from ..arguments.inputs import data_options, load_input
 from ..arguments.options import (
     Alternative,
     Json,
@@ -57,7 +57,7 @@ def run(
     refuse_overwriting(data["files"] or [], output=output, plot=plot)
     if plot and data["by"] is not None:
         raise ValueError("--plot draws one data set, so it cannot go with --by")
-    given = obtain(model, data)
+    given = load_input(model, data)
     question.check(given.data)
     require_order(question, given)
     found, results = analyse(given, question, settings)
@@ -76,14 +76,14 @@ def run(
         print_report(given, question, found[0], results)
 
 
-def _record(found: Findings, question: Question) -> Findings:
+def _record(found: ResultRecord, question: Question) -> ResultRecord:
     tested = found["bayes_factor"] is not None
     conclusion = " ".join(conclude(found, question)) if tested else remarks(found, question)
     left_out = () if found["level"] is not None else ("level", "skipped")
     return {key: x for key, x in found.items() if key not in left_out} | {"conclusion": conclusion}
 
 
-def _with_question(record: Findings, about: dict[str, str]) -> Findings:
+def _with_question(record: ResultRecord, about: dict[str, str]) -> ResultRecord:
     """A row of the CSV file. Each level has its own design."""
     return record | {key: text for key, text in about.items() if key != "design"}
 

@@ -5,13 +5,13 @@ import math
 from ..._analysis.checks.base import ModelCheck
 from ..._inference.bayes_factors.odds import show_ratio
 from ..._tables.choices import quoted
-from ..analyses.results import Findings, checks_in
+from ..analyses.results import ResultRecord, checks_in
 from ..arguments.question import Question
 
 _SUBSTANTIAL = math.log(3)
 
 
-def conclude(found: Findings, question: Question) -> list[str]:
+def conclude(found: ResultRecord, question: Question) -> list[str]:
     """The sentences of the conclusion. "Not rejected" is never said to mean "no difference"."""
     sentences = [
         _verdict(found),
@@ -23,7 +23,7 @@ def conclude(found: Findings, question: Question) -> list[str]:
     return [sentence for sentence in sentences if sentence]
 
 
-def remarks(found: Findings, question: Question) -> str:
+def remarks(found: ResultRecord, question: Question) -> str:
     """The conclusion in a few words, for a row of a table."""
     if found["bayes_factor"] is None:
         return f"not tested: {found['skipped'] or found['unavailable']['bayes_factor']}"
@@ -43,7 +43,7 @@ def remarks(found: Findings, question: Question) -> str:
     return "; ".join([*words, *(flag for flag, raised in flags.items() if raised)])
 
 
-def _verdict(found: Findings) -> str:
+def _verdict(found: ResultRecord) -> str:
     factor, criterion = found["bayes_factor"], found["brc"]
     if abs(factor["log_bf10"]) > _SUBSTANTIAL:
         verdict = (
@@ -58,7 +58,7 @@ def _verdict(found: Findings) -> str:
     return f"{verdict}, {'and' if agree else 'but'} the criterion {action} the null."
 
 
-def _disagreement(found: Findings, question: Question) -> str | None:
+def _disagreement(found: ResultRecord, question: Question) -> str | None:
     factor, criterion, region = found["bayes_factor"], found["brc"], found["estimate"]
     against = {f"BF10 = {show_ratio(factor['log_bf10'])}": factor["log_bf10"] > _SUBSTANTIAL}
     if criterion:
@@ -88,7 +88,7 @@ def _odds_against_evidence(factor: dict) -> str | None:
     )
 
 
-def _not_proved(found: Findings, question: Question) -> str | None:
+def _not_proved(found: ResultRecord, question: Question) -> str | None:
     criterion, kept = found["brc"], found["compatible"]
     if not criterion or criterion["reject"] or not kept or kept["empty"]:
         return None
@@ -99,8 +99,8 @@ def _not_proved(found: Findings, question: Question) -> str | None:
     )
 
 
-def _contradictions(found: Findings) -> list[str]:
-    failed: dict[type[ModelCheck], dict[str, Findings]] = {}
+def _contradictions(found: ResultRecord) -> list[str]:
+    failed: dict[type[ModelCheck], dict[str, ResultRecord]] = {}
     for owner in (*found["groups"], found):
         for check in checks_in(owner):
             if check["contradicted"]:

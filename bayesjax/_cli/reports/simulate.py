@@ -9,7 +9,7 @@ import numpy as np
 from ..._design.design_priors import is_prior
 from ..._design.simulation.rates import Simulation
 from ..analyses.runs import PARTIAL
-from ..arguments.planning import Judging, show_truth, truth_as_json
+from ..arguments.planning import DecisionRules, show_truth, truth_as_json
 from .printing import Fields, print_fields, print_table, say
 
 
@@ -49,8 +49,10 @@ def as_json(found: Rates) -> dict[str, Any]:
     return {"rates": rows, "notes": found.notes}
 
 
-def print_report(judging: Judging, preamble: Fields, found: Rates, about: dict[str, Any]) -> None:
-    model, result = judging.question.model, found.result
+def print_report(
+    decision: DecisionRules, preamble: Fields, found: Rates, about: dict[str, Any]
+) -> None:
+    model, result = decision.question.model, found.result
     fields = [("Partial", PARTIAL)] * result.partial + preamble
     if about["settings"]:
         pairs = (f"{name.replace('_', ' ')} {value}" for name, value in about["settings"].items())
@@ -65,8 +67,8 @@ def print_report(judging: Judging, preamble: Fields, found: Rates, about: dict[s
     # Down to the second digit of the largest standard error.
     decimals = max(math.ceil(math.log10(most) / 2) + 2, 3)
     for index, truth in enumerate(found.truths):
-        at_null = not is_prior(truth) and judging.question.null == truth
-        errors = " (type I error)" if at_null and "bf01" not in judging.names else ""
+        at_null = not is_prior(truth) and decision.question.null == truth
+        errors = " (type I error)" if at_null and "bf01" not in decision.names else ""
         say(f"\nHow often each rule fires when {show_truth(model, truth)}{errors}")
         _print_rates(found, index, decimals)
         if result.together is not None:

@@ -5,7 +5,7 @@ from typing import Any
 import jax
 
 from ..._inference.bayes_factors.odds import show_ratio
-from ..analyses.results import Findings, checks_in
+from ..analyses.results import ResultRecord, checks_in
 from ..analyses.verbs import VERBS
 from ..arguments.inputs import Input
 from ..arguments.question import Question
@@ -18,7 +18,7 @@ _HEADINGS = dict(
 
 
 def print_report(
-    given: Input, question: Question, found: Findings, results: dict[str, Any]
+    given: Input, question: Question, found: ResultRecord, results: dict[str, Any]
 ) -> None:
     groups = found["groups"]
     heading = "pairs of" if given.paired else "group"
@@ -48,7 +48,7 @@ def _statistics(group: dict[str, Any]) -> list[str]:
 
 
 def _result(
-    name: str, given: Input, question: Question, found: Findings, results: dict[str, Any]
+    name: str, given: Input, question: Question, found: ResultRecord, results: dict[str, Any]
 ) -> str:
     if name in found["unavailable"]:
         reason = found["unavailable"][name]
@@ -63,7 +63,7 @@ def _result(
     return f"{text} It is two-sided." if name == "brc" and question.alternative else text
 
 
-def _p_value(given: Input, question: Question, found: Findings) -> str:
+def _p_value(given: Input, question: Question, found: ResultRecord) -> str:
     if given.data.rules_out(question.null):
         return "0, since the data are impossible under the null."
     size = f"{found['p_value']:.4g}" if found["p_value"] else "Below 1e-300"
@@ -71,7 +71,7 @@ def _p_value(given: Input, question: Question, found: Findings) -> str:
     return f"{size}, by the classical exact test ({sides}-sided), for comparison."
 
 
-def _reliability(given: Input, found: Findings) -> Fields:
+def _reliability(given: Input, found: ResultRecord) -> Fields:
     chance = found.get("reliability")
     if chance is None:
         return []
@@ -88,7 +88,7 @@ def _checks(given: Input, check: Any) -> Fields:
     return [("Model check", name + one.report()) for name, one in zip(names, each, strict=True)]
 
 
-def print_levels(given: Input, question: Question, found: list[Findings]) -> None:
+def print_levels(given: Input, question: Question, found: list[ResultRecord]) -> None:
     print_fields(question.preamble(given))
     say()
     # The space keeps the user's name for the column apart from the table's own.
@@ -102,7 +102,7 @@ def print_levels(given: Input, question: Question, found: list[Findings]) -> Non
     say('\nEach level is tested on its own. "Not rejected" does not show that the null is true.')
 
 
-def _of_groups(found: list[Findings]) -> dict[str, list[Any]]:
+def _of_groups(found: list[ResultRecord]) -> dict[str, list[Any]]:
     columns: dict[str, list[Any]] = {}
     for place, first in enumerate(found[0]["groups"]):
         groups = [each["groups"][place] for each in found]
@@ -113,7 +113,7 @@ def _of_groups(found: list[Findings]) -> dict[str, list[Any]]:
     return columns
 
 
-def _of_results(found: list[Findings]) -> dict[str, list[Any]]:
+def _of_results(found: list[ResultRecord]) -> dict[str, list[Any]]:
     def column(verb: str, key: str) -> list[Any]:
         return [each[verb] and each[verb][key] for each in found]
 
@@ -128,7 +128,7 @@ def _of_results(found: list[Findings]) -> dict[str, list[Any]]:
     return {name: x for name, x in columns.items() if any(each is not None for each in x)}
 
 
-def as_columns(found: list[Findings]) -> dict[str, list[Any]]:
+def as_columns(found: list[ResultRecord]) -> dict[str, list[Any]]:
     """One row for each level, under names such as brc.statistic and groups.1.events."""
     rows = [_flat(each, "", {}) for each in found]
     fullest_first = sorted({tuple(row): None for row in rows}, key=len, reverse=True)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
-from ..._engine.memory import remembered
+from ..._engine.memory import cache_by_value
 from ..._engine.precision import default_device, float64_scope
 from ..._engine.records import Record, static
 from ..._engine.rowwise import rowwise
@@ -136,7 +136,7 @@ class _Fit(NamedTuple):
         return coefficients
 
 
-@remembered
+@cache_by_value
 def _fit(named: _ModelClass, study: ScalarStudy, rule: Rule, anchor: Anchor, reach: float) -> _Fit:
     host = Host(default_device())
     with float64_scope():

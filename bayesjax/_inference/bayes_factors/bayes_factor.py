@@ -21,9 +21,14 @@ from ..._models.protocol import Model, as_model, with_reduced_data
 from ..._numerics.types import ArrayLike, Real
 from ...priors._base import Prior, PriorError, PriorLike
 from ...priors._conversion import as_prior
-from ...priors._discrete import Atoms
+from ...priors._discrete import PointMasses
 from ...priors._mixture import terms
-from ..marginals import check_prior_suits, likelihood_position, quick_rule_methods, weigh
+from ..marginals import (
+    check_prior_suits,
+    likelihood_position,
+    marginal_likelihoods,
+    quick_rule_methods,
+)
 from .odds import BayesFactor, PriorOdds
 from .without_prior import without_prior
 
@@ -173,7 +178,9 @@ def _by_formula(formula: RowFunction, data: Model, prior: Prior, hypotheses: Hyp
 def _by_quadrature(
     quick: int, data: Model | None, prior: Prior | None, hypotheses: Hypotheses
 ) -> Answer:
-    marginals, masses, improper, unconverged = weigh(data, prior, hypotheses, _domain(data), quick)
+    marginals, masses, improper, unconverged = marginal_likelihoods(
+        data, prior, hypotheses, _domain(data), quick
+    )
     ratios = [] if data is None else [marginals[1] - marginals[0]]
     if data is None or len(hypotheses.regions) == 2:
         ratios.append(masses[0] - masses[1])
@@ -188,7 +195,7 @@ def _by_quadrature(
 
 def _position(data: Model | None, prior: Prior | None, hypotheses: Hypotheses) -> Real:
     position = likelihood_position(data, prior)
-    if prior is None or not any(isinstance(each, Atoms) for _, each in terms(prior)):
+    if prior is None or not any(isinstance(each, PointMasses) for _, each in terms(prior)):
         return position
     # A null that falls on an atom takes it from the alternative: a feature of no width at all.
     null = sum(jnp.where(jnp.isinf(end), 0.0, end) for end in jax.tree.leaves(hypotheses.null))

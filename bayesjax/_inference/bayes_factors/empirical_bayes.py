@@ -24,7 +24,7 @@ from ..._numerics.types import ArrayLike, Real
 from ...priors import Prior
 from ...priors._base import PriorLike
 from ...priors._parameters import bounds_of, check_parameter_names, parameters_of, with_parameters
-from ..marginals import weigh
+from ..marginals import marginal_likelihoods
 from ..results import Result
 from .bayes_factor import prior_in_use
 from .comparisons import Comparison
@@ -121,7 +121,7 @@ def _responsibilities(
     return total, xp.exp(log_null - total)
 
 
-class _Place(NamedTuple):
+class _Iterate(NamedTuple):
     """The prior's parameters and the null share at one iterate, with their slopes in it."""
 
     values: dict[str, Real]
@@ -131,13 +131,13 @@ class _Place(NamedTuple):
 
 
 @functools.partial(jax.jit, static_argnums=1)
-def _place(prior: Prior, names: tuple[str, ...], point: Real) -> _Place:
+def _iterate(prior: Prior, names: tuple[str, ...], point: Real) -> _Iterate:
     def parameters(point: Real) -> dict[str, Real]:
         return {name: _moved(prior, name, point[at]) for at, name in enumerate(names)}
 
     angle = (math.pi + point[-1]) / 4
     values, slopes = value_and_slope(parameters, point)
-    return _Place(values, slopes, jnp.sin(angle) ** 2, jnp.sin(2 * angle))
+    return _Iterate(values, slopes, jnp.sin(angle) ** 2, jnp.sin(2 * angle))
 
 
 def _moved(prior: Prior, name: str, offset: Real) -> Real:
@@ -160,9 +160,9 @@ def _marginals(comparison: Comparison, values: dict[str, Real], by_bayes_factor:
             return jnp.zeros_like(log_bf10), log_bf10
         domain = moved.data.parameter.domain
         sides = Hypotheses.parse(moved.null, moved.side or moved.alternative, domain)
-        weighed = weigh(moved.data, moved.prior, sides, domain)
-        flaw = jnp.where(weighed.flawed() | ~moved.allowed(), jnp.nan, 0.0)
-        return weighed.marginals[0] + flaw, weighed.marginals[1] + flaw
+        found = marginal_likelihoods(moved.data, moved.prior, sides, domain)
+        flaw = jnp.where(found.flawed() | ~moved.allowed(), jnp.nan, 0.0)
+        return found.marginals[0] + flaw, found.marginals[1] + flaw
 
     if not values:
         return logs({}), ({}, {})
@@ -197,34 +197,34 @@ class _Mixture:
     def fit(self) -> tuple[dict[str, Real], Real, Real]:
         """The prior's parameters, the share of true nulls, and whether the search converged."""
         point, converged = self.solve()
-        place = self.place(point)
-        return place.values, place.share, converged
+        iterate = self.iterate(point)
+        return iterate.values, iterate.share, converged
 
-    def place(self, point: Real) -> _Place:
-        place = _place(self.comparison.prior, self.names, point)
-        place = place if self.known_share is None else place._replace(share=self.known_share)
-        return to_host(place)
+    def iterate(self, point: Real) -> _Iterate:
+        iterate = _iterate(self.comparison.prior, self.names, point)
+        iterate = iterate if self.known_share is None else iterate._replace(share=self.known_share)
+        return to_host(iterate)
 
     def marginals(self, values: dict[str, Real]) -> tuple:
         return _marginals.answers(self.comparison, values, self.by_bayes_factor).values
 
     def __call__(self, point: Real) -> tuple[Real, Real]:
-        place = self.place(point)
-        return apply(self._mean, place, *self.marginals(place.values))
+        iterate = self.iterate(point)
+        return apply(self._mean, iterate, *self.marginals(iterate.values))
 
     def _mean(
         self,
         xp: ModuleType,
-        place: _Place,
+        iterate: _Iterate,
         logs: Sequence[Real],
         gradients: Sequence[dict[str, Real]],
     ) -> tuple[Real, Real]:
-        total, prob0 = _responsibilities(xp, place.share, *logs)
+        total, prob0 = _responsibilities(xp, iterate.share, *logs)
         rises = [
-            place.slopes[k] * xp.mean(prob0 * gradients[0][k] + (1 - prob0) * gradients[1][k])
+            iterate.slopes[k] * xp.mean(prob0 * gradients[0][k] + (1 - prob0) * gradients[1][k])
             for k in self.names
         ]
-        in_share = (xp.mean(prob0) - place.share) / place.sine * (self.known_share is None)
+        in_share = (xp.mean(prob0) - iterate.share) / iterate.sine * (self.known_share is None)
         return -xp.mean(total), -xp.stack([*rises, in_share])
 
     def solve(self) -> tuple[Real, Real]:

@@ -16,7 +16,7 @@ from ..._models.protocol import Model, as_model, with_reduced_data
 from ..._numerics.types import ArrayLike, Real
 from ..results import Labels, Result, grade
 from ..ties import exceeds
-from .expected_loss import Window
+from .expected_loss import PosteriorQuadrature
 
 
 class Criterion(Result):
@@ -98,4 +98,4 @@ def _with_null_shifted(data: Model, null: Real) -> tuple[Model, Real]:
     table=Tabulation(3e-11, reductions=(with_reduced_data, _with_null_shifted)),
 )
 def _expected_loss(data: Model, null: Real) -> Real:
-    return Window.of(data).expected_loss(data.parameter.domain.free(null))
+    return PosteriorQuadrature.of(data).expected_loss(data.parameter.domain.free(null))

@@ -37,7 +37,7 @@ def free_support(data: Model, like: Real) -> tuple[Real, Real]:
     return low, high
 
 
-class Probe(NamedTuple):
+class LossAndTails(NamedTuple):
     """At one value on the free scale: d and its slope, and the posterior's tails and density."""
 
     loss: Real
@@ -47,7 +47,7 @@ class Probe(NamedTuple):
     density: Real
 
 
-class Window(Record):
+class PosteriorQuadrature(Record):
     """Where the mass is on the free scale: centre + scale·sinh t, for t from first to last."""
 
     data: Model
@@ -57,19 +57,19 @@ class Window(Record):
     last: Real
 
     @classmethod
-    def of(cls, data: Model) -> "Window":
+    def of(cls, data: Model) -> "PosteriorQuadrature":
         frozen = stop_gradient(data)
         anchor = Anchor(*frozen.location())
         height = log_reference_posterior(frozen, anchor.centre)
         floor = height - NEGLIGIBLE - 2
         ends = reach(lambda x: log_reference_posterior(frozen, x), anchor, floor, 12, 7)
-        window = cls(data, anchor, height, *map(arcsinh, ends))
+        quadrature = cls(data, anchor, height, *map(arcsinh, ends))
         if not data.has("support"):
-            return window
+            return quadrature
         low, high = free_support(data, height)
-        return window.replace(
-            first=at_least(window.first, window.position(low)),
-            last=at_most(window.last, window.position(high)),
+        return quadrature.replace(
+            first=at_least(quadrature.first, quadrature.position(low)),
+            last=at_most(quadrature.last, quadrature.position(high)),
         )
 
     def position(self, free: Real) -> Real:
@@ -100,7 +100,7 @@ class Window(Record):
         loss = self.data.loss(self.free(positions), null)
         return sum(_integrals(density * loss, edges)) / sum(_integrals(density, edges))
 
-    def probe(self, null: Real) -> Probe:
+    def loss_and_tails(self, null: Real) -> LossAndTails:
         """The loss is continuous, so its slope needs no term for the moving panels."""
         kinks = [null, *(kink for kink in self.data.kinks(null) if kink is not null)]
         cuts = [*map(self.position, kinks)]
@@ -113,7 +113,7 @@ class Window(Record):
         moments = (sum(_integrals(density * each, edges)) for each in (loss, slope))
         height = exp(log_reference_posterior(self.data, null) - self.height) / self.anchor.scale
         parts = (*moments, sum(masses * below), sum(masses * ~below), height)
-        return Probe(*(part / sum(masses) for part in parts))
+        return LossAndTails(*(part / sum(masses) for part in parts))
 
 
 def _nodes(edges: Real) -> Real:

@@ -13,7 +13,7 @@ from jax.scipy.special import ndtri
 from ..._engine.methods import Answer, only_if
 from ..._numerics.elementary import clamp, log
 from ..._numerics.types import Real
-from .expected_loss import Probe, Window
+from .expected_loss import LossAndTails, PosteriorQuadrature
 
 _MOST_STEPS = 12
 
@@ -26,13 +26,13 @@ class _Search(NamedTuple):
     count: Real
 
 
-def newton_region(window: Window, level: Real) -> Answer:
-    centre, scale = window.anchor
+def newton_region(quadrature: PosteriorQuadrature, level: Real) -> Answer:
+    centre, scale = quadrature.anchor
     tolerance = scale * 1e-6
 
     def advance(state: _Search) -> _Search:
-        probes = jax.lax.map(window.probe, state.points)
-        best, lower, upper = (Probe(*column) for column in zip(*probes, strict=True))
+        probes = jax.lax.map(quadrature.loss_and_tails, state.points)
+        best, lower, upper = (LossAndTails(*column) for column in zip(*probes, strict=True))
         # The estimate moves by secants: the first between the ends, and none too short to trust.
         across = (upper.slope - lower.slope) / (state.points[2] - state.points[1])
         secant = (best.slope - state.slope) / state.steps[0]
@@ -53,7 +53,7 @@ def newton_region(window: Window, level: Real) -> Answer:
     return only_if(jnp.all(jnp.abs(found.steps) <= tolerance), tuple(found.points))
 
 
-def _end_steps(lower: Probe, upper: Probe, level: Real) -> tuple[Real, Real]:
+def _end_steps(lower: LossAndTails, upper: LossAndTails, level: Real) -> tuple[Real, Real]:
     """Towards one value of d at both ends, and the right log mass beyond them."""
     outside = lower.below + upper.above
     mass, loss = outside * log((1 - level) / outside), lower.loss - upper.loss

@@ -17,7 +17,7 @@ from ..._numerics.elementary import arcsinh, at_least, log
 from ..._numerics.roots import find_root
 from ..._numerics.types import Anchor, Real
 from ..posteriors import value_of
-from .expected_loss import Window, free_support
+from .expected_loss import PosteriorQuadrature, free_support
 from .newton import newton_region
 
 _TABLE = Tabulation(1e-9)
@@ -48,44 +48,48 @@ def _shifted(data: Model, free: tuple[Real, ...], empty: Real) -> tuple[Real, ..
     return tuple(jnp.where(v < low, low, jnp.where(v > high, high, v)) for v in values)
 
 
-def _loss_at(position: Real, window: Window) -> Real:
-    return window.expected_loss(window.free(position))
+def _loss_at(position: Real, quadrature: PosteriorQuadrature) -> Real:
+    return quadrature.expected_loss(quadrature.free(position))
 
 
-def _slope(position: Real, window: Window) -> Real:
-    return window.probe(window.free(position)).slope
+def _slope(position: Real, quadrature: PosteriorQuadrature) -> Real:
+    return quadrature.loss_and_tails(quadrature.free(position)).slope
 
 
-def _least_loss(window: Window) -> Real:
-    guess = Anchor(jnp.zeros_like(window.first), jnp.full_like(window.first, 0.25))
-    return find_root(_slope, window, guess, window.first, window.last)
+def _least_loss(quadrature: PosteriorQuadrature) -> Real:
+    guess = Anchor(jnp.zeros_like(quadrature.first), jnp.full_like(quadrature.first, 0.25))
+    return find_root(_slope, quadrature, guess, quadrature.first, quadrature.last)
 
 
-def _tail_excess(outward: Real, given: tuple[Window, Real, Real]) -> Real:
-    window, sign, log_mass = given
+def _tail_excess(outward: Real, given: tuple[PosteriorQuadrature, Real, Real]) -> Real:
+    quadrature, sign, log_mass = given
     position = sign * outward
     low, high = (
-        jnp.where(sign < 0, window.first, position),
-        jnp.where(sign < 0, position, window.last),
+        jnp.where(sign < 0, quadrature.first, position),
+        jnp.where(sign < 0, position, quadrature.last),
     )
-    return log_mass - log(at_least(window.mass(low, high), 0.0))
+    return log_mass - log(at_least(quadrature.mass(low, high), 0.0))
 
 
-def _cut(window: Window, sign: Real, tail: Real) -> Real:
+def _cut(quadrature: PosteriorQuadrature, sign: Real, tail: Real) -> Real:
     """The position that leaves the share `tail` beyond it, on the left (−1) or right (+1)."""
-    log_mass = log(tail * window.mass(window.first, window.last))
-    inner, outer = (sign * jnp.where(sign * way < 0, window.first, window.last) for way in (-1, 1))
+    log_mass = log(tail * quadrature.mass(quadrature.first, quadrature.last))
+    inner, outer = (
+        sign * jnp.where(sign * way < 0, quadrature.first, quadrature.last) for way in (-1, 1)
+    )
     guess = Anchor(arcsinh(-ndtri(tail)), jnp.full_like(tail, 0.05))
-    return sign * find_root(_tail_excess, (window, sign, log_mass), guess, inner, outer)
+    return sign * find_root(_tail_excess, (quadrature, sign, log_mass), guess, inner, outer)
 
 
-def _region(split: Real, window: Window, level: Real) -> Real:
+def _region(split: Real, quadrature: PosteriorQuadrature, level: Real) -> Real:
     """The ends of the region of mass `level` whose two tails have this log ratio."""
     signs = jnp.array([-1, 1], split.dtype)
-    return jax.vmap(_cut, (None, 0, 0))(window, signs, (1 - level) / (1 + jnp.exp(signs * split)))
+    return jax.vmap(_cut, (None, 0, 0))(
+        quadrature, signs, (1 - level) / (1 + jnp.exp(signs * split))
+    )
 
 
-def _imbalance(split: Real, given: tuple[Window, Real]) -> Real:
+def _imbalance(split: Real, given: tuple[PosteriorQuadrature, Real]) -> Real:
     at_lower, at_upper = jax.vmap(_loss_at, (0, None))(_region(split, *given), given[0])
     return at_upper - at_lower
 
@@ -99,32 +103,32 @@ def _region_methods(data: Model, level: Real, side: str | None) -> Iterable[Meth
 
 
 def _by_newton(data: Model, level: Real, side: None) -> Answer:
-    return newton_region(Window.of(data), level)
+    return newton_region(PosteriorQuadrature.of(data), level)
 
 
 @rowwise(requirements=_region_requirements, methods=_region_methods, table=_TABLE)
 def _standard_region(data: Model, level: Real, side: str | None) -> tuple[Real, ...]:
-    window = Window.of(data)
+    quadrature = PosteriorQuadrature.of(data)
     if side is None:
         far = jnp.full_like(level, 24.0)
         guess = Anchor(jnp.zeros_like(level), jnp.full_like(level, 0.5))
-        split = find_root(_imbalance, (window, level), guess, -far, far)
-        lower, upper = window.free(_region(split, window, level))
+        split = find_root(_imbalance, (quadrature, level), guess, -far, far)
+        lower, upper = quadrature.free(_region(split, quadrature, level))
         open_below, open_above = split == -far, split == far
     else:
         open_below, open_above = side == "less", side == "greater"
         sign = jnp.full_like(level, 1 if open_below else -1)
-        lower = upper = window.free(_cut(window, sign, 1 - level))
+        lower = upper = quadrature.free(_cut(quadrature, sign, 1 - level))
     return (
-        window.free(_least_loss(window)),
+        quadrature.free(_least_loss(quadrature)),
         jnp.where(open_below, -jnp.inf, lower),
         jnp.where(open_above, jnp.inf, upper),
     )
 
 
-def _loss_excess(outward: Real, given: tuple[Window, Real, Real]) -> Real:
-    window, sign, threshold = given
-    return log(_loss_at(sign * outward, window) / threshold)
+def _loss_excess(outward: Real, given: tuple[PosteriorQuadrature, Real, Real]) -> Real:
+    quadrature, sign, threshold = given
+    return log(_loss_at(sign * outward, quadrature) / threshold)
 
 
 def _compatible_requirements(data: Model, threshold: Real) -> Iterable[Requirement]:
@@ -134,20 +138,20 @@ def _compatible_requirements(data: Model, threshold: Real) -> Iterable[Requireme
 @rowwise(requirements=_compatible_requirements, table=_TABLE)
 def _standard_compatible(data: Model, threshold: Real) -> tuple[Real, ...]:
     """The two ends on the free scale, and whether the range is empty."""
-    window = Window.of(data)
-    best = jax.lax.stop_gradient(_least_loss(jax.lax.stop_gradient(window)))
+    quadrature = PosteriorQuadrature.of(data)
+    best = jax.lax.stop_gradient(_least_loss(jax.lax.stop_gradient(quadrature)))
     # On a curved scale, values further out than this cannot be told from the domain's end.
     flat = type(data.parameter.domain) is Domain
-    size = jnp.abs(window.anchor.centre)
+    size = jnp.abs(quadrature.anchor.centre)
     curved = at_least(size + 100.0, 300.0)
-    far = size + 1e9 * window.anchor.scale if flat else curved
+    far = size + 1e9 * quadrature.anchor.scale if flat else curved
 
     def end(sign: Real, limit: Real) -> Real:
-        outermost = sign * window.position(sign * jnp.minimum(sign * limit, far))
+        outermost = sign * quadrature.position(sign * jnp.minimum(sign * limit, far))
         guess = Anchor(arcsinh(jnp.sqrt(2 * threshold)), jnp.full_like(best, 0.1))
-        root = find_root(_loss_excess, (window, sign, threshold), guess, sign * best, outermost)
-        return jnp.where(root == outermost, sign * jnp.inf, window.free(sign * root))
+        root = find_root(_loss_excess, (quadrature, sign, threshold), guess, sign * best, outermost)
+        return jnp.where(root == outermost, sign * jnp.inf, quadrature.free(sign * root))
 
     signs = jnp.array([-1, 1], best.dtype)
     ends = jax.vmap(end)(signs, jnp.stack(free_support(data, best)))
-    return *ends, _loss_at(best, window) > threshold
+    return *ends, _loss_at(best, quadrature) > threshold

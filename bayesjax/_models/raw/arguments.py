@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Held(NamedTuple):
+class SampleArguments(NamedTuple):
     """Arguments as numbers, with any observations on the last axis."""
 
     samples: dict[str, Real]
@@ -26,12 +26,12 @@ class Held(NamedTuple):
     labels: "pd.Index | None"
 
 
-def as_held(
+def as_sample_arguments(
     groups: Sequence[Mapping[str, object]],
     options: Mapping[str, object] | None = None,
     unit: str | None = None,
     least: int = 1,
-) -> Held:
+) -> SampleArguments:
     """Convert samples, but leave their values unchecked.
 
     Args:
@@ -56,7 +56,9 @@ def as_held(
         _check_lengths({name: samples[name] for name in group}, least)
     if len({x.shape[:-1] for x in samples.values()}) > 1:
         broadcast_shape(**{name: np.broadcast_to(0, x.shape[:-1]) for name, x in samples.items()})
-    return Held(samples, {name: converted.get(name, x) for name, x in options.items()}, index)
+    return SampleArguments(
+        samples, {name: converted.get(name, x) for name, x in options.items()}, index
+    )
 
 
 def _is_frame(value: object) -> bool:
@@ -133,4 +135,6 @@ def observations(
     >>> observations("x", [1, 2, 3])
     array([1., 2., 3.])
     """
-    return checked(name, as_held([{name: values}], least=least).samples[name], bounds, whole)
+    return checked(
+        name, as_sample_arguments([{name: values}], least=least).samples[name], bounds, whole
+    )

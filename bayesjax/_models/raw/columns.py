@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from ..._engine.checks import FINITE, POSITIVE, Bounds, Requirement, between
 from ..._numerics.types import Real
-from .arguments import Held, as_held, checked
+from .arguments import SampleArguments, as_sample_arguments, checked
 from .samples import Sample
 
 S = TypeVar("S", bound=Sample)
@@ -125,7 +125,7 @@ class RawData:
 
     def bind(
         self, samples: Sequence[object], named: Mapping[str, object]
-    ) -> tuple[list[dict[str, Column]], Held]:
+    ) -> tuple[list[dict[str, Column]], SampleArguments]:
         """From the arguments of `from_samples` to each group's columns, and their numbers."""
         by_name = [name for name in named if name.rstrip("0123456789") == self.columns[0].name]
         count = self.groups or max(len(samples) + len(by_name), 2)
@@ -144,9 +144,9 @@ class RawData:
         layout = [{k: x for k, x in group.items() if k in given} for group in layout]
         groups = [{name: given[name] for name in group} for group in layout]
         options = {name: x for name, x in given.items() if name not in columns}
-        return layout, as_held(groups, options, unit, self.least)  # type: ignore[arg-type]
+        return layout, as_sample_arguments(groups, options, unit, self.least)  # type: ignore[arg-type]
 
-    def observed(self, *samples: object, **named: object) -> Held:
+    def observed(self, *samples: object, **named: object) -> SampleArguments:
         """The arguments of `from_samples`, matched and checked."""
         layout, held = self.bind(samples, named)
         values = {

@@ -19,7 +19,7 @@ from ..._engine.precision import is_traced, to_host
 from ..._engine.records import Record, static, with_axes
 from ..._engine.rowwise import rowwise
 from ..._numerics.types import Real
-from .arguments import as_held, checked
+from .arguments import as_sample_arguments, checked
 from .columns import Column, Summary
 from .samples import Rectangular
 
@@ -78,7 +78,7 @@ def from_summaries(
 ) -> M:
     """From each group's statistics, with their bounds, under names such as `mean1`."""
     named = {name: value for group in groups for name, (value, _) in group.items()}
-    _, given, index = as_held([], named | dict(options), unit)
+    _, given, index = as_sample_arguments([], named | dict(options), unit)
     accepted = [{k: bounds.accept(k, given[k]) for k, (_, bounds) in g.items()} for g in groups]
     broadcast_shape(**{name: x for group in accepted for name, x in group.items()})
     # A traced statistic that is out of bounds must spoil the fields that are made from it.

@@ -19,7 +19,7 @@ from numpy.polynomial import legendre
 from ..elementary import log
 from ..types import Anchor, PyTree, Real
 from .gauss import legendre_rule, weighted_sum
-from .sinh_rule import Integral, LogFunction, Spokes, Windows
+from .sinh_rule import EffectiveSupport, Integral, LogFunction, Segments
 
 _NODES = 21
 _HALVED_AT_ONCE = 16
@@ -43,9 +43,9 @@ class Features(NamedTuple):
 
 
 class _Cells(NamedTuple):
-    """Ranges of t, each on the spoke of its nearest anchor."""
+    """Ranges of t, each on the segment of its nearest anchor."""
 
-    spokes: Spokes
+    segments: Segments
     first: Real
     last: Real
     remote: Real  # 1 outside the scan's windows, where a function may overflow to NaN
@@ -64,7 +64,7 @@ def adaptive_log_integral(
     """As `log_integral`, and whether it converged. `log_f` must be a pytree."""
     empty = high <= low
     low, high = jnp.where(empty, 0.0, low), jnp.where(empty, 1.0, high)
-    windows = Windows.find(log_f, anchors, *stop_gradient((low, high)), scan_points=32)
+    windows = EffectiveSupport.find(log_f, anchors, *stop_gradient((low, high)), scan_points=32)
     cells = _cells(windows, features, low, high)
     heights = _heights(*stop_gradient((log_f, cells)), _whole(cells), _rule()[0])
     peak = jnp.max(jnp.where(jnp.isnan(heights), -jnp.inf, heights))
@@ -87,21 +87,21 @@ def _edges(fixed: Real, breaks: Real, low: Real, high: Real, scale: Real) -> Rea
     return jnp.sort(edges)
 
 
-def _cells(windows: Windows, features: Features, low: Real, high: Real) -> _Cells:
-    spokes, first, last = windows.spokes, windows.first[:, None], windows.last[:, None]
+def _cells(windows: EffectiveSupport, features: Features, low: Real, high: Real) -> _Cells:
+    segments, first, last = windows.segments, windows.first[:, None], windows.last[:, None]
     thirds = first + (last - first) * jnp.asarray(np.linspace(0, 1, 4), float)
-    x, _ = spokes.place(jnp.hstack([jnp.zeros_like(first), thirds, spokes.span[:, None]]))
+    x, _ = segments.place(jnp.hstack([jnp.zeros_like(first), thirds, segments.span[:, None]]))
     fixed = stop_gradient(jnp.append(x, features.landmarks))
-    edges = _edges(fixed, features.breaks, low, high, jnp.abs(spokes.step).min())
+    edges = _edges(fixed, features.breaks, low, high, jnp.abs(segments.step).min())
     middle = stop_gradient(edges[:-1] + edges[1:])[:, None] / 2
-    # Every anchor has two spokes, and the second points right.
-    origins, scales = spokes.origin[1::2], spokes.step[1::2]
+    # Every anchor has two segments, and the second points right.
+    origins, scales = segments.origin[1::2], segments.step[1::2]
     nearest = jnp.argmin(jnp.abs(middle - origins) + scales, axis=1)
     origin, scale = origins[nearest], scales[nearest]
     ends = [jnp.arcsinh((side - origin) / scale) for side in (edges[:-1], edges[1:])]
     scanned = ((middle - x[:, 1]) * (middle - x[:, 4]) <= 0).any(axis=1)
     remote = jnp.where(scanned, jnp.zeros_like(origin), 1)
-    return _Cells(Spokes(origin, scale, None), ends[0], ends[1], remote, None)
+    return _Cells(Segments(origin, scale, None), ends[0], ends[1], remote, None)
 
 
 def _whole(cells: _Cells) -> _Panels:
@@ -117,8 +117,8 @@ def _heights(log_f: LogFunction, cells: _Cells, panels: _Panels, nodes: np.ndarr
     """The log integrand in t, at each panel's nodes."""
     first, last = cells.first[panels.cell, None], cells.last[panels.cell, None]
     shares = panels.start[:, None] + panels.width[:, None] * jnp.asarray(nodes, float)
-    spokes = jax.tree.map(lambda part: part[panels.cell], cells.spokes)
-    x, stretch = spokes.place(first + (last - first) * shares)
+    segments = jax.tree.map(lambda part: part[panels.cell], cells.segments)
+    x, stretch = segments.place(first + (last - first) * shares)
     heights = log_f(x) + log(stretch)
     overflows = jnp.isnan(heights) & (cells.remote[panels.cell, None] > 0)
     # A node can round onto a pole, whose own width is nothing.

@@ -1,9 +1,9 @@
 """Integrals of exp(log_f) over an interval, in logs, with a fixed number of nodes.
 
-Each anchor sends a spoke to the left and one to the right, as far as halfway to the next anchor
-or to the end of the interval. Along a spoke x = origin ± scale·sinh t, which treats a narrow peak
-and a heavy tail alike. A scan then narrows each spoke to the window that holds its mass, and one
-Gauss–Legendre rule covers that window. The scan carries no derivative; the interval's ends do.
+The interval is cut into segments, at each anchor (a known peak) and halfway between anchors. In a
+segment the substitution x = origin ± scale·sinh t treats a narrow peak and a heavy tail alike. A
+scan then narrows each segment to the window that holds its mass, and one Gauss–Legendre rule covers
+that window. The scan carries no derivative; the interval's ends do.
 """
 
 import math
@@ -35,22 +35,22 @@ class Integral(NamedTuple):
     log_leak: Real
 
 
-class Spokes(NamedTuple):
+class Segments(NamedTuple):
     origin: Real
-    step: Real  # the scale, negative for a spoke that points left
+    step: Real  # the scale, negative for a segment that points left
     span: Real  # t at the far end
 
     def place(self, t: Real) -> tuple[Real, Real]:
-        """The points, one row for each spoke, and |dx/dt| at them."""
+        """The points, one row for each segment, and |dx/dt| at them."""
         sinh, cosh = sinh_cosh(t)
         step = self.step[:, None]
         return self.origin[:, None] + step * sinh, jnp.abs(step) * cosh
 
 
-class Windows(NamedTuple):
-    """The range of t that matters on each spoke, and what the scan saw there."""
+class EffectiveSupport(NamedTuple):
+    """The range of t that matters on each segment, and what the scan saw there."""
 
-    spokes: Spokes
+    segments: Segments
     first: Real
     last: Real
     peak: Real
@@ -60,17 +60,17 @@ class Windows(NamedTuple):
     @classmethod
     def find(
         cls, log_f: LogFunction, anchors: Sequence[Anchor], low: Real, high: Real, scan_points: int
-    ) -> "Windows":
+    ) -> "EffectiveSupport":
         empty = high <= low
         low, high = jnp.where(empty, 0.0, low), jnp.where(empty, 1.0, high)
-        spokes = _spokes(anchors, low, high)
-        first, last, heights = _windows(log_f, stop_gradient(spokes), scan_points)
-        used, whole = spokes.span > 0, last == spokes.span
+        segments = _segments(anchors, low, high)
+        first, last, heights = _windows(log_f, stop_gradient(segments), scan_points)
+        used, whole = segments.span > 0, last == segments.span
         peak = jnp.max(jnp.where(used[:, None], heights, -jnp.inf))
         empty |= peak == -jnp.inf
         at_far_end = jnp.where(used & whole, heights[:, -1], -jnp.inf)
-        last = jnp.where(whole, spokes.span, last)
-        return cls(spokes, first, last, jnp.where(empty, 0.0, peak), at_far_end, empty)
+        last = jnp.where(whole, segments.span, last)
+        return cls(segments, first, last, jnp.where(empty, 0.0, peak), at_far_end, empty)
 
     def integral(self, total: Real) -> Integral:
         """From the sum of the integrand over its peak."""
@@ -82,16 +82,16 @@ class Windows(NamedTuple):
 
 def log_integral(log_f: LogFunction, anchors: Sequence[Anchor], low: Real, high: Real) -> Integral:
     """Integrate over [low, high], which may be infinite or empty. `log_f` acts elementwise."""
-    windows = Windows.find(log_f, anchors, low, high, _SCAN_POINTS)
+    windows = EffectiveSupport.find(log_f, anchors, low, high, _SCAN_POINTS)
     first, width = windows.first, windows.last - windows.first
     nodes, weights = legendre_rule(_NODES)
-    x, stretch = windows.spokes.place(first[:, None] + width[:, None] * jnp.asarray(nodes, float))
+    x, stretch = windows.segments.place(first[:, None] + width[:, None] * jnp.asarray(nodes, float))
     # Rounding can put a huge log integrand well above the peak that the scan saw.
     values = exp(at_most(log_f(x) + log(stretch) - windows.peak, 40.0))
     return windows.integral(jnp.sum(weighted_sum(values, weights) * width))
 
 
-def _spokes(anchors: Sequence[Anchor], low: Real, high: Real) -> Spokes:
+def _segments(anchors: Sequence[Anchor], low: Real, high: Real) -> Segments:
     centres, scales = (
         stop_gradient(jnp.stack([jnp.asarray(part, low.dtype) for part in parts]))
         for parts in zip(*anchors, strict=True)
@@ -104,7 +104,7 @@ def _spokes(anchors: Sequence[Anchor], low: Real, high: Real) -> Spokes:
     origin = jnp.repeat(origins, 2)
     step = jnp.stack([-scales, scales], axis=1).ravel()
     distance = (jnp.stack([borders[:-1], borders[1:]], axis=1).ravel() - origin) / step
-    return Spokes(origin, step, arcsinh(clamp(distance, 0.0, 1e28)))
+    return Segments(origin, step, arcsinh(clamp(distance, 0.0, 1e28)))
 
 
 def in_order(values: list[Real]) -> list[Real]:
@@ -117,15 +117,15 @@ def in_order(values: list[Real]) -> list[Real]:
     return values
 
 
-def _windows(log_f: LogFunction, spokes: Spokes, points: int) -> tuple[Real, Real, Real]:
-    """The range of t that matters on each spoke, and the log integrand on the last grid."""
+def _windows(log_f: LogFunction, segments: Segments, points: int) -> tuple[Real, Real, Real]:
+    """The range of t that matters on each segment, and the log integrand on the last grid."""
     grid = jnp.asarray(np.linspace(0, 1, points), float)
     spacing = 1 / (points - 1)
 
     def scan(state: tuple[Real, ...]) -> tuple[Real, ...]:
         first, last, _, _, scans = state
         width = last - first
-        x, stretch = spokes.place(first[:, None] + width[:, None] * grid)
+        x, stretch = segments.place(first[:, None] + width[:, None] * grid)
         heights = stop_gradient(log_f(x)) + log(stretch)
         heights = jnp.where(heights < math.inf, heights, -jnp.inf)
         live = heights >= jnp.max(heights, axis=1, keepdims=True) - NEGLIGIBLE
@@ -135,8 +135,8 @@ def _windows(log_f: LogFunction, spokes: Spokes, points: int) -> tuple[Real, Rea
         first += width * start
         return first, last, heights, jnp.any(last - first < 0.55 * width), scans + 1
 
-    heights = jnp.zeros((len(spokes.span), points), grid.dtype)
-    start = (jnp.zeros_like(spokes.span), spokes.span, heights, True, 0)
+    heights = jnp.zeros((len(segments.span), points), grid.dtype)
+    start = (jnp.zeros_like(segments.span), segments.span, heights, True, 0)
     found = jax.lax.while_loop(lambda state: state[3] & (state[4] < _MOST_SCANS), scan, start)
     return stop_gradient(found[:3])
 

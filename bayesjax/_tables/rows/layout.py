@@ -12,7 +12,7 @@ from ..cells import text
 from ..cells.columns import SAMPLE_ROWS, Column, Table
 from ..choices import AMOUNTS, Choices, as_list, listed, option_name, quoted
 from ..forms import Form
-from . import pitfalls
+from . import ambiguities
 
 _INDEX = re.compile(r"|#|unnamed: ?\d+|row_?names?|row|index|obs|(.*[ _.])?id|subject|patient")
 
@@ -33,7 +33,7 @@ class Part:
 
 def lay_out(table: Table, form: Form, choices: Choices, alone: bool) -> tuple[list[Part], bool]:
     """The table's parts, and whether the user fixed their order. `alone`: there is no other."""
-    pitfalls.refuse_totals(table)
+    ambiguities.refuse_totals(table)
     named = _named_columns(table, choices)
     ordered = len(named.get("value", ())) > 1
     spare = _spare_columns(table, named, form, choices)
@@ -55,7 +55,7 @@ def lay_out(table: Table, form: Form, choices: Choices, alone: bool) -> tuple[li
                 f" {option_name('value')}",
             )
     unused = [column for column in spare if column not in named["value"]]
-    table.notes += pitfalls.assumptions(unused, named, form)
+    table.notes += ambiguities.assumptions(unused, named, form)
     return _parts(named), ordered
 
 
@@ -71,7 +71,7 @@ def _named_columns(table: Table, choices: Choices) -> dict[str, list[Column]]:
             raise ValueError(f"column {quoted(column.name)} is named twice, by {uses}")
         seen[column] = role
     if choices.event_value is None:
-        pitfalls.refuse_inverted_events(named.get("event", []))
+        ambiguities.refuse_inverted_events(named.get("event", []))
     return named
 
 
@@ -98,8 +98,8 @@ def _spare_columns(
     used = [column for columns in named.values() for column in columns]
     spare = [c for c in table.columns if c not in used and not _INDEX.fullmatch(c.key) and c.sample]
     if form.takes("event") and "event" not in named:
-        spare = pitfalls.without_censoring(spare, choices)
-    pitfalls.refuse_overlooked_weights(spare, named, form)
+        spare = ambiguities.without_censoring(spare, choices)
+    ambiguities.refuse_overlooked_weights(spare, named, form)
     return spare
 
 

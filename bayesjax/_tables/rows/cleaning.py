@@ -18,7 +18,7 @@ from .missing import complete_rows
 from .running_totals import as_increments
 
 
-class Gathered(NamedTuple):
+class CleanRows(NamedTuple):
     #: Each group's observations, with a data set for each level. Pairs are one group.
     samples: list[Ragged]
     #: Which of the samples each row went to, in the order of the source.
@@ -27,7 +27,7 @@ class Gathered(NamedTuple):
     levels: list[str] | None
 
 
-def gather(parts: list[Part], form: Form, choices: Choices, notes: list[str]) -> Gathered:
+def extract_rows(parts: list[Part], form: Form, choices: Choices, notes: list[str]) -> CleanRows:
     _encode_together(parts)
     parts, groups = choose_groups(parts, form, choices, notes)
     paired = form.takes("pair") and len(groups.names) == 2
@@ -60,7 +60,7 @@ def gather(parts: list[Part], form: Form, choices: Choices, notes: list[str]) ->
         _sample(rows, index, width, form, 1 if levels is None else len(levels))
         for index in range(width)
     ]
-    return Gathered(samples, rows["group"], groups.names, levels)
+    return CleanRows(samples, rows["group"], groups.names, levels)
 
 
 def _encode_together(parts: list[Part]) -> None:
