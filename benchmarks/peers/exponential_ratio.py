@@ -193,8 +193,12 @@ def numba_unequal(null, size):
 
 def fixed_d(n1, n2, x):
     """d at each x = log(η₀·t1/t2), by a fine rule."""
-    ones = np.ones(x.size)
-    return numpy_unequal(1.0, 64)(n1 * ones, np.exp(x.ravel()), n2 * ones, ones).reshape(x.shape)
+    centre, error = math.log(n1 / n2), math.sqrt(1 / n1 + 1 / n2)
+    low, high = centre - 8 * error - 28 / n1, centre + 8 * error + 28 / n2
+    at, weights = panels(np.clip(x[..., None] + [-np.inf, 0, np.inf], low, high), 80)
+    weights *= np.exp(n1 * at - (n1 + n2) * np.log1p(np.exp(at)) - special.betaln(n1, n2))
+    share, y = min(n1, n2) / (n1 + n2), np.abs(at - x[..., None])
+    return (n1 + n2) * (weights * (np.log1p(share * np.expm1(-y)) + share * y)).sum(-1)
 
 
 def _standard_d(n1, n2, size):
