@@ -17,6 +17,7 @@ nav:
       - reading-results.md
       - priors.md
       - command-line.md
+      - lifetimes.md
       - files.md
       - plots.md
       - coming-from.md

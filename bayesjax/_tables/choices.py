@@ -29,6 +29,7 @@ class Choices:
     event: Names | None = None
     event_value: Any = None
     no_censoring: bool = False
+    no_late_entry: bool = False
     shifted: bool = False
     success: Any = None
     trials: Names | None = None
@@ -60,6 +61,10 @@ class Choices:
         if self.event is not None and self.no_censoring:
             raise ValueError(
                 f"{option_name('event')} and {option_name('no_censoring')} contradict each other"
+            )
+        if "entry" in self.columns and self.no_late_entry:
+            raise ValueError(
+                f"{option_name('entry')} and {option_name('no_late_entry')} contradict each other"
             )
         if self.event_value is not None and self.event is None:
             raise ValueError(

@@ -13,7 +13,7 @@ from .choices import Choices
 MOST_GROUPS = 1000
 #: The columns that the reader knows the pitfalls of, and the options that each brings.
 _KNOWN_COLUMNS = {
-    "event": ("event", "event_value", "no_censoring"),
+    "event": ("event", "event_value", "no_censoring", "no_late_entry"),
     "exposure": ("exposure", "totals"),
     "trials": ("trials", "totals"),
 }

@@ -97,7 +97,8 @@ class Reading:
         if level not in self.every_level if self.every_level else level is not None:
             raise ValueError(f"level must be one of the levels of by, but is {level!r}")
         index = self.every_level.index(level) if self.every_level and level else 0
-        each = [list(x.select(x.owner == index).columns.values()) for x in self.as_modelled]
+        chosen = [x.select(x.owner == index).columns for x in self.as_modelled]
+        each = [[x for name, x in own.items() if name != "entry"] for own in chosen]
         if len(each) < len(self.groups):  # pairs
             each = [[values] for values in each[0][:2]]
         pairs = zip(self.groups, each, strict=True)
@@ -133,8 +134,9 @@ def read(model: type[Model], *sources: Any, **options: Any) -> Reading:
         **options: The command line's options for files, as keywords. `value` and `group` name
             columns; `value` may list one column for each group. `groups` picks the groups and fixes
             their order, and `by` makes one data set for each level of a column. `frequency` says
-            how many times each row counts. Lifetimes take `event`, `event_value`, `no_censoring`
-            and `shifted`; counts take `exposure`; outcomes take `success` or `trials`; paired data
+            how many times each row counts. Lifetimes take `event`, `event_value`, `no_censoring`,
+            `entry`, `no_late_entry` and `shifted`;
+            counts take `exposure`; outcomes take `success` or `trials`; paired data
             take `pair`; t-tests take `mu`, and a normal mean `sigma`. `totals` says whether counts
             are "running" or "separate". `unit`, such as "hours", is that of durations.
             `drop_missing`, `match_case`, `decimal`, `encoding` and `sheet` say how cells are read.

@@ -7,15 +7,15 @@ import jax
 import numpy as np
 
 from ..._engine.arguments import with_index
+from ..._engine.checks import enforce
+from ..._models.lifetimes.late_entry import entry_requirements, entry_summary
 from ..._models.lifetimes.time_on_test import LIFETIMES
 from ..._models.raw.columns import Summary
-from ..._models.raw.samples import Ragged
+from ..._models.raw.samples import Ragged, Rectangular
 from ..._numerics.types import ArrayLike, Real
 from .base import ModelCheck, refuse_tracers
-from .weibull_fit import FEWEST_FAILURES, fit_weibull
-
-# With r failures the likelihood ratio statistic has mean about 1 + 1.8/(r − 1), by simulation.
-_BARTLETT = 1.8
+from .weibull_fit import BARTLETT, FEWEST_FAILURES, fit_weibull
+from .weibull_late_entry import fit_with_late_entry
 
 
 class ExponentialCheck(ModelCheck):
@@ -45,7 +45,11 @@ class ExponentialCheck(ModelCheck):
 
 
 def check_exponential(
-    x: ArrayLike, event: ArrayLike | None = None, *, unit: str | None = None
+    x: ArrayLike,
+    event: ArrayLike | None = None,
+    *,
+    entry: ArrayLike | None = None,
+    unit: str | None = None,
 ) -> ExponentialCheck:
     """Fit a Weibull law by maximum likelihood, and test whether its shape is 1.
 
@@ -56,6 +60,7 @@ def check_exponential(
     Args:
         x: The lifetimes, on the last axis.
         event: 1 for a failure and 0 for a censored time.
+        entry: The age at which each unit came under observation, if that was late.
         unit: That in which durations are read, such as "hours".
 
     Returns:
@@ -65,30 +70,35 @@ def check_exponential(
     >>> print(bj.check_exponential([96, 99, 100, 103, 104, 108]))
     Weibull shape 27.9 (p = 6.8e-07): not exponential, as the hazard rises with age.
     """
-    refuse_tracers("check_exponential", x, event)
-    columns, _, index = LIFETIMES.observed(x, event, unit=unit)
-    times, failed = columns["x"], columns.get("event", 1.0)
-    times, failed = np.broadcast_arrays(np.asarray(times, float), np.asarray(failed, float))
-    shape = times.shape[:-1]
-    sample = np.arange(times.size) // times.shape[-1]
-    return with_index(_check(times.ravel(), failed.ravel(), sample, shape), index)
+    refuse_tracers("check_exponential", x, event, entry)
+    columns, _, index = LIFETIMES.observed(x, event, entry, unit=unit)
+    arrays = np.broadcast_arrays(*(np.asarray(each, float) for each in columns.values()))
+    columns = dict(zip(columns, arrays, strict=True))
+    enforce(entry_requirements("", entry_summary(Rectangular(np, columns))))
+    *shape, size = arrays[0].shape
+    flat = {name: each.ravel() for name, each in columns.items()}
+    sample = Ragged(flat, np.arange(arrays[0].size) // size, math.prod(shape))
+    return with_index(_check(sample, tuple(shape)), index)
 
 
 def check_groups(
     samples: Sequence[Ragged], summaries: Sequence[Summary]
 ) -> ExponentialCheck | None:
     """The check as a model declares it. It needs the lifetimes themselves."""
-    each = [_check(x["x"], x.get("event"), x.owner, (x.count,)) for x in samples]
+    each = [_check(x, (x.count,)) for x in samples]
     return jax.tree.map(lambda *parts: np.stack(parts, -1), *each) if each else None
 
 
-def _check(
-    times: np.ndarray, failed: np.ndarray | None, sample: np.ndarray, shape: tuple[int, ...]
-) -> ExponentialCheck:
-    """Many samples of any sizes at once. `sample` is each time's flat index into `shape`."""
+def _check(sample: Ragged, shape: tuple[int, ...]) -> ExponentialCheck:
+    """Many data sets of any sizes at once, with the results in this shape."""
+    times = sample["x"]
+    failed = sample.get("event", np.broadcast_to(1.0, times.shape))
     with np.errstate(all="ignore"):
-        fit = fit_weibull(times, failed, sample, math.prod(shape))
-        corrected = fit.ratio / (1 + _BARTLETT / (fit.failures - 1))
+        if "entry" in sample:
+            fit = fit_with_late_entry(times, failed, sample["entry"], sample.owner, sample.count)
+        else:
+            fit = fit_weibull(times, failed, sample.owner, sample.count)
+        corrected = fit.ratio / (1 + BARTLETT / (fit.failures - 1))
         # The tail of χ² on one degree of freedom, without the wait for SciPy to load.
         p_value = np.vectorize(math.erfc, [float])(np.sqrt(corrected / 2))
     return ExponentialCheck(fit.shape.reshape(shape)[()], p_value.reshape(shape)[()])

@@ -1,20 +1,21 @@
 """Raw lifetimes, censored or not exponential, to see what they do to a test's error rates."""
 
-import math
+import operator
+from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.scipy.special import gammaln, ndtri
 
 from ..._design.plans import whole_number
 from ..._design.simulation.generators import Generator, RawSource, padded_length
 from ..._engine.checks import POSITIVE, between
 from ..._engine.records import static
-from ..._models.lifetimes.exponential import ExponentialRate
-from ..._models.lifetimes.exponential_ratio import ExponentialRatio
-from ..._models.lifetimes.life_test import FIXED_FAILURES, LifeTest
+from ..._models.lifetimes.life_test import FIXED_FAILURES
+from ..._models.lifetimes.lives import Lives
 from ..._models.protocol import Model
-from ..._numerics.elementary import log
+from ..._numerics.elementary import clamp, expm1, log
 from ..._numerics.samplers import GammaQuantile, normals, uniforms
 from ..._numerics.types import PyTree, Real
 
@@ -23,21 +24,33 @@ _SHAPES = {"weibull": between(0.1, 1e3), "gamma": between(0.5, 1e9), "lognormal"
 
 
 def has_lifetimes(model: type[Model]) -> bool:
-    return issubclass(model, LifeTest)
+    """Whether the model says what its parameter means for lifetimes, as `Lives` describes."""
+    return hasattr(model, "lives")
 
 
 def mean_lives(model: type[Model], truth: Real) -> tuple[Real, ...]:
-    """Each group's mean life. A ratio leaves the unit open, so group 1's is 1."""
-    if issubclass(model, ExponentialRatio):
-        return 1 + 0 * truth, truth
-    return (1 / truth if issubclass(model, ExponentialRate) else truth,)
+    """Each group's mean life, if the lifetimes are exponential."""
+    means, hazards, _ = _lives(model, truth, None)
+    return means if hazards is None else tuple(map(operator.truediv, means, hazards))
+
+
+def truth_sets_unit(model: type[Model]) -> bool:
+    """Whether the parameter fixes group 1's mean life, as a rate does and a ratio does not."""
+    first, second = (mean_lives(model, np.float64(truth))[0] for truth in (0.25, 0.5))
+    return bool(first != second)
+
+
+def _lives(model: type[Model], truth: Real, shape: Real | None) -> Lives:
+    return model.lives(truth, shape)  # type: ignore[attr-defined]
 
 
 class Lifetimes(Generator):
-    """A `generator` for the exponential models. `n` is then the number of units put on test.
+    """A `generator` for the models of lifetimes. `n` is then the number of units put on test.
 
-    The truth sets the mean life, whatever the law. For the ratio, group 1 has mean life 1, which is
-    the unit of the censoring times. Each data set gets its `fixed_time` as in `from_samples`.
+    The truth sets the mean life, whatever the law. A ratio does not, so its censoring times and
+    rates need `mean_life`. Each data set gets its `fixed_time` as in `from_samples`. The numbers
+    but for `censor_count` may be lists, which broadcast with `truth` and `n`. For `CoxRatio`,
+    group 2 has the hazard of group 1 over the truth.
 
     Args:
         law: "exponential", "weibull", "gamma" or "lognormal".
@@ -45,6 +58,7 @@ class Lifetimes(Generator):
         censor_time: The test stops at this time.
         censor_count: Each group's test stops at this many failures.
         censor_rate: Units drop out at random, at this rate.
+        mean_life: Group 1's mean life, if the truth does not set it, in the unit of the censoring times.
 
     >>> import bayesjax as bj
     >>> wearing_out = bj.Lifetimes(law="weibull", shape=2, censor_count=15)
@@ -57,6 +71,8 @@ class Lifetimes(Generator):
     censor_time: Real | None = None
     censor_count: int | None = static(default=None)
     censor_rate: Real | None = None
+    mean_life: Real | None = None
+    unit = "units"
 
     def __post_init__(self) -> None:
         if self.law not in LAWS:
@@ -69,23 +85,48 @@ class Lifetimes(Generator):
             "shape": _SHAPES.get(self.law, POSITIVE),
             "censor_time": POSITIVE,
             "censor_rate": POSITIVE,
+            "mean_life": POSITIVE,
         }
         for name, bounds in ranges.items():
             if self.__dict__[name] is not None:
                 self.__dict__[name] = bounds.accept(name, self.__dict__[name])
-                if np.ndim(self.__dict__[name]):
-                    raise ValueError(f"{name} must be one number")
+
+    @property
+    def smallest(self) -> int:
+        return 1 if self.censor_count is None else whole_number("censor_count", self.censor_count)
 
     @property
     def fixes_failures(self) -> bool:
         """Whether every test runs to the end or stops at a failure."""
         return self.censor_time is None and self.censor_rate is None
 
+    def mean_lives(self, model: type[Model], truth: Real) -> tuple[Real, ...]:
+        """Each group's mean life, in the unit of the censoring times."""
+        return self.in_unit(mean_lives(model, truth))
+
+    def in_unit(self, lives: tuple[Real, ...]) -> tuple[Real, ...]:
+        """From multiples of `mean_life` to times."""
+        return lives if self.mean_life is None else tuple(self.mean_life * x for x in lives)
+
+    def require_unit(self, model: type[Model]) -> None:
+        """Times must have their unit from the truth or from `mean_life`, and not from both."""
+        if truth_sets_unit(model):
+            if self.mean_life is not None:
+                raise ValueError(
+                    f"mean_life cannot be given for {model.__name__}, whose truth sets it"
+                )
+        elif self.mean_life is None and not self.fixes_failures:
+            raise ValueError(
+                "a censoring time or rate has no unit without mean_life (--mean-life), group 1's"
+                " mean life in the same unit. Give 1 if the times are in mean lives"
+            )
+
     def source(self, model: type[Model], sizes: tuple[int, ...], dtype: np.dtype) -> RawSource:
         if not has_lifetimes(model):
             raise ValueError(
-                f"Lifetimes generates data for the exponential models, not {model.__name__}"
+                f"Lifetimes generates data for the models of lifetimes, not {model.__name__}"
             )
+        self.require_unit(model)
         count = self.censor_count
         last = None if count is None else whole_number("censor_count", count, 1, min(sizes)) - 1
         return _LifetimeSource(
@@ -97,7 +138,6 @@ class Lifetimes(Generator):
             options=self.replace(censor_count=None),
             last_failure=None if last is None else np.float64(last),
             gamma=GammaQuantile.fit(float(self.shape)) if self.law == "gamma" else None,
-            log_mean=np.float64(math.lgamma(1 + 1 / self.shape) if self.law == "weibull" else 0),
         )
 
 
@@ -109,30 +149,41 @@ class _LifetimeSource(RawSource):
     #: The index of the failure at which a group's test stops.
     last_failure: Real | None
     gamma: GammaQuantile | None
-    #: The log of the mean of a Weibull lifetime of scale 1.
-    log_mean: Real
 
     def observations(self, key: jax.Array, truth: Real) -> list[tuple[Real, Real]]:
-        keys, means = jax.random.split(key, len(self.sizes)), mean_lives(self.model, truth)
-        return [self._group(keys[at], means[at], at) for at in range(len(self.sizes))]
+        keys = jax.random.split(key, len(self.sizes))
+        truths = _lives(self.model, truth, self.options.shape)
+        truths = truths._replace(means=self.options.in_unit(truths.means))
+        return [self._group(keys[at], truths, at) for at in range(len(self.sizes))]
 
     def summarise(self, raw: PyTree) -> Model:
         arguments: dict[str, Real] = {}
         if self.last_failure is not None or not self.options.fixes_failures:
             names = ["event"] if len(raw) == 1 else ["event1", "event2"]
             arguments = dict(zip(names, (failed for _, failed in raw), strict=True))
-        if self.options.fixes_failures:  # Known in advance, which keeps the quicker methods to d.
+        if self.options.fixes_failures and "fixed_time" in self.model.__dataclass_fields__:
+            # It is known in advance, which keeps the quicker methods to d.
             arguments["fixed_time"] = FIXED_FAILURES
         times = [times for times, _ in raw]
         if self.model.reduces_as_declared():
             return self.model.from_padded_samples(self.sizes, *times, **arguments)
         return self.model.from_samples(*times, **arguments)
 
-    def _group(self, key: jax.Array, mean: Real, group: int) -> tuple[Real, Real]:
+    def summarise_first(self, raw: PyTree, sizes: Sequence[Real]) -> Model:
+        if self.last_failure is not None:
+            raise ValueError(
+                "censor_count cannot go with looks, since it ties each unit's end to later units"
+            )
+        return self.replace(sizes=list(sizes)).summarise(raw)
+
+    def _group(self, key: jax.Array, truths: Lives, group: int) -> tuple[Real, Real]:
         """The times on test, and whether each ended in a failure."""
         options, (life_key, dropout_key) = self.options, jax.random.split(key)
-        length = self.lengths[group]
-        lives = mean * self._with_unit_mean(life_key, length, mean.dtype)
+        length, mean = self.lengths[group], truths.means[group]
+        mean = mean if options.mean_life is None else mean * options.mean_life
+        hazard = None if truths.hazards is None else truths.hazards[group]
+        shape = options.shape if truths.shape is None else truths.shape
+        lives = mean * self._standard_lives(life_key, length, mean.dtype, shape, hazard)
         end = jnp.inf if options.censor_time is None else options.censor_time
         if options.censor_rate is not None:
             dropout = -log(uniforms(dropout_key, (length,), mean.dtype)) / options.censor_rate
@@ -143,10 +194,24 @@ class _LifetimeSource(RawSource):
             end = jnp.minimum(end, failures[self.last_failure.astype(jnp.int32)])
         return jnp.minimum(lives, end), lives <= end
 
-    def _with_unit_mean(self, key: jax.Array, size: int, dtype: np.dtype) -> Real:
-        law, shape = self.options.law, self.options.shape
-        if law in ("gamma", "lognormal"):
-            score = normals(key, size + size % 2, dtype)[:size]
-            return self.gamma(score) / shape if self.gamma else jnp.exp(shape * (score - shape / 2))
-        exponential = -log(uniforms(key, (size,), dtype))
-        return exponential if shape is None else jnp.exp(log(exponential) / shape - self.log_mean)
+    def _standard_lives(
+        self, key: jax.Array, size: int, dtype: np.dtype, shape: Real | None, hazard: Real | None
+    ) -> Real:
+        """From the law with mean 1, with its hazard multiplied by `hazard` if that is given."""
+        by_score = self.options.law in ("gamma", "lognormal")
+        if by_score and hazard is None:
+            return self._at_score(normals(key, size + size % 2, dtype)[:size], shape)
+        cumulative = -log(uniforms(key, (size,), dtype)) / (1 if hazard is None else hazard)
+        if by_score:
+            score = jnp.where(
+                cumulative < 1, ndtri(-expm1(-cumulative)), -ndtri(jnp.exp(-cumulative))
+            )
+            # A unit beyond the gamma table's range outlives the whole of the other group anyway.
+            return self._at_score(clamp(score, -8.6, 8.6), shape)
+        if shape is None:
+            return cumulative
+        return jnp.exp(log(cumulative) / shape - gammaln(1 + 1 / shape))
+
+    def _at_score(self, score: Real, shape: Real) -> Real:
+        """The gamma or lognormal quantile at a normal score."""
+        return self.gamma(score) / shape if self.gamma else jnp.exp(shape * (score - shape / 2))

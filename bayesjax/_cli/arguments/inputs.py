@@ -38,6 +38,7 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
         "What marks a failure in that column, if it is coded otherwise.",
     ),
     "no_censoring": (bool, None, "Every time is a failure, whatever the other columns suggest."),
+    "no_late_entry": (bool, None, "No unit entered late, whatever the other columns suggest."),
     "shifted": (bool, None, "Measure each group's times from its first failure."),
     "success": (_TEXT, "VALUE", "The outcome that is counted, unless it is 1, true or yes."),
     "trials": (_TEXT, "COL", "The column of trials, if each row holds a number of successes."),

@@ -27,6 +27,7 @@ from ..counts.poisson_rate import PoissonRate
 from ..protocol import COUNT, ClassicalBound, Model, Parameter, scale_prior
 from ..studies import ScalarStudy, Totals
 from .life_test import FIXED_FAILURES, LifeTest
+from .lives import Lives
 from .time_on_test import LIFETIMES
 
 
@@ -43,6 +44,7 @@ class _Exponential(LifeTest):
         x: ArrayLike,
         *,
         event: ArrayLike | None = None,
+        entry: ArrayLike | None = None,
         shifted: bool = False,
         fixed_time: ArrayLike | None = None,
         unit: str | None = None,
@@ -52,6 +54,7 @@ class _Exponential(LifeTest):
         Args:
             x: The lifetimes, on the last axis.
             event: 1 for a failure and 0 for a censored time.
+            entry: The age at which each unit came under observation, if that was late.
             shifted: As in `ExponentialRatio.from_samples`.
             fixed_time: As in `ExponentialRatio.from_samples`.
             unit: That in which durations are read, such as "hours".
@@ -65,8 +68,12 @@ class _Exponential(LifeTest):
         2.0
         """
         return super().from_samples(
-            x, event=event, shifted=bool(shifted), fixed_time=fixed_time, unit=unit
+            x, event=event, entry=entry, shifted=bool(shifted), fixed_time=fixed_time, unit=unit
         )
+
+    @classmethod
+    def lives(cls, truth: Real, shape: Real | None) -> Lives:
+        return Lives((truth**-cls.power,))
 
     def standard(self) -> Self:
         return self.replace(time=np.float64(1))

@@ -28,6 +28,7 @@ from ..studies import ScalarStudy, Totals
 from .equal_counts import equal_counts_methods
 from .equal_counts_polynomial import BY_POLYNOMIAL
 from .life_test import FIXED_FAILURES, LifeTest
+from .lives import Lives
 from .time_on_test import LIFETIMES
 from .unequal_counts import unequal_counts_methods
 
@@ -101,6 +102,8 @@ class ExponentialRatio(LifeTest):
         *,
         event1: ArrayLike | None = None,
         event2: ArrayLike | None = None,
+        entry1: ArrayLike | None = None,
+        entry2: ArrayLike | None = None,
         shifted: bool = False,
         fixed_time: ArrayLike | None = None,
         unit: str | None = None,
@@ -112,6 +115,8 @@ class ExponentialRatio(LifeTest):
             x2: Those of group 2.
             event1: For group 1, 1 for a failure and 0 for a censored time.
             event2: The same for group 2.
+            entry1: For group 1, the age at which each unit came under observation, if late.
+            entry2: The same for group 2.
             shifted: For lifetimes with an unknown threshold. Each group's times are measured from
                 its first failure, which is then not counted.
             fixed_time: Whether the test stopped at a set time. By default it is true for each data
@@ -127,7 +132,13 @@ class ExponentialRatio(LifeTest):
         37.0
         """
         options = {"shifted": bool(shifted), "fixed_time": fixed_time, "unit": unit}
-        return super().from_samples(x1, x2, event1=event1, event2=event2, **options)
+        columns = {"event1": event1, "event2": event2, "entry1": entry1, "entry2": entry2}
+        return super().from_samples(x1, x2, **columns, **options)
+
+    @classmethod
+    def lives(cls, truth: Real, shape: Real | None) -> Lives:
+        """A ratio leaves the unit open, so group 1's mean life is 1."""
+        return Lives((1 + 0 * truth, truth))
 
     def standard(self) -> Self:
         return self.replace(time1=_ONE, time2=_ONE)

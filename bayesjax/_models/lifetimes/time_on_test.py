@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from types import ModuleType
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..._engine.checks import NON_NEGATIVE, Requirement
 from ..._numerics.types import Real
 from ..raw.columns import EVENT, Column, RawData, Summary, by_group, suffixes
 from ..raw.samples import Sample
+from .late_entry import ENTRY, entry_requirements, entry_summary, time_at_risk
 from .life_test import FIXED_FAILURES
 
 
@@ -22,6 +23,8 @@ def _from_threshold(sample: Sample, *, shifted: bool = False) -> Sample:
     """If `shifted`, the times since the first failure, which is then no longer counted as one."""
     if not shifted:
         return sample
+    if "entry" in sample:
+        raise ValueError("shifted lifetimes cannot have late entry: it may hide the threshold")
     xp, times, failed = sample.xp, sample["x"], _failed(sample)
     start = sample.each(sample.smallest(xp.where(failed, times, np.inf)))
     counted = failed & ~sample.first(failed & (times == start))
@@ -30,7 +33,7 @@ def _from_threshold(sample: Sample, *, shifted: bool = False) -> Sample:
 
 def _summary(sample: Sample, *, shifted: bool = False) -> Summary:
     moved = _from_threshold(sample, shifted=shifted)
-    summary = {"events": moved.total_or_size("event"), "time": moved.total(moved["x"])}
+    summary = {"events": moved.total_or_size("event"), "time": time_at_risk(moved)}
     if shifted:
         summary["_failures_before_shift"] = sample.total_or_size("event")
         summary["events"] = summary["_failures_before_shift"] - 1
@@ -39,17 +42,22 @@ def _summary(sample: Sample, *, shifted: bool = False) -> Summary:
         last = sample.each(sample.largest(sample.xp.where(failed, times, -np.inf)))
         # A test that stops at a failure censors units at that time and no other.
         summary["_fixed_time"] = sample.total(~failed & (times != last)) > 0
-    return summary
+    return summary | entry_summary(sample)
+
+
+def what_was_fixed(summaries: Sequence[Summary]) -> Summary:
+    flags = [each["_fixed_time"] for each in summaries if "_fixed_time" in each]
+    fixed_time = functools.reduce(operator.or_, flags).astype(float) if flags else FIXED_FAILURES
+    return {"fixed_time": fixed_time}
 
 
 def _fields(xp: ModuleType, *summaries: Summary) -> Summary:
-    flags = [each["_fixed_time"] for each in summaries if "_fixed_time" in each]
-    fixed_time = functools.reduce(operator.or_, flags).astype(float) if flags else FIXED_FAILURES
-    return by_group(xp, *summaries) | {"fixed_time": fixed_time}
+    return by_group(xp, *summaries) | what_was_fixed(summaries)
 
 
 def _requirements(*summaries: Summary) -> Iterable[Requirement]:
     for suffix, summary in zip(suffixes(len(summaries)), summaries, strict=True):
+        yield from entry_requirements(suffix, summary)
         if shifted := "_failures_before_shift" in summary:
             text = "hold a failure, from which the shifted times are measured"
             yield Requirement(f"event{suffix}", None, summary["events"] >= 0, text)
@@ -58,7 +66,7 @@ def _requirements(*summaries: Summary) -> Iterable[Requirement]:
 
 
 LIFETIMES = RawData(
-    [Column("x", NON_NEGATIVE, meaning="lifetimes"), EVENT],
+    [Column("x", NON_NEGATIVE, meaning="lifetimes"), EVENT, ENTRY],
     _summary,
     combine=_fields,
     requirements=_requirements,

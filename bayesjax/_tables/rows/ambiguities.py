@@ -26,6 +26,10 @@ _INVERTED = re.compile(
     r"|\b(is)?(running|living|working|intact|active|retained|lost|ltfu|truncated|ok|passed|still"
     r"|cen|cns|csr)\d*\b"
 )
+_ENTRY = re.compile(
+    r"\b(t|age|time)?(entry|entries|enter(ed|ing)?|start(ed|ing)?|begin|left ?trunc\w*)(age|time)?"
+    r"\d*\b|^(t|time|age) ?(0|in)$|\bage at (enrol|recruit)"
+)
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?")
 #: For each option, names of columns that it would be wrong to overlook, and what they hold.
 _WEIGHTS = {
@@ -61,10 +65,35 @@ def _looks_like_censoring(column: Column) -> bool:
     )
 
 
+def without_entry(
+    spare: list[Column], named: dict[str, list[Column]], form: Form, choices: Choices
+) -> list[Column]:
+    """The unused columns, less any that may hold ages at entry, which the user must disown."""
+    numeric = [column for column in spare if column.mostly_numbers or column.has_durations]
+    ages = [column for column in numeric if _ENTRY.search(_words(column))]
+    if len(numeric) == 1 and "value" not in named:
+        return spare
+    if ages and not choices.no_late_entry:
+        late = (
+            f"Give {option_name('entry')} with that column"
+            if form.takes("entry")
+            else "Take a model that allows for late entry, such as CoxRatio"
+        )
+        raise ValueError(
+            f"{ages[0].source}: {listed([c.name for c in ages])} may be the age at which each unit"
+            f" came under observation. {late}, or give {option_name('no_late_entry')} if every"
+            " time is counted from when its unit was first observed"
+        )
+    return [column for column in spare if column not in ages]
+
+
+def _words(column: Column) -> str:
+    return re.sub(r"_|\.|-|(?<=[a-z])(?=[A-Z])", " ", column.name).lower()
+
+
 def refuse_inverted_events(events: list[Column]) -> None:
     for column in events:
-        words = re.sub(r"_|\.|-|(?<=[a-z])(?=[A-Z])", " ", column.name).lower()
-        if _INVERTED.search(words):
+        if _INVERTED.search(_words(column)):
             raise ValueError(
                 f"{option_name('event')}: by its name, column {quoted(column.name)} may mark the"
                 " times that are"

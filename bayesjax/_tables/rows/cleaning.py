@@ -126,6 +126,9 @@ def _numbers_of(
             read[role] = checked(column, declared.bounds, declared.whole)
     if "trials" in read:
         part.value.refuse(read["value"] > read["trials"], "is more than the row's trials")
+    if "entry" in read:
+        early = "is less than the row's entry: the unit leaves before it enters"
+        part.value.refuse(read["value"] < read["entry"], early)
     if "exposure" in read:
         part.value.refuse((read["value"] > 0) & (read["exposure"] == 0), "has no exposure")
     return read

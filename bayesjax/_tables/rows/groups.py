@@ -24,7 +24,7 @@ def choose_groups(
     column = parts[0].beside["group"]
     codes, names = read_labels([column], choices.match_case, notes, text.keys(wanted))
     places = _chosen(names, wanted, form, choices, f"column {quoted(column.name)}")
-    # The last entry serves the code −1: a missing label stays, to be reported.
+    # Code −1, a missing label, indexes the last entry. Its row is kept so as to be reported.
     renumbered = np.array([-2] * len(names) + [-1], np.int32)
     renumbered[places] = range(len(places))
     group = codes if places == list(range(len(names))) else renumbered[codes]

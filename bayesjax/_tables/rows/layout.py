@@ -99,6 +99,8 @@ def _spare_columns(
     spare = [c for c in table.columns if c not in used and not _INDEX.fullmatch(c.key) and c.sample]
     if form.takes("event") and "event" not in named:
         spare = ambiguities.without_censoring(spare, choices)
+    if form.takes("event") and "entry" not in named:
+        spare = ambiguities.without_entry(spare, named, form, choices)
     ambiguities.refuse_overlooked_weights(spare, named, form)
     return spare
 
@@ -165,7 +167,7 @@ def _parts(named: dict[str, list[Column]]) -> list[Part]:
             f" {option_name('value')} names several"
         )
     for role, columns in named.items():
-        shared = role != "event" and len(columns) == 1
+        shared = role not in ("event", "entry") and len(columns) == 1
         if len(columns) != len(values) and not shared:
             raise ValueError(
                 f"{option_name(role)} must name one column for each column of values"

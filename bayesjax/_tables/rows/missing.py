@@ -25,7 +25,7 @@ def complete_rows(
         return rows
     keep = ~np.any(list(gaps.values()), axis=0)
     if side_by_side := paired and "pair" not in parts[0].beside:
-        # A row of the file is a pair, and goes whole.
+        # A row of the file is a pair, so a missing value drops both halves.
         keep = np.tile(keep.reshape(2, -1).all(axis=0), 2)
     within = np.ones_like(keep) if paired else _above_padding(parts, gaps)
     gaps = {role: mask & within for role, mask in gaps.items()}

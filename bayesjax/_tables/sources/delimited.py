@@ -48,7 +48,7 @@ def _decoded(raw: bytes, name: str, encoding: str | None) -> str:
     try:
         if encoding:
             return raw.decode(encoding).removeprefix("\ufeff")
-        # With no sample to judge and no heed to declarations, valid UTF-8 is UTF-8.
+        # These settings make the detector accept any valid UTF-8 as UTF-8.
         return str(
             charset_normalizer.from_bytes(
                 raw, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False

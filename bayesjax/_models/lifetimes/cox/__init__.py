@@ -1,0 +1,1 @@
+"""Two groups of lifetimes with proportional hazards, whatever their law."""
