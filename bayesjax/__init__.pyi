@@ -1,16 +1,23 @@
 from . import modelling as modelling
 from . import plot as plot
 from . import priors as priors
+from ._analysis.checks.equal_shapes import ShapeCheck as ShapeCheck
+from ._analysis.checks.equal_shapes import check_equal_shapes as check_equal_shapes
 from ._analysis.checks.equal_variances import VarianceCheck as VarianceCheck
 from ._analysis.checks.equal_variances import check_equal_variances as check_equal_variances
 from ._analysis.checks.exponential import ExponentialCheck as ExponentialCheck
 from ._analysis.checks.exponential import check_exponential as check_exponential
+from ._analysis.checks.proportional_hazards import HazardsCheck as HazardsCheck
+from ._analysis.checks.proportional_hazards import (
+    check_proportional_hazards as check_proportional_hazards,
+)
 from ._analysis.lifetimes.generators import Lifetimes as Lifetimes
 from ._analysis.lifetimes.intrinsic import intrinsic_bayes_factor as intrinsic_bayes_factor
-from ._design.exact.power import calibrate as calibrate
+from ._analysis.lifetimes.timed_tests import LifeTestPlan as LifeTestPlan
+from ._analysis.lifetimes.timed_tests import plan_life_test as plan_life_test
+from ._analysis.lifetimes.units import Units as Units
+from ._analysis.lifetimes.units import units_for_failures as units_for_failures
 from ._design.exact.power import power as power
-from ._design.exact.sample_sizes import SampleSize as SampleSize
-from ._design.exact.sample_sizes import sample_size as sample_size
 from ._design.rules import BayesFactorRule as BayesFactorRule
 from ._design.rules import BRCRule as BRCRule
 from ._design.rules import FunctionRule as FunctionRule
@@ -25,6 +32,12 @@ from ._design.simulation.rates import Simulation as Simulation
 from ._design.simulation.scheduler import ExecutorLost as ExecutorLost
 from ._design.simulation.scheduler import Interrupted as Interrupted
 from ._design.simulation.simulate import simulate as simulate
+from ._design.sizing.calibration import Calibration as Calibration
+from ._design.sizing.calibration import calibrate as calibrate
+from ._design.sizing.design import Design as Design
+from ._design.sizing.design import design as design
+from ._design.sizing.sample_sizes import SampleSize as SampleSize
+from ._design.sizing.sample_sizes import sample_size as sample_size
 from ._hypotheses import Interval as Interval
 from ._inference.bayes_factors.bayes_factor import bayes_factor as bayes_factor
 from ._inference.bayes_factors.bayes_factor import prior_odds as prior_odds
@@ -54,9 +67,15 @@ from ._models.counts.binomial import Binomial as Binomial
 from ._models.counts.poisson_rate import PoissonRate as PoissonRate
 from ._models.counts.poisson_ratio import PoissonRatio as PoissonRatio
 from ._models.counts.two_proportions import TwoProportions as TwoProportions
+from ._models.lifetimes.cox.cox_ratio import CoxRatio as CoxRatio
 from ._models.lifetimes.exponential import ExponentialMean as ExponentialMean
 from ._models.lifetimes.exponential import ExponentialRate as ExponentialRate
+from ._models.lifetimes.exponential_groups import ExponentialGroups as ExponentialGroups
 from ._models.lifetimes.exponential_ratio import ExponentialRatio as ExponentialRatio
+from ._models.lifetimes.weibull.one_sample import WeibullLife as WeibullLife
+from ._models.lifetimes.weibull.one_sample import WeibullReliability as WeibullReliability
+from ._models.lifetimes.weibull.one_sample import WeibullShape as WeibullShape
+from ._models.lifetimes.weibull.ratio import WeibullRatio as WeibullRatio
 from ._models.means.correlation import Correlation as Correlation
 from ._models.means.normal_mean import NormalMean as NormalMean
 from ._models.means.t_tests import OneSampleT as OneSampleT

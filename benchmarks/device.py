@@ -97,7 +97,7 @@ def simulations(draws):
         return lambda: bj.simulate(model, rule, **design, draws=draws, seed=0).count
 
     ratio = functools.partial(run, bj.ExponentialRatio, bj.BRCRule(1), truth=1, n=20)
-    censored = bj.Lifetimes("weibull", 2, censor_time=1.5)
+    censored = bj.Lifetimes("weibull", 2, censor_time=1.5, mean_life=1)
     proportions = {"truth": 0, "n": 5000, "baseline": 0.3}
     yield "simulate, exponential ratio", ratio()
     yield "simulate, censored Weibull lifetimes", ratio(generator=censored)

@@ -19,6 +19,7 @@ from .._numerics.quadrature.gauss import legendre_rule
 from .._numerics.samplers import AliasTable, bucketed, look_up, uniforms
 from .._numerics.types import Real
 from ..priors import Prior
+from ..priors._base import Belief
 from ..priors._conversion import as_prior
 from ..priors._discrete import PointMasses
 from ..priors._mixture import is_discrete, terms
@@ -32,7 +33,7 @@ _MOST_ROUNDS, _MOST_CELLS = 100, 10**6
 
 
 def is_prior(truth: object) -> bool:
-    return isinstance(truth, Prior) or hasattr(truth, "log_prob")
+    return isinstance(truth, Prior | Belief) or hasattr(truth, "log_prob")
 
 
 class DesignPrior(Record):
@@ -78,7 +79,7 @@ class DesignPrior(Record):
         parts, logs = [], []
         for share, prior in components:
             if (cells := _cells(prior, self.domain, width)) is not None:
-                total = _log_total(prior) if len(components) > 1 else 0.0
+                total = _log_total(prior.original) if len(components) > 1 else 0.0
                 parts.append(cells)
                 logs.append(math.log(share) + cells.log_mass - total)
         if not parts:
@@ -111,8 +112,10 @@ def _cells(prior: Prior, domain: Domain, width: float) -> _Cells | None:
         if not kept.any():
             return None
         values, weights = atoms.values[kept, None], atoms.weights[kept, None]
-        total = weights.sum()
-        return _Cells(REALS, np.hstack([values, values]), values, weights / total, math.log(total))
+        with float64_scope():
+            logs = np.log(weights) + to_host(prior.log_factors(jnp.asarray(values)))
+        total = np.logaddexp.reduce(logs.ravel())
+        return _Cells(REALS, np.hstack([values, values]), values, np.exp(logs - total), total)
     integrand = Integrand(prior, None, domain)
     edges = _first_edges(integrand, width)
     if len(edges) < 2 or (cells := _refined(integrand, edges, width)) is None:
@@ -186,14 +189,14 @@ def _log_densities(integrand: Integrand, free: Real) -> tuple[Real, Real]:
 
 
 @rowwise()
-def _support(integrand: Integrand, like: Real) -> tuple[Real, Real]:
-    return free_range(integrand, like)
+def _support(integrand: Integrand, _: Real) -> tuple[Real, Real]:
+    return free_range(integrand)
 
 
 @rowwise()
-def _range_and_anchors(integrand: Integrand, like: Real) -> tuple:
-    limits = integrand.prior.computable_range(integrand.domain, like)
-    ends = jnp.clip(jnp.stack(free_range(integrand, like)), *limits)
+def _range_and_anchors(integrand: Integrand, _: Real) -> tuple:
+    limits = integrand.prior.computable_range(integrand.domain)
+    ends = jnp.clip(jnp.stack(free_range(integrand)), *limits)
     return *ends, *integrand.anchors()
 
 

@@ -37,7 +37,20 @@ def study_type(model: type[Model], verb: str) -> type[Study]:
 
 
 def has_two_groups(model: type[Model]) -> bool:
-    return model.has("study") and "n2" in model.study.quantities()
+    if model.has("study"):
+        return "n2" in model.study.quantities()
+    return model.has("raw_data") and model.raw_data.groups == 2
+
+
+def smallest_size(model: type[Model]) -> int:
+    return model.study.smallest if model_class(model).has("study") else 1
+
+
+def second_size(model: type[Model], n: Real, allocation: Real) -> Real:
+    """`allocation` × `n` rounded up, which must not turn 1.1 × 50 into 56."""
+    if not has_two_groups(model):
+        return None
+    return n if allocation == 1 else np.ceil(np.round(allocation * n, 6)).astype(int)
 
 
 def plan(

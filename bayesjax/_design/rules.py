@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from types import ModuleType
-from typing import ClassVar, Self, TypeAlias, cast
+from typing import ClassVar, Literal, Self, TypeAlias, cast
 
 import jax
 import numpy as np
@@ -12,8 +12,17 @@ from .._engine.functions import PureFunction
 from .._engine.precision import apply, is_traced, is_zero, to_host
 from .._engine.records import Record, static
 from .._engine.rowwise import rowwise
-from .._hypotheses import Hypotheses, Interval, as_hypothesis, as_point, as_side, point_requirements
-from .._inference.bayes_factors.bayes_factor import METHODS, bayes_factor
+from .._hypotheses import (
+    Alternative,
+    Hypotheses,
+    Interval,
+    Side,
+    as_hypothesis,
+    as_point,
+    as_side,
+    point_requirements,
+)
+from .._inference.bayes_factors.bayes_factor import METHODS, BayesFactorMethod, bayes_factor
 from .._inference.criterion.brc import brc
 from .._inference.p_values import log_p_value
 from .._inference.ties import tie_margin
@@ -98,12 +107,12 @@ class Rule(Record):
         """Check the rule against a model, and leave out its thresholds, which do not broadcast."""
         return self.with_threshold(None)
 
-    def with_threshold(self, threshold: Real) -> Self:
+    def with_threshold(self, threshold: Real | None) -> Self:
         return self.replace(**{self._threshold[0]: threshold})
 
 
 class _PointRule(Rule):
-    null: Real | None = None
+    null: ArrayLike | None = None
     _needs: ClassVar[str]
 
     def __post_init__(self) -> None:
@@ -158,7 +167,7 @@ class PValueRule(_PointRule):
     """
 
     alpha: Real = 0.05
-    alternative: str | None = static(default=None)
+    alternative: Side | None = static(default=None)
     score_name = "−log p"
     _threshold = ("alpha", FRACTION)
     _needs = "log_tails"
@@ -201,10 +210,10 @@ class BayesFactorRule(Rule):
 
     null: ArrayLike | Interval | None = None
     threshold: Real = 10
-    alternative: ArrayLike | Interval | str | None = None
+    alternative: Alternative | None = None
     prior: PriorLike | None = None
-    method: str = static(default="prior")
-    favour: str = static(default="alternative")
+    method: BayesFactorMethod = static(default="prior")
+    favour: Literal["null", "alternative"] = static(default="alternative")
     score_name = "log Bayes factor"
 
     def __post_init__(self) -> None:

@@ -13,6 +13,7 @@ from scipy import special, stats
 import bayesjax as bj
 from bayesjax._cli.analyses import runs
 from tests.cli.command_line import as_json, invoke, run
+from tests.oracles.life_tests import timed_power
 
 pytestmark = pytest.mark.xdist_group("design")
 
@@ -89,12 +90,31 @@ def test_design_counts_failures_and_units():
     assert "63 failures per group" in text
     assert "Design fixed failures" in text
     assert "Type I error 0.0026" in text
-    units = as_json(f"{line} --mean-life 1000 --duration 500")["units"]
+    timed = "design exponential-ratio --truth 2 --n 63 --mean-life 1000 --duration 500"
+    units = as_json(timed)["units"]
     for group, life in zip(units, (1000, 2000), strict=True):
         failing = stats.expon.cdf(500, scale=life)
         assert (group["expected"] - 1) * failing < 63 <= group["expected"] * failing
         short, enough = stats.binom.sf(62, [group["assured"] - 1, group["assured"]], failing)
         assert short < 0.9 <= enough
+
+
+def test_simulate_and_design_take_times_in_the_unit_of_the_mean_life():
+    study = "exponential-ratio --truth 3 --rule p --threshold 0.05 --mean-life 1000 --draws 4000"
+    line = f"simulate {study} --n 30 --censor-time 500,900"
+    assert "mean life is 1000, so the test stops after 0.5, 0.9 of those" in run(line)
+    rows = as_json(line)["rates"]
+    assert [row["censor_time"] for row in rows] == [500, 900]
+    for row in rows:
+        assert abs(row["rate"] - timed_power(30, row["censor_time"], 3)) < 4.5 * row["stderr"]
+    found = as_json(f"design {study} --units 30 --duration 500")
+    assert (found["design"], found["life_test"]["power"]) == ("fixed time", rows[0]["rate"])
+    assert "Test 30 units per group for" in run(f"design {study} --units 30")
+    both = as_json(f"design {study} --duration 900")
+    assert (both["unit"], both["life_test"]["unit"]) == ("failures", "units")
+    text = run(f"sequential {study} --looks 30 --censor-time 500")
+    assert "to 30 units" in text
+    assert "stops after 0.5 of those" in text
 
 
 def test_design_with_alpha_is_the_f_test():
@@ -224,6 +244,11 @@ def test_pictures_draw_the_results_on_the_axes_given():
         ("design exponential-ratio --truth 2 --power 0.8 --n 9", "not both"),
         ("design exponential-ratio --truth 2 --alpha 0.05 --threshold 3", "only one of them"),
         ("design exponential-ratio --truth 2 --duration 9", "needs --mean-life"),
+        ("design exponential-ratio --truth 2 --units 9", "needs --mean-life"),
+        ("design exponential-ratio --truth 2 --mean-life 9", "needs --duration or --units"),
+        ("design exponential-ratio --truth 2 --mean-life 9 --units 9 --n 5", "not with --units"),
+        ("simulate exponential-ratio --n 5 --censor-time 500", "no unit without mean_life"),
+        ("sequential exponential-ratio --truth 2 --looks 5 --censor-rate 1", "no unit without"),
         (f"design {COIN} --truth 0.7 --allocation 2", "two groups"),
         (f"sequential {COIN} --truth 0.5", "give a FILE, or --truth and --looks"),
         (f"sequential {COIN} --truth 0.5 --looks 9:1:1", "--looks must be"),

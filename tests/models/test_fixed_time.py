@@ -175,7 +175,12 @@ def test_each_look_has_its_own_design():
 
 
 def test_power_rises_with_the_ratio_when_the_test_stops_at_a_mean_life():
-    design = {"n": 20, "generator": bj.Lifetimes(censor_time=1), "draws": 20_000, "seed": 0}
+    design = {
+        "n": 20,
+        "generator": bj.Lifetimes(censor_time=1, mean_life=1),
+        "draws": 20_000,
+        "seed": 0,
+    }
     found = bj.simulate(bj.ExponentialRatio, bj.BRCRule(1, 5), truth=[1, 2, 5, 10, 50], **design)
     # From an independent simulation, to the digits shown.
     expected, rounding = [0.0026, 0.06, 0.46, 0.75, 0.95], [5e-5, *[5e-3] * 4]

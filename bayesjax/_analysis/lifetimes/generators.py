@@ -58,7 +58,7 @@ class Lifetimes(Generator):
         censor_time: The test stops at this time.
         censor_count: Each group's test stops at this many failures.
         censor_rate: Units drop out at random, at this rate.
-        mean_life: Group 1's mean life, if the truth does not set it, in the unit of the censoring times.
+        mean_life: Group 1's mean life in the unit of those times, if the truth does not set it.
 
     >>> import bayesjax as bj
     >>> wearing_out = bj.Lifetimes(law="weibull", shape=2, censor_count=15)

@@ -1,38 +1,40 @@
 """`bayesjax design MODEL`."""
 
 import inspect
+from pathlib import Path
 from typing import Annotated, Any
 
-from ..._analysis.lifetimes.generators import has_lifetimes, mean_lives
-from ..._analysis.lifetimes.units import Units
+from ..._analysis.lifetimes.generators import Lifetimes, has_lifetimes
+from ..._analysis.lifetimes.timed_tests import LifeTestPlan, plan_life_test
+from ..._analysis.lifetimes.units import Units, units_for_failures
 from ..._design.design_priors import is_prior
-from ..._design.plans import has_two_groups
-from ..._engine.checks import FRACTION, POSITIVE
+from ..._design.plans import Truth, has_two_groups
+from ..._design.sizing.design import USUAL_POWER, Design, design, target_power
+from ..._design.sizing.sampling import USUAL_DRAWS
+from ..._engine.checks import FRACTION
 from ..._models.protocol import Model
-from ..analyses.sizing import Design
+from ..arguments.lifetimes import MEAN_LIFE
 from ..arguments.options import Alternative, Json, Null, Plot, PriorText, of_hypotheses, of_study
 from ..arguments.planning import (
     Allocation,
     DecisionRules,
     RuleName,
     can_be_planned,
-    numeric_settings,
     parse_one_truth,
     setting_options,
-    truth_as_json,
 )
-from ..arguments.subcommands import for_each_model, option, stated
-from ..reports.design import draw, print_report
+from ..arguments.subcommands import for_each_model, option, refuse_strays, stated
+from ..reports.design import Asked, as_json, draw, print_report
 from ..reports.printing import print_json
 
-_USUAL_POWER = 0.8
+_TIMED = ("mean_life", "duration", "units", "draws", "seed")
 
 
 def run(
     model: type[Model],
     truth: Annotated[str, of_study("VALUE|PRIOR", "The true value to plan for, or a prior.")],
     power: Annotated[
-        float | None, of_study("CHANCE", f"The power wanted. By default {_USUAL_POWER}.")
+        float | None, of_study("CHANCE", f"The power wanted. By default {USUAL_POWER}.")
     ] = None,
     n: Annotated[float | None, of_study("SIZE", "Give the power at this size instead.")] = None,
     allocation: Allocation = 1,
@@ -50,58 +52,79 @@ def run(
     plot: Plot = None,
     **own: Any,
 ) -> None:
-    """Find the sample size or the power of a planned study, exactly."""
+    """Find the sample size or the power of a planned study."""
     decision = DecisionRules.parse(model, (null, alternative, prior), rule, threshold)
-    if n is not None and power is not None:
-        raise ValueError("give --power to find the size, or --n to find the power, not both")
     if alpha is not None and (threshold is not None or ":" in (rule or "")):
         raise ValueError("--alpha sets the threshold, so give only one of them")
-    target = None if power is None else FRACTION.accept("--power", power)
+    if power is not None:
+        FRACTION.accept("--power", power)
     settings = stated(own)
-    mean_life, duration = (settings.pop(name, None) for name in ("mean_life", "duration"))
+    timed = {name: settings.pop(name) for name in _TIMED if name in settings}
     true_value = parse_one_truth(truth, decision.question.null)
-    lives = _mean_lives(model, true_value, mean_life, duration)
-    design = Design(model, decision.only(), true_value, alpha, allocation, settings)
-    if n is None:
-        target = target or _USUAL_POWER
-        found = design.findings(design.size(target))
-    else:
-        found = design.findings(POSITIVE.accept("--n", n))
-    groups = zip((found["n"], found["n2"]), lives, strict=False)
-    units = [Units.of(count, life, duration)._asdict() for count, life in groups]
-    found |= {"target_power": target, "units": units or None}
-    if plot:
-        draw(plot, design, found["n"], target)
+    _check_timed(model, timed, n, plot)
+    aims = {"truth": true_value, "power": power, "alpha": alpha, "allocation": allocation}
+    by_failures: Design | None = None
+    by_time: LifeTestPlan | None = None
+    units: list[Units] = []
+    if "units" not in timed:
+        by_failures = design(model, decision.only(), n=n, **aims, **settings)
+        units = _units(model, true_value, by_failures, timed)
+    if timed and n is None:
+        if not has_two_groups(model) and "units" not in timed:
+            timed.pop("mean_life", None)  # It was for the units; a test's power needs the truth's.
+        by_time = plan_life_test(model, decision.only(), **aims, **timed)
+    searched = n is None and not {"units", "duration"} <= timed.keys()
+    target = target_power(power) if searched else None
+    asked = Asked(decision, true_value, target, alpha, allocation, settings)
+    if plot and by_failures:
+        draw(plot, asked, by_failures)
     if json:
-        about = {"truth": truth_as_json(true_value), "settings": numeric_settings(settings)}
-        print_json(decision.in_words(settings) | about | found)
+        print_json(as_json(asked, by_failures, units, by_time))
     else:
-        print_report(decision, design, found)
+        print_report(asked, by_failures, units, by_time)
 
 
-def _mean_lives(model: type[Model], truth: Any, first: Any, duration: Any) -> list[float]:
-    if duration is None:
-        if first is not None:
-            raise ValueError("--mean-life needs --duration, the time for which the test runs")
+def _check_timed(
+    model: type[Model], timed: dict[str, float], n: float | None, plot: Path | None
+) -> None:
+    if "units" in timed:
+        refuse_strays(stated({"n": n, "plot": plot}), (), "goes by failures, and not with --units")
+    elif "duration" not in timed:
+        refuse_strays(timed, (), "needs --duration or --units, for a test that stops at a time")
+    if n is not None:
+        refuse_strays(timed, ("mean_life", "duration"), "is for a simulation, and --n is exact")
+    if timed and has_two_groups(model) and "mean_life" not in timed:
+        raise ValueError("a test that stops at a time needs --mean-life, in the same unit of time")
+
+
+def _units(model: type[Model], truth: Truth, found: Design, timed: dict[str, float]) -> list[Units]:
+    """For each group whose mean life is known, the units that give the design's failures."""
+    if not timed:
         return []
-    POSITIVE.accept("--duration", duration)
-    if first is not None:
-        POSITIVE.accept("--mean-life", first)
-        if not has_two_groups(model):
-            return [first]
-    elif has_two_groups(model) or is_prior(truth):
-        raise ValueError("--duration needs --mean-life, in the same unit of time")
-    if is_prior(truth):
-        raise ValueError("--duration needs one value as --truth, to know group 2's mean life")
-    return [(first or 1) * life for life in mean_lives(model, POSITIVE.accept("--truth", truth))]
+    if "mean_life" in timed and not has_two_groups(model):
+        lives = (timed["mean_life"],)
+    elif is_prior(truth):
+        return []
+    else:
+        lives = Lifetimes(mean_life=timed.get("mean_life")).mean_lives(model, truth)
+    return [
+        units_for_failures(failures, mean_life=life, duration=timed["duration"])
+        for failures, life in zip((found.n, found.n2), lives, strict=False)
+    ]
 
 
 def _options(model: type[Model]) -> list[inspect.Parameter]:
-    life = "Group 1's mean life." if has_two_groups(model) else "By default, that of --truth."
-    texts = {"mean_life": life, "duration": "The time for which the test runs."}
+    life = MEAN_LIFE if has_two_groups(model) else "By default, that of --truth."
+    timed = {
+        "mean_life": (float, life),
+        "duration": (float, "The time for which the test runs. Finds the units."),
+        "units": (int, "The units in each group. Finds the duration or, given that, the power."),
+        "draws": (float, f"The tests simulated for each design. By default {USUAL_DRAWS:,}."),
+        "seed": (int, "The same seed gives the same plan."),
+    }
     return setting_options(model) + [
-        option(name, float | None, text, rich_help_panel="Units to put on test")
-        for name, text in texts.items()
+        option(name, kind | None, text, rich_help_panel="A test that stops at a time")
+        for name, (kind, text) in timed.items()
         if has_lifetimes(model)
     ]
 

@@ -6,12 +6,13 @@ from typing import Annotated, Any
 import numpy as np
 
 from ... import plot as pictures
+from ..._analysis.lifetimes.generators import Lifetimes
 from ..._design.sequential.boundaries import MOST_LOOKS
 from ..._design.sequential.sequential import Sequential, sequential
 from ..._models.protocol import Model
 from ..._tables.choices import Choices
 from ..analyses.runs import PARTIAL, Device, Draws, Dtype, Scheduler, Seed, finish, run_simulation
-from ..arguments import assumptions
+from ..arguments import assumptions, lifetimes
 from ..arguments.inputs import data_options, load_input
 from ..arguments.options import Alternative, Json, Null, Plot, PriorText, of_hypotheses, of_study
 from ..arguments.parsing import parse_number, parse_numbers
@@ -28,7 +29,7 @@ from ..arguments.planning import (
 )
 from ..arguments.subcommands import for_each_model, refuse_strays, stated
 from ..reports.output import plot_file, refuse_overwriting
-from ..reports.printing import print_fields, print_json, print_table, say
+from ..reports.printing import Fields, print_fields, print_json, print_table, say
 from .running_evidence import Stopping, follow_file, some_rows
 
 _READING = {"files", *Choices.names(), *assumptions.OPTIONS}
@@ -81,10 +82,13 @@ def run(
         return
     if truth is None or sizes is None:
         raise ValueError("give a FILE, or --truth and --looks to simulate studies")
+    raw = {name: own.pop(name) for name in lifetimes.OPTIONS if name in own}
+    generator = Lifetimes(**raw) if raw else None
     settings = (*model.study.quantities(), "nuisance_prior")
     refuse_strays(own, settings, "is for a file, and none was given")
     value = parse_one_truth(truth, decision.question.null)
     design = {"truth": value, "looks": sizes, "lower": lower, "allocation": allocation}
+    design["generator"] = generator
     where = {"draws": draws, "seed": seed, "dtype": dtype, "device": device}
     result = run_simulation(
         sequential, scheduler, model=model, rule=decision.only(), **design, **where, **own
@@ -92,11 +96,18 @@ def run(
     if plot:
         with plot_file(plot) as (ax,):
             pictures.sample_sizes(result, ax=ax).set_title("Partial result" * result.partial)
+    fields, drawn = own | lifetimes.assumed_fields(generator), numeric_settings(own) | raw
+    time_unit = lifetimes.time_unit(model, generator)
     if json:
-        about = {"truth": truth_as_json(value), "settings": numeric_settings(own), "seed": seed}
-        print_json(decision.in_words(own) | about | {"bounds": stopping.bounds} | _as_json(result))
+        about = {"truth": truth_as_json(value), "settings": drawn, "seed": seed}
+        about["time_unit"] = time_unit
+        print_json(
+            decision.in_words(fields) | about | {"bounds": stopping.bounds} | _as_json(result)
+        )
     else:
-        _print_studies(decision, own, value, stopping, result)
+        preamble = decision.preamble(fields) + lifetimes.data_fields(raw, time_unit)
+        preamble.append(("Truth", show_truth(model, value)))
+        _print_studies(preamble, (generator or model.study).unit, stopping, result)
     finish(result.partial)
 
 
@@ -118,19 +129,12 @@ def _as_json(result: Sequential) -> dict[str, Any]:
     return {"sequential": result.to_dict()} | {name: getattr(result, name) for name in names}
 
 
-def _print_studies(
-    decision: DecisionRules,
-    settings: dict[str, Any],
-    truth: Any,
-    stopping: Stopping,
-    result: Sequential,
-) -> None:
-    model, looks = decision.question.model, result.looks
+def _print_studies(preamble: Fields, unit: str, stopping: Stopping, result: Sequential) -> None:
+    looks = result.looks
     quartiles = " to ".join(f"{result.n_quantile(share):g}" for share in (0.25, 0.75))
-    fields = [("Partial", PARTIAL)] * result.partial + decision.preamble(settings)
+    fields = [("Partial", PARTIAL)] * result.partial + preamble
     fields += [
-        ("Truth", show_truth(model, truth)),
-        ("Looks", f"{len(looks):,}, from {looks[0]:g} to {looks[-1]:g} {model.study.unit}"),
+        ("Looks", f"{len(looks):,}, from {looks[0]:g} to {looks[-1]:g} {unit}"),
         ("Stop", str(stopping)),
         ("Result", f"{result.replace(partial=False)} The middle half end at {quartiles}."),
     ]
@@ -146,7 +150,8 @@ def _print_studies(
 
 def _options(model: type[Model]) -> list[inspect.Parameter]:
     reading = data_options(model, by=False)
-    return [each for each in reading if each.name in _READING] + setting_options(model)
+    drawing = setting_options(model) + lifetimes.lifetime_options(model, without=("censor_count",))
+    return [each for each in reading if each.name in _READING] + drawing
 
 
 command = for_each_model(run, _options, offers=can_be_planned)

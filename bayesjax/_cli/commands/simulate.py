@@ -5,14 +5,15 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from ..._analysis.lifetimes.generators import LAWS, Lifetimes, has_lifetimes
+from ..._analysis.lifetimes.generators import Lifetimes
 from ..._design.design_priors import is_prior
 from ..._design.exact.power import power
 from ..._design.plans import has_two_groups
 from ..._design.simulation.simulate import simulate
 from ..._models.protocol import Model
+from ..._tables.choices import flag
 from ..analyses.runs import Device, Draws, Dtype, Scheduler, Seed, finish, run_simulation
-from ..arguments import assumptions
+from ..arguments import assumptions, lifetimes
 from ..arguments.options import (
     STUDY,
     Alternative,
@@ -41,13 +42,8 @@ _THRESHOLDS = dict.fromkeys(RULES, (3, 10, 30, 100)) | {
     "brc": (1, 2, 2.42, 3, 4, 5, 6, 7, 9),  # those of Kang, Kim and Lee's tables
     "p": (0.05, 0.01, 0.005, 0.001),
 }
-_LIFETIMES = {
-    "law": (str, f"The true law: {', '.join(LAWS)}."),
-    "shape": (float, "The Weibull or gamma shape, or a lognormal's standard deviation in logs."),
-    "censor_time": (float, "The test stops at this time. For a ratio, group 1's mean life is 1."),
-    "censor_count": (int, "Each group's test stops at this many failures."),
-    "censor_rate": (float, "Units drop out at random, at this rate."),
-}
+# Given as lists, these are crossed with the sizes.
+_AXES = ("shape", "censor_time")
 _Rules = Annotated[
     str | None,
     of_hypotheses(
@@ -84,10 +80,14 @@ def run(
     decision = DecisionRules.parse(model, (null, alternative, prior), rule, thresholds, _THRESHOLDS)
     truths, settings = parse_truth(truth, decision.question.null), stated(own)
     sizes = _sizes(n, settings.pop("n2", None))
-    raw = {name: settings.pop(name) for name in _LIFETIMES if name in settings}
-    generator = Lifetimes(**raw) if raw else None
+    raw = {name: settings.pop(name) for name in lifetimes.OPTIONS if name in settings}
+    for name in (name for name in _AXES if name in raw):
+        values = parse_numbers(flag(name), raw[name])
+        raw[name] = values.tolist() if len(values) > 1 else float(values[0])
+        sizes = _crossed(sizes, name, values) if len(values) > 1 else sizes
+    generator = Lifetimes(**raw | {k: sizes[k] for k in _AXES if k in sizes}) if raw else None
     grid = {"truth": truths if is_prior(truths) else truths[:, None], **settings}
-    grid |= {name: each[None] for name, each in sizes.items()}
+    grid |= {name: each[None] for name, each in sizes.items() if name not in _AXES}
     result = run_simulation(
         simulate,
         scheduler,
@@ -101,9 +101,8 @@ def run(
         notes.append("These lifetimes are drawn one by one, so n counts units, not failures.")
     elif not result.partial:
         exact, notes = _exact(model, decision, grid, exact)
-    fields = dict(settings)
-    if generator and not generator.fixes_failures:
-        fields["fixed_time"] = True
+    fields = settings | lifetimes.assumed_fields(generator)
+    if "fixed_time" in fields:
         notes.append("A data set that ran to the end or stopped at a failure has fixed failures.")
     found = Rates([truths] if is_prior(truths) else list(truths), sizes, result, exact, notes)
     about = {
@@ -111,6 +110,7 @@ def run(
         "seed": seed,
         "partial": result.partial,
         "settings": numeric_settings(settings) | raw,
+        "time_unit": lifetimes.time_unit(model, generator),
     }
     if output:
         assumed = assumptions.in_words(model.unchecked(**fields))
@@ -130,6 +130,12 @@ def _sizes(n: str, n2: str | None) -> dict[str, np.ndarray]:
     if len({len(first), len(second)} - {1}) > 1:
         raise ValueError(f"--n2 must list one size or {len(first)}, as --n does")
     return dict(zip(("n", "n2"), np.broadcast_arrays(first, second), strict=True))
+
+
+def _crossed(rows: dict[str, np.ndarray], name: str, values: np.ndarray) -> dict[str, np.ndarray]:
+    """Each row once for each of the values."""
+    repeated = {key: np.repeat(each, len(values)) for key, each in rows.items()}
+    return repeated | {name: np.tile(values, len(rows["n"]))}
 
 
 def _with_a_list(rule: Any) -> Any:
@@ -154,12 +160,7 @@ def _options(model: type[Model]) -> list[inspect.Parameter]:
     if has_two_groups(model):
         text = "The sizes of group 2, if they differ."
         options.append(option("n2", str | None, text, metavar="A,B,…", rich_help_panel=STUDY))
-    if has_lifetimes(model):
-        options += [
-            option(name, kind | None, text, rich_help_panel="Raw lifetimes (n then counts units)")
-            for name, (kind, text) in _LIFETIMES.items()
-        ]
-    return options
+    return options + lifetimes.lifetime_options(model, lists=_AXES)
 
 
 command = for_each_model(run, _options, offers=can_be_planned)

@@ -9,6 +9,7 @@ import numpy as np
 from ..._design.design_priors import is_prior
 from ..._design.simulation.rates import Simulation
 from ..analyses.runs import PARTIAL
+from ..arguments.lifetimes import data_fields
 from ..arguments.planning import DecisionRules, show_truth, truth_as_json
 from .printing import Fields, print_fields, print_table, say
 
@@ -54,9 +55,7 @@ def print_report(
 ) -> None:
     model, result = decision.question.model, found.result
     fields = [("Partial", PARTIAL)] * result.partial + preamble
-    if about["settings"]:
-        pairs = (f"{name.replace('_', ' ')} {value}" for name, value in about["settings"].items())
-        fields.append(("Data", ", ".join(pairs)))
+    fields += data_fields(about["settings"], about["time_unit"])
     least, most = np.min(result.draws), np.max(result.draws)
     count = f"{most:,}" if least == most else f"{least:,} to {most:,}"
     fields.append(("Draws", f"{count} data sets for each truth and size, seed {about['seed']}"))

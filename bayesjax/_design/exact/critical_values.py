@@ -64,7 +64,7 @@ class _GridSearch(Record):
 
         enough = -jnp.inf if cut is None else curve.sign * jax.lax.stop_gradient(cut)
 
-        def zoom(state: tuple[Real, ...]) -> tuple[Real, ...]:
+        def zoom(state: tuple) -> tuple:
             ends, grids, heights, done = state
             grid = ends[0] + (ends[1] - ends[0]) * steps
             found = frozen(grid)

@@ -9,9 +9,7 @@ import jax
 import numpy as np
 
 from ..._engine.batches import map_rows
-from ..._engine.checks import FRACTION
 from ..._engine.precision import apply, float64_scope, is_traced, to_host
-from ..._hypotheses import Interval
 from ..._models.protocol import Model
 from ..._models.studies import CountStudy, ScalarStudy, Study
 from ..._numerics.types import ArrayLike, Real
@@ -69,44 +67,16 @@ def power(
     return apply(lambda _, c, w: c @ w, chances, weights)
 
 
-def calibrate(
+def exact_threshold(
     model: type[Model],
-    rule: RuleLike,
-    *,
-    n: ArrayLike,
-    n2: ArrayLike | None = None,
-    alpha: ArrayLike = 0.05,
-    truth: ArrayLike | None = None,
-    **settings: ArrayLike,
+    rule: Rule,
+    true: Real,
+    alpha: Real,
+    sizes: tuple[ArrayLike, ArrayLike | None],
+    settings: dict[str, ArrayLike],
 ) -> Real:
-    """The threshold at which a rule fires with chance `alpha` when the null is true.
-
-    Args:
-        model: A model class, such as `ExponentialRatio`.
-        rule: The kind of rule and its null. Its own threshold plays no part.
-        n: The sample size.
-        n2: The second group's size; by default `n`.
-        alpha: The type I error wanted.
-        truth: The value at which it is wanted; by default the null. An interval null needs it.
-        **settings: What else the model needs, such as `sigma`.
-
-    Returns:
-        The thresholds. With discrete data, the most lenient whose chance is at most `alpha`.
-
-    >>> import bayesjax as bj
-    >>> float(bj.calibrate(bj.ExponentialRatio, bj.BRCRule(null=1), n=50, alpha=0.05))
-    2.414
-    """
-    study, rule = _exact_study(model, "calibrate", n, n2, settings), as_rule(rule)
-    alpha = FRACTION.accept("alpha", alpha)
-    bare = rule.for_model(model)
-    null = getattr(bare, "null", None)
-    if truth is None and (null is None or isinstance(null, Interval)):
-        raise ValueError("truth must be given to calibrate a rule that has no point null")
-    given: Real = null if truth is None else truth
-    true = as_truth(model, given)
-    if isinstance(true, DesignPrior):
-        raise ValueError("truth must be a number for calibrate, not a prior")
+    """The most lenient threshold at which the rule fires with chance at most `alpha`."""
+    study, bare = _exact_study(model, "calibrate", *sizes, settings), rule.for_model(model)
     if isinstance(study, CountStudy):
         shape, grid = cells(concrete((study, bare, true, alpha), "for counts, the arguments"))
         cuts = np.reshape([_lenient_cut(*cell) for cell in grid], shape)[()]

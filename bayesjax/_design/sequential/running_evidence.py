@@ -13,7 +13,7 @@ from ..._engine.records import Shared, static
 from ..._inference.results import Result
 from ..._models.protocol import Model
 from ..._numerics.types import ArrayLike, Real
-from ..plans import concrete, joined, model_class
+from ..plans import concrete, joined, model_class, smallest_size
 from ..rules import Rule, RuleLike, as_rule
 from ..scores import scores
 from .boundaries import MOST_LOOKS, as_looks, boundaries
@@ -115,7 +115,7 @@ def follow(
     lower: float | None,
 ) -> RunningEvidence:
     """`summary(n)` is the data after n observations. It raises if they cannot be analysed yet."""
-    smallest = model.study.smallest if model.has("study") else 1
+    smallest = smallest_size(model)
     bounds, bare = boundaries(rule, lower), rule.for_model(model)
     if any(map(np.ndim, jax.tree.leaves(bare, lambda node: isinstance(node, Shared)))):
         raise ValueError("rule must have one null and one prior, not a batch")

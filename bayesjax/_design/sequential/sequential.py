@@ -2,10 +2,7 @@
 
 import functools
 from concurrent.futures import Executor
-from typing import Self
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -13,19 +10,16 @@ from ..._engine.checks import POSITIVE
 from ..._engine.records import static
 from ..._inference.results import Result
 from ..._models.protocol import Model
-from ..._models.studies import Study
-from ..._numerics.types import ArrayLike, PyTree, Real
-from ..design_priors import TruthSampler
-from ..exact.sample_sizes import second_size
-from ..plans import Truth, cells, concrete, has_two_groups, study_type
-from ..rules import Rule, RuleLike, as_rule
-from ..simulation.jobs import BLOCK, Counts, Job, count_true
-from ..simulation.padding import stacked
+from ..._numerics.types import ArrayLike, Real
+from ..plans import Truth, cells, concrete, has_two_groups, second_size, smallest_size
+from ..rules import RuleLike, as_rule
+from ..simulation.generators import GeneratorLike
+from ..simulation.jobs import Counts
 from ..simulation.rates import share
 from ..simulation.scheduler import DeviceLike, Progress, Run
-from ..simulation.scorers import MISSED, Scorer, prepare_scorer
-from ..simulation.sources import Setup, Source, draw_truth
+from ..simulation.sources import Setup
 from .boundaries import as_looks, boundaries
+from .monitoring import OfObservations, OfStatistics
 
 
 class Sequential(Result):
@@ -109,6 +103,7 @@ def sequential(
     allocation: float = 1,
     draws: float,
     seed: int,
+    generator: GeneratorLike | None = None,
     dtype: DTypeLike = np.float64,
     device: DeviceLike | None = None,
     executor: Executor | None = None,
@@ -127,6 +122,8 @@ def sequential(
         allocation: n2/n. Group 2's size is rounded up.
         draws: The number of studies for each truth.
         seed: Fixes the counts.
+        generator: Draws raw data, as in `simulate`, and each look sees the first of them. With
+            `Lifetimes`, `looks` count units, each followed until it fails or is censored.
         dtype: As in `simulate`.
         device: As in `simulate`.
         executor: As in `simulate`.
@@ -143,15 +140,16 @@ def sequential(
     (1.0, 10.0)
     """
     run = Run.of(draws, seed, dtype, device, executor, progress)
-    rule, looks = as_rule(rule), as_looks(looks, study_type(model, "sequential").smallest)
+    rule, looks = as_rule(rule), as_looks(looks, smallest_size(model))
     second = _second_looks(model, looks, allocation)
     bounds = boundaries(rule, lower)
-    first_look = Setup.of(model, "sequential", truth, looks[0], None, None, settings)
+    first_look = Setup.of(model, "sequential", truth, looks[0], None, generator, settings)
     shape, grid = cells(
         concrete((first_look, rule.for_model(model)), "the arguments of sequential")
     )
     sizes = {"n": looks} if second is None else {"n": looks, "n2": second.astype(float)}
-    jobs = [_Monitoring.of(cell, cell_rule, sizes, bounds, run) for cell, cell_rule in grid]
+    kind = OfStatistics if generator is None else OfObservations
+    jobs = [kind.of(cell, cell_rule, sizes, bounds, run) for cell, cell_rule in grid]
     return run.count(jobs, functools.partial(_result, shape, looks))
 
 
@@ -163,79 +161,6 @@ def _second_looks(model: type[Model], looks: Real, allocation: Real) -> Real:
     if second is not None and not np.diff(second).all():
         raise ValueError("allocation and looks must add to group 2 at every look")
     return second
-
-
-class _Monitoring(Job):
-    """`sources`, `studies` and `scorers` have a leading axis over the looks, with padding after."""
-
-    truth: Real | TruthSampler
-    bounds: tuple[Real, Real]
-    looks: Real
-    sources: Source
-    studies: Study
-    scorers: Scorer
-
-    @classmethod
-    def of(
-        cls, cell: Setup, rule: Rule, sizes: dict[str, Real], bounds: tuple[Real, Real], run: Run
-    ) -> Self:
-        study = cell.study
-        assert study is not None
-
-        def at(values: dict[str, Real]) -> list[Study]:
-            return list(cells(study.replace(**values))[1])
-
-        type(study)(**{**study.__dict__, **sizes})  # refuses a bad size by name
-        studies = at(sizes)
-        steps = at({name: np.diff(each, prepend=0) for name, each in sizes.items()})
-        sources = [Source.of(step, cell.truth, run.dtype) for step in steps]
-        if len({type(source) for source in sources}) > 1:
-            sources = [Source(step, step.tables(), run.dtype) for step in steps]
-        truths, cuts = cell.span(), np.array(bounds)
-        scorers = [prepare_scorer(cell.model, s, rule, truths, run.draws, cuts) for s in studies]
-        if len({type(scorer.table) for scorer in scorers}) > 1:
-            scorers = [Scorer(rule)] * len(studies)
-        stages = stacked(
-            list(zip(sources, studies, scorers, strict=True)), run.draws * len(studies)
-        )
-        return cls(cell.truth, bounds, np.float64(len(studies)), *stages)
-
-    @property
-    def size(self) -> int:
-        return BLOCK
-
-    def observe(self, key: jax.Array) -> PyTree:
-        """For each study: its last look, its verdict, and whether a score was NaN or missed."""
-        truth = draw_truth(self.truth, key, self.size)
-        upper, lower = self.bounds
-
-        def stage(index: Real) -> PyTree:
-            return jax.tree.map(lambda x: x[index], (self.sources, self.studies, self.scorers))
-
-        def look(index: Real, state: PyTree) -> PyTree:
-            totals, ended, verdict, undefined, missed = state
-            source, study, scorer = stage(index)
-            totals = study.combine(totals, source.totals(jax.random.fold_in(key, index), truth))
-            score = scorer(totals, study.summarise(totals, truth))
-            running = verdict == 0
-            now = (score > upper).astype(jnp.int32) - (score < lower)
-            ended, verdict = jnp.where(running, index, ended), jnp.where(running, now, verdict)
-            undefined |= running & jnp.isnan(score)
-            return totals, ended, verdict, undefined, missed | running & (score == MISSED)
-
-        nothing = jax.tree.map(jnp.zeros_like, jax.eval_shape(stage(0)[0].totals, key, truth))
-        zeros = jnp.zeros(self.size, jnp.int32)
-        start = (nothing, zeros, zeros, zeros > 0, zeros > 0)
-        return jax.lax.fori_loop(jnp.int32(0), self.looks.astype(jnp.int32), look, start)[1:]
-
-    def tally(self, observed: PyTree, wanted: Real) -> dict[str, Real]:
-        ended, verdict, undefined, missed = observed
-        endings = jnp.zeros((3, len(self.studies.n)), jnp.int32).at[verdict + 1, ended].add(wanted)
-        undefined, missed = count_true([undefined & wanted, missed & wanted])
-        return {"endings": endings, "undefined": undefined, "missed": missed}
-
-    def with_fallback(self) -> Self:
-        return self.replace(scorers=self.scorers.replace(fallback=True))
 
 
 def _result(shape: tuple[int, ...], looks: Real, counts: Counts, partial: bool) -> Sequential:

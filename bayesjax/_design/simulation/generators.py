@@ -1,7 +1,8 @@
 """Simulate raw observations from a generator, in place of a model's own statistics."""
 
-from collections.abc import Callable
-from typing import TypeAlias
+import functools
+from collections.abc import Callable, Sequence
+from typing import ClassVar, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -19,7 +20,15 @@ _OBSERVATIONS_IN_A_BLOCK = 2**17
 
 
 class Generator(Record):
-    """A generator of the library's own, whose kernel serves many sample sizes."""
+    """Draws raw observations. Its numbers broadcast with the rest of a simulation's grid."""
+
+    #: What `n` counts.
+    unit: ClassVar[str] = "observations"
+
+    @property
+    def smallest(self) -> int:
+        """The least sample size that it can draw."""
+        return 1
 
     def source(self, model: type[Model], sizes: tuple[int, ...], dtype: np.dtype) -> "RawSource":
         """Check the generator against the model and sizes, and do its work on the host."""
@@ -51,11 +60,19 @@ class RawSource(Record):
         """A block of data sets as a model."""
         raise NotImplementedError
 
-    def __call__(self, key: jax.Array, truth: Real) -> tuple[Totals, Model]:
+    def summarise_first(self, raw: PyTree, sizes: Sequence[Real]) -> Model:
+        """The same from each group's first observations, whose number may be traced."""
+        raise NotImplementedError
+
+    def block(self, key: jax.Array, truth: Real) -> PyTree:
+        """The observations of a block of data sets, in float64."""
         source, truth = jax.tree.map(lambda x: jnp.asarray(x, self.dtype), (self, truth))
         draw = jax.vmap(source.observations, (0, 0 if truth.ndim else None))
         raw = draw(jax.random.split(key, self.size), truth)
-        return (), self.summarise(jax.tree.map(lambda leaf: jnp.asarray(leaf, float), raw))
+        return jax.tree.map(lambda leaf: jnp.asarray(leaf, float), raw)
+
+    def __call__(self, key: jax.Array, truth: Real) -> tuple[Totals, Model]:
+        return (), self.summarise(self.block(key, truth))
 
 
 class _FunctionSource(RawSource):
@@ -67,28 +84,40 @@ class _FunctionSource(RawSource):
         return self.function(key, truth, *self.lengths)
 
     def summarise(self, raw: PyTree) -> Model:
+        return raw if isinstance(raw, Model) else _called_with(self.model.from_samples, raw)
+
+    def summarise_first(self, raw: PyTree, sizes: Sequence[Real]) -> Model:
         if isinstance(raw, Model):
-            return raw
-        from_samples = self.model.from_samples
-        if isinstance(raw, dict):
-            return from_samples(**raw)
-        return from_samples(*raw) if isinstance(raw, tuple | list) else from_samples(raw)
+            raise ValueError(
+                "generator must return observations, not a model, to be looked at part way"
+            )
+        return _called_with(functools.partial(self.model.from_padded_samples, sizes), raw)
 
 
-def raw_source(
-    model: type[Model], sizes: tuple[int, ...], generator: GeneratorLike, dtype: np.dtype
-) -> RawSource:
+def _called_with(from_samples: Callable[..., Model], raw: PyTree) -> Model:
+    if isinstance(raw, dict):
+        return from_samples(**raw)
+    return from_samples(*raw) if isinstance(raw, tuple | list) else from_samples(raw)
+
+
+class _FunctionGenerator(Generator):
+    function: Callable[..., PyTree] = static()
+
+    def source(self, model: type[Model], sizes: tuple[int, ...], dtype: np.dtype) -> RawSource:
+        def with_sizes(seed: Real, truth: Real) -> PyTree:
+            return self.function(jax.random.key(seed), truth, *sizes)
+
+        traced = PureFunction.traced_on(with_sizes, np.uint32(0), np.float64(1))
+        function = PureFunction(self.function, f"of a key: {traced.fingerprint}")
+        return _FunctionSource(model, sizes, dtype, function)
+
+
+def as_generator(generator: GeneratorLike) -> Generator:
     if isinstance(generator, Generator):
-        return generator.source(model, sizes, dtype)
+        return generator
     if not callable(generator):
         raise ValueError(f"generator must be a function, but is {generator!r:.60}")
-
-    def with_sizes(seed: Real, truth: Real) -> PyTree:
-        return generator(jax.random.key(seed), truth, *sizes)
-
-    traced = PureFunction.traced_on(with_sizes, np.uint32(0), np.float64(1))
-    function = PureFunction(generator, f"of a key: {traced.fingerprint}")
-    return _FunctionSource(model, sizes, dtype, function)
+    return _FunctionGenerator(generator)
 
 
 def padded_length(size: int) -> int:

@@ -13,7 +13,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from ... import __version__
 from ..._engine.methods import Configured
 from ..._engine.precision import float64_scope
 from ..._engine.records import Record
@@ -21,6 +20,7 @@ from ..._engine.solving.blocks import largest_block
 from ..._engine.solving.kernels import call
 from ..._jax_internals import operation_count
 from ..._numerics.types import PyTree, Real
+from ..._version import __version__
 
 #: The data sets in a block, unless they are large. It fixes which random numbers each one gets.
 BLOCK = 16384

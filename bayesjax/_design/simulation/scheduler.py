@@ -19,11 +19,11 @@ import jax
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ... import __version__
 from ..._engine.precision import default_device
 from ..._engine.threads import cores, thread_pool
 from ..._forks import refuse_if_forked
 from ..._inference.results import Result
+from ..._version import __version__
 from ..plans import whole_number
 from .jobs import ACCELERATOR_WIDTH, Chunk, Counts, Devices, Job, require_same_version, run_chunk
 

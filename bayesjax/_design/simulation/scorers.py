@@ -107,7 +107,7 @@ def prepare_scorer(
 
 
 class _ModelClass(Record):
-    """A class as a pytree with no leaves, which `remembered` can take."""
+    """A class as a pytree with no leaves, which `cache_by_value` can take."""
 
     model: type[Model] = static()
 

@@ -13,7 +13,7 @@ from ..._numerics.types import ArrayLike, PyTree, Real
 from ..design_priors import DesignPrior, TruthSampler
 from ..outcomes import Outcomes
 from ..plans import Truth, as_truth, has_two_groups, model_class, plan, whole_number
-from .generators import MOST_OBSERVATIONS, GeneratorLike, RawSource, raw_source
+from .generators import MOST_OBSERVATIONS, Generator, GeneratorLike, RawSource, as_generator
 from .jobs import BLOCK
 
 _LARGEST_ALIAS_TABLE = 2**20
@@ -72,7 +72,7 @@ class Setup(Record):
     true_value: Real
     #: Quantiles of a design prior, from its least value to its greatest.
     quantiles: Shared | None
-    generator: GeneratorLike | None = static()
+    generator: Generator | None
 
     @classmethod
     def of(
@@ -93,6 +93,7 @@ class Setup(Record):
                 f"{min(settings)} cannot be given with a generator, which sets the data"
             )
         else:
+            generator = as_generator(generator)
             sizes["n"] = as_real("n", n)
             if has_two_groups(model_class(model)) or n2 is not None:
                 sizes["n2"] = as_real("n2", n if n2 is None else n2)
@@ -115,7 +116,7 @@ class Setup(Record):
             return Source.of(self.study, self.truth, dtype)
         assert self.generator is not None
         sizes = (whole_number(name, n, 1, MOST_OBSERVATIONS) for name, n in self.sizes.items())
-        return raw_source(self.model, tuple(sizes), self.generator, dtype)
+        return self.generator.source(self.model, tuple(sizes), dtype)
 
 
 def draw_block(

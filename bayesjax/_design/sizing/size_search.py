@@ -20,10 +20,14 @@ class SizeSearch:
         target: The power wanted.
         run: How many sizes in a row must reach the target.
         most: The largest size to try.
+        tried: What was tried, for the error if nothing reaches the target.
     """
 
-    def __init__(self, power: Callable[[int], float], target: float, run: int, most: int) -> None:
+    def __init__(
+        self, power: Callable[[int], float], target: float, run: int, most: int, tried: str = ""
+    ) -> None:
         self._power, self._target, self._run, self._most = power, target, run, most
+        self._tried = tried or f"any n tried up to {most:.3g}"
         self._seen: dict[int, float] = {}
 
     def least(self, start: int) -> int:
@@ -108,7 +112,17 @@ class SizeSearch:
 
     def _out_of_reach(self) -> str:
         best = max(self._seen.values())
-        found = f"the most at any n tried up to {self._most:.3g} is {best:.4g}"
+        found = f"the most at {self._tried} is {best:.4g}"
         if best >= self._target:
             found += f", but no {self._run} sizes in a row reach the target"
         return f"power {self._target:g} cannot be reached: {found}"
+
+
+def crossing_stderr(
+    power: Callable[[float], float], low: float, high: float, stderr: float
+) -> float:
+    """The standard error of a size between `low` and `high`, from that of its simulated power."""
+    if not stderr:
+        return 0.0
+    rise = power(high) - power(low)
+    return stderr * (high - low) / rise if rise > 0 else math.inf

@@ -1,0 +1,1 @@
+"""Thresholds and sample sizes: exact, or by simulation if there is a generator."""
