@@ -7,13 +7,14 @@ from typing import ClassVar
 import jax.numpy as jnp
 import numpy as np
 
-from ._engine.checks import FINITE, POSITIVE, Bounds, between
+from ._engine.checks import FINITE, NON_NEGATIVE, POSITIVE, Bounds, between
 from ._numerics.elementary import (
     LARGEST_EXPONENT,
     arcsinh,
     at_most,
     clamp,
     exp,
+    expm1,
     log,
     log1p,
     log_cosh,
@@ -129,6 +130,31 @@ class _Probabilities(Domain):
     def _free(self, value: Real) -> Real:
         return log(value / (1 - value))
 
+    def convert(self, free: Real, source: Domain) -> Real:
+        if source != SURVIVAL_CHANCES:
+            return super().convert(free, source)
+        # Far out, the chance of failure is the cumulative hazard, which would underflow.
+        near = at_most(free, 40.0)
+        return free - near - exp(-near) - log(-expm1(-exp(-near)))
+
+
+class _SurvivalChances(Domain):
+    """A chance R on the scale −log(−log R), which is minus the log of the cumulative hazard."""
+
+    clearance = math.pi / 2
+
+    def value(self, free: Real) -> Real:
+        return jnp.exp(-exp(-free))
+
+    def log_jacobian(self, free: Real) -> Real:
+        return -free - exp(-free)
+
+    def overflows(self, free: Real) -> Real:
+        return free < -LARGEST_EXPONENT
+
+    def _free(self, value: Real) -> Real:
+        return -log(-log(value))
+
 
 class _Correlations(Domain):
     clearance = math.pi / 2
@@ -152,8 +178,11 @@ class _Correlations(Domain):
 REALS = Domain()
 EFFECTS = _Effects()
 POSITIVES = _Positives(POSITIVE)
+#: The variance of some effects, which is 0 when there are none.
+VARIANCES = _Positives(NON_NEGATIVE)
 COUNTING_NUMBERS = _Positives(POSITIVE, whole_numbers=True)
 PROBABILITIES = _Probabilities(between(0, 1))
+SURVIVAL_CHANCES = _SurvivalChances(between(0, 1))
 CORRELATIONS = _Correlations(Bounds(-1, 1))
 
 

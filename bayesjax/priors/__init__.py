@@ -9,11 +9,14 @@ from ._families import (
     Cauchy,
     Exponential,
     Gamma,
+    InverseGamma,
+    InverseGamma,
     LogNormal,
     Normal,
     StretchedBeta,
     StudentT,
     Uniform,
+    ZellnerSiow,
 )
 from ._mixture import Mixture
 
@@ -25,6 +28,8 @@ __all__ = [
     "Discrete",
     "Exponential",
     "Gamma",
+    "InverseGamma",
+    "InverseGamma",
     "LogNormal",
     "Mixture",
     "Normal",
@@ -32,4 +37,5 @@ __all__ = [
     "StretchedBeta",
     "StudentT",
     "Uniform",
+    "ZellnerSiow",
 ]

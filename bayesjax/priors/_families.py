@@ -92,6 +92,29 @@ class Gamma(Prior):
         return gamma_location(self.shape, self.rate)
 
 
+class InverseGamma(Prior):
+    """A positive value whose reciprocal is `Gamma(shape, scale)`.
+
+    Args:
+        shape: The power of the right tail.
+        scale: It multiplies the value.
+
+    >>> print(InverseGamma(1, 0.15))
+    InverseGamma(1, 0.15)
+    """
+
+    shape: Quantity = quantity(_SHAPE, "the shape")
+    scale: Quantity = quantity(POSITIVE, "the scale")
+    domain = POSITIVES
+
+    def log_free_density(self, free: Real) -> Real:
+        return log_gamma_log_density(-free, self.shape, self.scale)
+
+    def location(self) -> Anchor:
+        centre, scale = gamma_location(self.shape, self.scale)
+        return Anchor(-centre, scale)
+
+
 class Exponential(Prior):
     """The exponential distribution, with mean 1/`rate`."""
 
@@ -106,6 +129,37 @@ class Exponential(Prior):
 
     def location(self) -> Anchor:
         return self.as_gamma().location()
+
+
+class InverseGamma(Prior):
+    """A positive value whose reciprocal is `Gamma(shape, scale)`."""
+
+    shape: Quantity = quantity(_SHAPE, "the shape")
+    scale: Quantity = quantity(POSITIVE, "the scale")
+    domain = POSITIVES
+
+    def log_free_density(self, free: Real) -> Real:
+        return log_gamma_log_density(-free, self.shape, self.scale)
+
+    def location(self) -> Anchor:
+        centre, scale = gamma_location(self.shape, self.scale)
+        return Anchor(-centre, scale)
+
+
+class ZellnerSiow(Prior):
+    """`InverseGamma(½, scale²/2)`. Normal effects with such a variance are `Cauchy(0, scale)`."""
+
+    scale: Quantity = quantity(between(1e-100, 1e100), "the scale of the effects")
+    domain = POSITIVES
+
+    def as_inverse_gamma(self) -> InverseGamma:
+        return InverseGamma.unchecked(shape=0 * self.scale + 0.5, scale=self.scale**2 / 2)
+
+    def log_free_density(self, free: Real) -> Real:
+        return self.as_inverse_gamma().log_free_density(free)
+
+    def location(self) -> Anchor:
+        return self.as_inverse_gamma().location()
 
 
 class Beta(Prior):

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -11,16 +11,16 @@ import numpy as np
 from jax.lax import stop_gradient
 from jax.tree_util import Partial
 
-from .._domains import POSITIVES, PROBABILITIES, Domain, smallest_domain
+from .._domains import POSITIVES, PROBABILITIES, SURVIVAL_CHANCES, Domain, smallest_domain
 from .._engine.batches import batch_shape, map_rows
 from .._engine.checks import Requirement
-from .._engine.memory import remembered
+from .._engine.memory import cache_by_value
 from .._engine.precision import float64_scope, is_traced, to_host
 from .._engine.records import Deferred, Shared, static
 from .._numerics.elementary import clamp
 from .._numerics.quadrature.adaptive import Features, adaptive_log_integral
 from .._numerics.switches import switches
-from .._numerics.types import Anchor, Real
+from .._numerics.types import Anchor, PyTree, Real
 from . import _search
 from ._base import Prior
 from ._breaks import moving_breaks
@@ -29,7 +29,7 @@ from ._search import Zeros
 _FEW = 8  # so many landmarks and breaks serve most priors, whose integrals are then quicker
 
 
-class Survey(NamedTuple):
+class SearchResult(NamedTuple):
     """What the search found. Unused landmarks and breaks hold inf."""
 
     anchors: Anchor  # on the prior's free scale
@@ -40,42 +40,42 @@ class Survey(NamedTuple):
     total: Real  # the integral, if it should be 1
 
 
-class Unverified(Prior, Deferred):
+class CustomPrior(Prior, Deferred):
     """A density that no accuracy sweep covers. Its domain is fixed by its concrete support."""
 
     function: Callable[..., Real] = static()
     domain: Domain = static()  # type: ignore[misc]
     normalised: bool = static()
-    params: Any
+    params: PyTree
     low: Real
     high: Real
-    loc: Real
-    scale: Real
-    #: A `Survey` for each prior of a batch, and which of them is this row's.
-    surveys: Any = None
+    loc: Real | None
+    scale: Real | None
+    #: A `SearchResult` for each prior of a batch, and which of them is this row's.
+    search_results: PyTree = None
     row: Real | None = None
     verified = False
 
-    def surveyed(self) -> Self:
+    def searched(self) -> Self:
         """The prior, searched at its present parameters."""
-        bare = self.replace(surveys=None, row=None)
+        bare = self.replace(search_results=None, row=None)
         shape = batch_shape(bare)
-        surveys = _surveys(bare) if is_traced(bare) else _concrete_surveys(bare)
+        search_results = _search_batch(bare) if is_traced(bare) else _search_concrete_batch(bare)
         rows = np.arange(math.prod(shape), dtype=float).reshape(shape)[()]
-        return self.replace(surveys=Shared(surveys), row=rows)
+        return self.replace(search_results=Shared(search_results), row=rows)
 
     def completed(self) -> Self:
-        return self.surveyed() if self.surveys is None else self
+        return self.searched() if self.search_results is None else self
 
-    def survey(self) -> Survey:
-        xp = jnp if is_traced((self.surveys, self.row)) else np
+    def search_result(self) -> SearchResult:
+        xp = jnp if is_traced((self.search_results, self.row)) else np
         row = xp.asarray(self.row).astype(int)
-        return jax.tree.map(lambda part: xp.asarray(part)[row], self.surveys.value)
+        return jax.tree.map(lambda part: xp.asarray(part)[row], self.search_results.value)
 
     def constraints(self) -> Iterable[Requirement]:
-        if self.surveys is None:
+        if self.search_results is None:
             return
-        found = self.survey()
+        found = self.search_result()
         text = f"have at most {_search.MOST_LANDMARKS} spikes and steps; a Mixture can have more"
         yield Requirement("prior", None, found.crowded == 0, text)
         whole = abs(found.total - 1) < 1e-6
@@ -93,33 +93,35 @@ class Unverified(Prior, Deferred):
         at_one = jnp.vectorize(lambda x: jnp.asarray(self.function(x, *self.params), x.dtype))
         return at_one(domain.value(free)) + domain.log_jacobian(free)
 
-    def computable_range(self, domain: Domain, like: Real) -> tuple[float, float]:
+    def computable_range(self, domain: Domain) -> tuple[float, float]:
         # Beyond these, the value rounds to the end of the domain or its square overflows.
         tiny, huge, near_one = (-690.0, 200.0, 36.0)
         if type(domain) is Domain:
             return -math.inf, math.inf
+        if domain == SURVIVAL_CHANCES:
+            return -math.log(-tiny), near_one
         if domain.bounds.high == 1:
             return (tiny, near_one) if domain == PROBABILITIES else (-near_one / 2, near_one / 2)
-        return (tiny if domain.bounds == POSITIVES.bounds else -huge), huge
+        return (tiny if type(domain) is type(POSITIVES) else -huge), huge
 
     def location(self) -> Anchor:
         return self.anchors()[0]
 
     def anchors(self) -> list[Anchor]:
         """The user's own location if given, then the highest peaks."""
-        return [Anchor(*pair) for pair in zip(*self.survey().anchors, strict=True)]
+        return list(map(Anchor, *self.search_result().anchors))
 
     def features(self, domain: Domain) -> tuple[Features, Real]:
         """The features on a domain's free scale, and a 0 to add to each log integral.
 
         That 0 has a NaN derivative if a step or kink moves in a way that cannot be followed.
         """
-        found = self.survey()
+        found = self.search_result()
         frozen = stop_gradient(self)
         breaks, zero = moving_breaks(
             self.function,
             self.params,
-            Partial(Unverified._height_at_value, frozen),
+            Partial(CustomPrior._height_at_value, frozen),
             Zeros(*stop_gradient((found.breaks, found.branches))),
         )
         return Features(*(domain.free(each, math.inf) for each in (found.landmarks, breaks))), zero
@@ -132,7 +134,7 @@ class Unverified(Prior, Deferred):
         return self.height(self.domain.free(value))
 
     def free_ends(self) -> list[Real]:
-        limits = self.computable_range(self.domain, self.low)
+        limits = self.computable_range(self.domain)
         return [clamp(self.domain.free(end, math.inf), *limits) for end in self.support()]
 
     def height(self, free: Real) -> Real:
@@ -148,7 +150,7 @@ def domain_of(low: Real, high: Real) -> Domain:
     return smallest_domain(least, math.inf if is_traced(high) else np.max(to_host(high)))
 
 
-def _survey(prior: Unverified, fine: Real | None) -> Survey:
+def _search_density(prior: CustomPrior, fine: Real | None) -> SearchResult:
     """Search one prior, on this fine grid if it is known already."""
     domain, ends = prior.domain, prior.free_ends()
     grid = _search.Grid.between(*ends)
@@ -174,42 +176,44 @@ def _survey(prior: Unverified, fine: Real | None) -> Survey:
 
     total = jnp.ones_like(grid.first)
     if prior.normalised:
-        log_f = Partial(Unverified.log_free_density, prior)
-        anchors = [Anchor(*pair) for pair in zip(centres, scales, strict=True)]
+        log_f = Partial(CustomPrior.log_free_density, prior)
+        anchors = list(map(Anchor, centres, scales))
         found, _ = adaptive_log_integral(log_f, anchors, Features(landmarks, breaks), *ends)
         total = jnp.exp(found.log_value)
     values = (jnp.where(at < jnp.inf, domain.value(at), jnp.inf) for at in (landmarks, breaks))
     branches = jnp.where(is_break, zeros.entries, 0)
     flag = crowded.astype(total.dtype)
-    return Survey(Anchor(centres, scales), next(values), next(values), branches, flag, total)
+    return SearchResult(Anchor(centres, scales), next(values), next(values), branches, flag, total)
 
 
 @functools.lru_cache(maxsize=16)
-def _compiled_search(structure: object) -> Callable[[Unverified], Survey]:
+def _compiled_search(structure: object) -> Callable[[CustomPrior], SearchResult]:
     """One function for each structure of prior, so that dropping it frees its compiled code."""
 
-    def search(prior: Unverified) -> Survey:
+    def search(prior: CustomPrior) -> SearchResult:
         shape = batch_shape(prior)
         flat = map_rows(lambda leaf, _: jnp.broadcast_to(leaf, shape).ravel(), prior)
         rows = jnp.arange(math.prod(shape))
         # Laying the grid out costs more than most densities do, so priors on one support share it.
         shared = not (jnp.ndim(prior.low) or jnp.ndim(prior.high))
         fine = _search.Grid.between(*prior.free_ends()).fine() if shared else None
-        return jax.lax.map(lambda at: _survey(map_rows(lambda x, _: x[at], flat), fine), rows)
+        return jax.lax.map(
+            lambda at: _search_density(map_rows(lambda x, _: x[at], flat), fine), rows
+        )
 
     return jax.jit(search)
 
 
-def _surveys(prior: Unverified) -> Survey:
+def _search_batch(prior: CustomPrior) -> SearchResult:
     structure = jax.tree.structure(prior)
     cast = jax.tree.map(lambda leaf: jnp.asarray(leaf, float), prior)
     return _compiled_search(structure)(stop_gradient(cast))
 
 
-@remembered
-def _concrete_surveys(prior: Unverified) -> Survey:
+@cache_by_value
+def _search_concrete_batch(prior: CustomPrior) -> SearchResult:
     with float64_scope():
-        found = to_host(_surveys(to_host(prior)))
+        found = to_host(_search_batch(to_host(prior)))
     if np.isinf(found.landmarks[:, _FEW:]).all() and np.isinf(found.breaks[:, _FEW:]).all():
         names = ("landmarks", "breaks", "branches")
         return found._replace(**{name: getattr(found, name)[:, :_FEW] for name in names})

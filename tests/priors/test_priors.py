@@ -25,6 +25,8 @@ FAMILIES = [
     (priors.LogNormal(1, 2), stats.lognorm(2, scale=np.e)),
     (priors.Gamma(0.01, 3), stats.gamma(0.01, scale=1 / 3)),
     (priors.Exponential(3), stats.expon(scale=1 / 3)),
+    (priors.InverseGamma(3, 2), stats.invgamma(3, scale=2)),
+    (priors.ZellnerSiow(0.5), stats.levy(scale=0.25)),
     (priors.Beta(9, 9), stats.beta(9, 9)),
     (priors.BetaPrime(2, 30, 4), stats.betaprime(2, 30, scale=4)),
     (priors.StretchedBeta(0.25), stats.beta(4, 4, -1, 2)),
