@@ -11,6 +11,8 @@ from ._analysis.checks.proportional_hazards import HazardsCheck as HazardsCheck
 from ._analysis.checks.proportional_hazards import (
     check_proportional_hazards as check_proportional_hazards,
 )
+from ._analysis.heterogeneity import Heterogeneity as Heterogeneity
+from ._analysis.heterogeneity import heterogeneity as heterogeneity
 from ._analysis.lifetimes.generators import Lifetimes as Lifetimes
 from ._analysis.lifetimes.intrinsic import intrinsic_bayes_factor as intrinsic_bayes_factor
 from ._analysis.lifetimes.timed_tests import LifeTestPlan as LifeTestPlan
@@ -50,6 +52,8 @@ from ._inference.bayes_factors.robustness import bayes_factor_range as bayes_fac
 from ._inference.criterion.brc import Criterion as Criterion
 from ._inference.criterion.brc import brc as brc
 from ._inference.criterion.losses import intrinsic_loss as intrinsic_loss
+from ._inference.differences import Difference as Difference
+from ._inference.differences import mean_difference as mean_difference
 from ._inference.estimates import Compatible as Compatible
 from ._inference.estimates import Estimate as Estimate
 from ._inference.estimates import compatible as compatible
@@ -63,6 +67,8 @@ from ._inference.sensitivities import bayes_factor_sensitivity as bayes_factor_s
 from ._inference.sensitivities import sensitivity as sensitivity
 from ._models.bounds.uniform_bound import DiscreteUniformBound as DiscreteUniformBound
 from ._models.bounds.uniform_bound import UniformBound as UniformBound
+from ._models.combined.pool import pool as pool
+from ._models.combined.random_effects import RandomEffects as RandomEffects
 from ._models.counts.binomial import Binomial as Binomial
 from ._models.counts.poisson_rate import PoissonRate as PoissonRate
 from ._models.counts.poisson_ratio import PoissonRatio as PoissonRatio
@@ -80,8 +86,11 @@ from ._models.means.correlation import Correlation as Correlation
 from ._models.means.normal_mean import NormalMean as NormalMean
 from ._models.means.t_tests import OneSampleT as OneSampleT
 from ._models.means.t_tests import TwoSampleT as TwoSampleT
+from ._models.means.variance_ratio import VarianceRatio as VarianceRatio
+from ._models.means.welch import WelchT as WelchT
 from ._models.protocol import Model as Model
 from ._tables import Reading as Reading
+from ._tables import StrataReading as StrataReading
 from ._tables import read as read
 
 __version__: str

@@ -106,7 +106,7 @@ def estimate(
         data: A model holding one data set or a batch.
         level: The region's posterior probability.
         prior: With one, or for a model with no loss, the result is the posterior median and equal
-            tails.
+            tails. By default they are under the model's reference prior, or else its default one.
         side: "greater" for a lower bound alone, or "less" for an upper bound alone.
 
     Returns:
@@ -120,11 +120,14 @@ def estimate(
     parameter = as_model(data).parameter
     if prior is None and data.has("loss"):
         return _intrinsic_estimate(data, level, side)
-    if prior is None and parameter.no_effect is None:
+    if prior is None and data.has_reference_prior():
+        belief = Posterior(data, None)
+    elif prior is None and parameter.no_effect is None:
         raise ValueError(
             f"estimate needs a prior, since {type(data).__name__} has no intrinsic loss"
         )
-    belief = posterior(data, prior_in_use(data, parameter.no_effect, prior))
+    else:
+        belief = posterior(data, prior_in_use(data, parameter.no_effect, prior))
     value, lower, upper = _equal_tails(belief.data, belief.prior, level, side)
     return Estimate(value, lower, upper, level, np.False_, parameter)
 
@@ -171,16 +174,16 @@ def compatible(data: Model, threshold: ArrayLike = 5) -> Compatible:
 
 def _by_series(data: Model, prior: Prior, level: Real, side: str | None) -> Answer:
     tail = (1 - level) / (1 if side else 2)
-    chances = [jnp.full_like(tail, 0.5), tail, 1 - tail]
+    chances: list[Real] = [jnp.full_like(tail, 0.5), tail, 1 - tail]
     (median, lower, upper), failures = series_quantiles(data, prior, chances)
     integrand = Posterior(data, prior).integrand()
-    low, high = (value_of(integrand.domain, end) for end in free_range(integrand, tail))
+    low, high = (value_of(integrand.domain, end) for end in free_range(integrand))
     ends = low if side == "less" else lower, high if side == "greater" else upper
     return Answer((median, *ends), failures)
 
 
-def _methods(data: Model, prior: Prior, level: Real, side: str | None) -> Iterable[Method]:
-    if is_unimodal(prior) and not data.has("support"):
+def _methods(data: Model, prior: Prior | None, level: Real, side: str | None) -> Iterable[Method]:
+    if prior is not None and is_unimodal(prior) and not data.has("support"):
         yield Method(_by_series, partial=True, least_rows=128)
     yield from quick_rule_methods(_equal_tails_on, prior)
 
@@ -194,7 +197,10 @@ def _equal_tails_on(quick: int, data: Model, prior: Prior, level: Real, side: st
 
 
 @rowwise(
-    requirements=lambda data, prior, level, side: [FRACTION.requirement("level", level)],
+    requirements=lambda data, prior, level, side: [
+        FRACTION.requirement("level", level),
+        *Posterior(data, prior).requirements(),
+    ],
     methods=_methods,
     table=Tabulation(
         1e-9,

@@ -20,7 +20,9 @@ from .criterion.brc import criterion_requirements
 
 @by_label
 def p_value(data: Model, null: ArrayLike | None = None, alternative: Side | None = None) -> Real:
-    """The exact p-value of a point null. For the exponential ratio this is the F test.
+    """The p-value of a point null. For the exponential ratio this is the F test.
+
+    The test is exact, unless the model's `classical_test` names another kind.
 
     Args:
         data: A model holding one data set or a batch.
@@ -40,14 +42,14 @@ def p_value(data: Model, null: ArrayLike | None = None, alternative: Side | None
     return _p_value(*_inputs(data, null, alternative))
 
 
-def log_p_value(data: Model, null: Real, alternative: str | None) -> Real:
+def log_p_value(data: Model, null: ArrayLike | None, alternative: Side | None) -> Real:
     """It does not underflow, as a p-value may."""
     if _is_omnibus(data, null, alternative):
         return _omnibus_log_p_value(data)
     return _log_p_value(*_inputs(data, null, alternative))
 
 
-def _is_omnibus(data: Model, null: Real, alternative: str | None) -> bool:
+def _is_omnibus(data: Model, null: ArrayLike | None, alternative: Side | None) -> bool:
     if as_model(data).has("parameter") and not data.has("omnibus_log_p_value"):
         return False
     data.require("omnibus_log_p_value", "p_value")
@@ -66,7 +68,9 @@ def _omnibus_p_value(data: Model) -> Real:
     return data.omnibus_log_p_value()
 
 
-def _inputs(data: Model, null: Real, alternative: str | None) -> tuple[Model, Real, str | None]:
+def _inputs(
+    data: Model, null: ArrayLike | None, alternative: Side | None
+) -> tuple[Model, Real, str | None]:
     as_model(data).require("log_tails", "p_value")
     null = as_point("null", data.null_in_use(null), "p_value")
     return data, null, as_side("alternative", alternative)

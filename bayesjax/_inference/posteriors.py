@@ -13,22 +13,26 @@ from .._engine.precision import apply
 from .._engine.records import Record, static
 from .._engine.rowwise import rowwise
 from .._models.protocol import Model, as_model
-from .._numerics.elementary import at_least, at_most, clamp, log, sinh_cosh
+from .._numerics.elementary import EPSILON, at_least, at_most, clamp, log, sinh_cosh
 from .._numerics.quadrature.sinh_rule import log_sum
 from .._numerics.roots import find_root
 from .._numerics.types import Anchor, ArrayLike, Real
 from ..priors import Mixture, Prior
 from ..priors._base import PriorError, PriorLike
 from ..priors._conversion import as_prior
-from ..priors._discrete import Atoms
+from ..priors._discrete import PointMasses
 from ..priors._mixture import is_discrete
 from . import mixture_posteriors
 from .marginals import (
     Integrand,
+    atom_log_weights,
     check_prior_suits,
     quick_rule_methods,
-    weighed_atoms,
 )
+from .updating import updated
+
+# The search for a quantile spans centre ± scale·sinh(_FAR).
+_FAR = 60.0
 
 
 class _ReferencePrior(Prior):
@@ -47,7 +51,8 @@ class _ReferencePrior(Prior):
 class Posterior(Record):
     """The distribution of the parameter. Its methods broadcast against the data.
 
-    With no `data` it is the prior itself, normalised.
+    With no `data` it is the prior itself, normalised. Any verb takes it as a `prior` for new data,
+    which gives updating and replication Bayes factors.
     """
 
     data: Model | None
@@ -122,6 +127,11 @@ class Posterior(Record):
         """
         return _quantile(self, as_real("probability", probability))
 
+    def as_prior(self) -> Prior:
+        """What a verb makes of it when it is given as a prior."""
+        prior = self.integrand().prior if self.prior is None else self.prior
+        return prior if self.data is None else updated(prior, self.data, self.prior is None)
+
     def _continuous(self) -> "Posterior":
         if is_discrete(self.prior):
             raise ValueError("prior must be continuous for a density; a Discrete one has a cdf")
@@ -130,8 +140,8 @@ class Posterior(Record):
     def one_cdf(self, value: Real) -> Real:
         if isinstance(self.prior, Mixture):
             return mixture_posteriors.cdf(self.data, self.prior, value)
-        if isinstance(self.prior, Atoms):
-            values, chances = self._atoms()
+        if isinstance(self.prior, PointMasses):
+            values, chances = self._atoms(self.prior)
             return jnp.sum(chances * (values <= value))
         integrand = self.integrand()
         below, above = _log_masses(integrand, integrand.domain.free(value, math.inf))
@@ -140,24 +150,25 @@ class Posterior(Record):
     def one_quantile(self, probability: Real, quick: int) -> Real:
         if isinstance(self.prior, Mixture):
             return mixture_posteriors.quantile(self.data, self.prior, probability)
-        if not isinstance(self.prior, Atoms):
+        if not isinstance(self.prior, PointMasses):
             return quantile(self.integrand().replace(quick=quick), probability)
-        values, chances = self._atoms()
+        values, chances = self._atoms(self.prior)
         order = jnp.argsort(values)
         values, chances = values[order], chances[order]
         reached = jnp.cumsum(chances)
-        enough = reached >= probability * reached[-1] * (1 - 8 * jnp.finfo(values.dtype).eps)
+        enough = reached >= probability * reached[-1] * (1 - 8 * EPSILON)
         return values[jnp.argmax(enough & (chances > 0))] + 0 * reached[-1]
 
-    def _atoms(self) -> tuple[Real, Real]:
+    def _atoms(self, prior: PointMasses) -> tuple[Real, Real]:
         """A discrete prior's values, and their posterior chances."""
         domain = REALS if self.data is None else self.data.parameter.domain
-        values, log_weights, log_likelihoods = weighed_atoms(self.data, self.prior, domain)
+        values, log_weights, log_likelihoods = atom_log_weights(self.data, prior, domain)
         logs = log_weights + log_likelihoods
         return values, jnp.exp(logs - log_sum(logs))
 
     def integrand(self) -> Integrand:
         if self.data is None:
+            assert self.prior is not None
             return Integrand(self.prior, None, self.prior.domain)
         domain = self.data.parameter.domain
         return Integrand(
@@ -183,7 +194,8 @@ def reference_posterior(data: Model) -> Posterior:
     >>> float(bj.reference_posterior(data).quantile(0.5))
     1.1955
     """
-    as_model(data).require("loss", "reference_posterior")
+    if not as_model(data).has_reference_prior():
+        data.require("log_reference_prior", "reference_posterior")
     return Posterior(data, None)
 
 
@@ -209,13 +221,13 @@ def posterior(data: Model | None, prior: PriorLike) -> Posterior:
     return Posterior(data, prior)
 
 
-def free_range(integrand: Integrand, like: Real) -> tuple[Real, Real]:
-    return integrand.ends(jnp.full_like(like, -math.inf), jnp.full_like(like, math.inf))
+def free_range(integrand: Integrand) -> tuple[Real, Real]:
+    return integrand.ends(-math.inf, math.inf)
 
 
 def _log_masses(integrand: Integrand, free: Real) -> Real:
     """The unnormalised log mass below a free value, and above it."""
-    low, high = free_range(integrand, free)
+    low, high = free_range(integrand)
     free = clamp(free, low, high)
     masses = integrand.over(jnp.stack([low, free]), jnp.stack([free, high]))
     return jnp.where(masses.improper | masses.unconverged, jnp.nan, masses.logs)
@@ -233,11 +245,10 @@ def quantile(integrand: Integrand, probability: Real) -> Real:
     chance = jnp.where(inside, probability, 0.5)
     log_odds = log(chance / (1 - chance))
     centres, scales = (jnp.stack(parts) for parts in zip(*integrand.anchors(), strict=True))
-    low, high = free_range(integrand, chance)
+    low, high = free_range(integrand)
     anchor = Anchor(clamp(centres[jnp.argmin(scales)], low, high), jnp.min(scales))
-    guess = Anchor(jnp.arcsinh(log_odds / 2), jnp.full_like(chance, 0.5))
-    far = jnp.full_like(chance, 60)
-    position = find_root(_log_odds_excess, (integrand, anchor, log_odds), guess, -far, far)
+    guess = Anchor(jnp.arcsinh(log_odds / 2), 0.5)
+    position = find_root(_log_odds_excess, (integrand, anchor, log_odds), guess, -_FAR, _FAR)
     free = at_most(at_least(anchor.centre + anchor.scale * sinh_cosh(position)[0], low), high)
     return value_of(
         integrand.domain, jnp.where(inside, free, jnp.where(probability > 0, high, low))
@@ -248,7 +259,7 @@ def value_of(domain: Domain, free: Real) -> Real:
     """The parameter's value, which is the very end of the domain at an infinite free value."""
     value = domain.value(jnp.where(jnp.isinf(free), 0.0, free))
     end = jnp.where(free < 0, domain.bounds.low, domain.bounds.high)
-    return jnp.where(jnp.isinf(free), end.astype(free.dtype), value)
+    return jnp.where(jnp.isinf(free), end, value)
 
 
 _NO_POSTERIOR = Failure(
@@ -256,7 +267,7 @@ _NO_POSTERIOR = Failure(
 )
 
 
-def unless_improper(values: Real) -> Answer:
+def unless_improper(values: Real | tuple[Real, ...]) -> Answer:
     """Integrals of a posterior, which come out as NaN if it does not exist."""
     return Answer(values, {_NO_POSTERIOR: jnp.isnan(jnp.asarray(values)).any()})
 
@@ -276,7 +287,7 @@ def _log_density(posterior: Posterior, value: Real) -> Answer:
     if isinstance(prior, Mixture):
         return unless_improper(mixture_posteriors.log_density(data, prior, value))
     integrand = posterior.integrand()
-    low, high = free_range(integrand, value)
+    low, high = free_range(integrand)
     total = integrand.over(low[None], high[None])
     height = integrand.log_density(value) - total.logs[0]
     return unless_improper(jnp.where(total.improper | total.unconverged, jnp.nan, height))

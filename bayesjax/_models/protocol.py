@@ -56,6 +56,14 @@ class ClassicalBound(NamedTuple):
     stand_in: "Model"
 
 
+class MeanDifference(NamedTuple):
+    """An estimate in the data's units, whose error over `stderr` follows Student's t."""
+
+    value: Real
+    stderr: Real
+    df: Real
+
+
 class MissingPartError(ValueError, AttributeError):
     """A verb needs a part of the protocol that a model does not have."""
 
@@ -75,9 +83,11 @@ _PARTS = {
     "omnibus_log_p_value": "a classical test",
     "default_prior": "a default prior",
     "loss": "a reference prior and an intrinsic loss",
+    "log_reference_prior": "a reference prior",
     "log_tails": "a statistic with a known distribution",
     "log_tempered_posterior": "a tempered likelihood",
     "log_likelihood_maximum": "a maximised likelihood",
+    "mean_difference": "a difference of means",
     "raw_data": "a declaration of its columns",
     "study": "a sampler of its statistics",
 }
@@ -114,6 +124,11 @@ class Model(Checked):
     def has(cls, part: str) -> bool:
         """Whether the model defines this optional method or attribute."""
         return inspect.getattr_static(cls, part) is not inspect.getattr_static(Model, part)
+
+    @classmethod
+    def has_reference_prior(cls) -> bool:
+        """Whether it states one, or has a loss, with which that prior is flat by default."""
+        return cls.has("loss") or cls.has("log_reference_prior")
 
     @classmethod
     def require(cls, part: str, verb: str) -> None:
@@ -244,12 +259,19 @@ class Model(Checked):
 
     # Optional: the classical test and exact power
 
+    #: What reports call the test behind `p_value`.
+    classical_test: ClassVar[str] = "exact test"
+
     def log_tails(self, free: Real) -> Tails:
         """log P(S ≤ s) and log P(S ≥ s), for a statistic S that grows with the parameter."""
         raise NotImplementedError
 
     def classical_bound(self, log_tail: Real) -> ClassicalBound:
         """The values at which the data's log chance is above `log_tail`, in plain operators."""
+        raise NotImplementedError
+
+    def mean_difference(self) -> MeanDifference:
+        """The effect in the data's own units, for a model whose parameter is standardised."""
         raise NotImplementedError
 
     # Optional: omnibus tests, which take no null and no side

@@ -1,9 +1,12 @@
-from ._assumptions import kaplan_meier as kaplan_meier
 from ._assumptions import spreads as spreads
 from ._evidence import criterion as criterion
 from ._evidence import intrinsic_loss as intrinsic_loss
 from ._evidence import prior_and_posterior as prior_and_posterior
 from ._evidence import prior_sensitivity as prior_sensitivity
+from ._forest import forest as forest
+from ._lifetimes import kaplan_meier as kaplan_meier
+from ._lifetimes import weibull_probability as weibull_probability
+from ._lifetimes import weibull_survival as weibull_survival
 from ._studies import power_curves as power_curves
 from ._studies import running_evidence as running_evidence
 from ._studies import sample_sizes as sample_sizes

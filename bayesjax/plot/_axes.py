@@ -60,5 +60,5 @@ def plain_log_scale(ax: Axes, which: str) -> None:
 def mark_level(ax: Axes, level: float, label: str) -> None:
     """A horizontal guide with its label at the right."""
     ax.axhline(level, **GUIDE)
-    place = {"xycoords": ax.get_yaxis_transform(), "xytext": (0, 2), "textcoords": "offset points"}
-    ax.annotate(label, (1, level), ha="right", fontsize="small", color="0.3", **place)
+    coordinates = ax.get_yaxis_transform(), "offset points"
+    ax.annotate(label, (1, level), (0, 2), *coordinates, ha="right", fontsize="small", color="0.3")

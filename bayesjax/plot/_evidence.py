@@ -48,7 +48,7 @@ def intrinsic_loss(n: Sequence[float] = (1, 2, 5, 10, 20), *, ax: Axes | None = 
     """
     sizes, ratios = np.reshape(n, (-1, 1)), np.geomspace(0.1, 10, _POINTS)
     data = ExponentialRatio(events1=sizes, time1=1, events2=sizes, time2=1)
-    curves = losses.intrinsic_loss(data, 1, ratios)
+    curves: np.ndarray = losses.intrinsic_loss(data, 1, ratios)
     ax = prepared(ax)
     for size, loss in zip(sizes[:, 0], curves, strict=True):
         ax.plot(ratios, loss, label=f"n = {size:g}")
@@ -160,7 +160,7 @@ def prior_and_posterior(
 
 def _mark_atoms(ax: Axes, posterior: posteriors.Posterior, values: np.ndarray) -> None:
     """A mixture's single values have no density, so each is a line labelled with its chance."""
-    for atom in atoms_of(posterior.prior):
+    for atom in atoms_of(posterior.prior) if posterior.prior else ():
         if values[0] <= atom <= values[-1]:
             below, upto = posterior.cdf([np.nextafter(atom - 1e-300, -np.inf), atom])
             ax.axvline(atom, color="C0", label=f"posterior chance {upto - below:.3g} at {atom:.4g}")
@@ -235,12 +235,12 @@ def _bayes_factor_axis(ax: Axes, decades: np.ndarray) -> None:
     ax.set_axisbelow(True)
 
 
-def _mark_null(ax: Axes, null: Hypothesis | None, values: np.ndarray) -> None:
+def _mark_null(ax: Axes, null: Hypothesis, values: np.ndarray) -> None:
     if isinstance(null, Interval):
         ends = np.clip(ends_of(null), values.min(), values.max())
         ax.axvspan(*ends, color="C3", alpha=0.12, linewidth=0, label="null")
     else:
-        ax.axvline(null, label=f"null {null:g}", **GUIDE)
+        ax.axvline(float(null), label=f"null {null:g}", **GUIDE)
 
 
 def _mark_verdict(ax: Axes, null: float, result: Criterion) -> None:

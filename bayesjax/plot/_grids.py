@@ -37,9 +37,9 @@ def spanning(
     values: Iterable[Real], bounds: Bounds, count: int, margin: float = 0.05
 ) -> np.ndarray:
     """Points inside `bounds` that reach a little beyond `values`: even in logs, if positive."""
-    values = np.array([value for value in values if bounds.contains(value)], float)
+    inside = np.array([value for value in values if bounds.contains(value)], np.float64)
     there, back = (np.log, np.exp) if is_positive(bounds) else (np.asarray, np.asarray)
-    low, high = there(values.min()), there(values.max())
+    low, high = there(inside.min()), there(inside.max())
     room = margin * (high - low) or 1.0
     start, stop = max(back(low - room), bounds.low), min(back(high + room), bounds.high)
     inset = 1e-4 * (stop - start) * ~bounds.contains(np.array([start, stop]))

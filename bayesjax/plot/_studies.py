@@ -12,7 +12,7 @@ from .._design.rules import BayesFactorRule, RuleLike, as_rule
 from .._design.sequential.running_evidence import RunningEvidence
 from .._design.sequential.sequential import Sequential
 from .._models.protocol import Model
-from .._numerics.types import ArrayLike, Real
+from .._numerics.types import ArrayLike, PyTree, Real
 from ._axes import GUIDE, Axes, legend, literal, mark_level, plain_log_scale, prepared
 from ._grids import ends_of, is_positive
 
@@ -50,8 +50,9 @@ def power_curves(
     >>> ax = bj.plot.power_curves(bj.ExponentialRatio, rule, truth=[2, 3], n=10)
     """
     rule, symbol = as_rule(rule), model.parameter.symbol
-    sizes, truths = np.ravel(n), [truth] if is_prior(truth) else np.ravel(truth)
-    second = None if n2 is None else np.ravel(n2)
+    sizes: np.ndarray = np.ravel(n)
+    truths: PyTree = [truth] if is_prior(truth) else np.ravel(truth)  # type: ignore[arg-type]
+    second: np.ndarray | None = None if n2 is None else np.ravel(n2)
     grid = truth if is_prior(truth) else np.reshape(truths, (-1, 1))
     if min(len(sizes), len(truths)) * len(rule.labels) > _MOST_CURVES:
         raise ValueError(f"truth, n and the thresholds must make at most {_MOST_CURVES} curves")
@@ -111,7 +112,7 @@ def sample_sizes(result: Sequential, *, ax: Axes | None = None) -> Axes:
         "for the null": (result.stopped_for_null / result.draws, "C0"),
         "undecided": ((looks == looks[-1]) * result.undecided, "0.65"),
     }
-    width, below = 0.85 * np.diff(looks, prepend=0)[len(looks) > 1 :].min(), 0 * looks
+    width, below = 0.85 * np.diff(looks, prepend=0)[len(looks) > 1 :].min(), looks * 0
     for name, (shares, colour) in endings.items():
         ax.bar(looks, shares, width, below, color=colour, label=f"{name}: {shares.sum():.1%}")
         below = below + shares

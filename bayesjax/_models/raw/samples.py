@@ -39,7 +39,7 @@ class Sample:
     def __contains__(self, name: str) -> bool:
         return name in self.columns
 
-    def get(self, name: str, default: Real | None = None) -> Real:
+    def get(self, name: str, default: Real | None = None) -> Real | None:
         return self.columns.get(name, default)
 
     def replace(self, **columns: Real) -> Self:
@@ -165,3 +165,9 @@ class Ragged(Sample):
         places = np.empty_like(order)
         places[order] = np.arange(len(order)) - starts[self.owner[order]]
         return places
+
+
+def padded_length(size: int) -> int:
+    """The least of 8, 12, 16, 24, 32, 48, … that holds a sample of this size."""
+    step = 1 << max(size.bit_length() - 2, 2)
+    return max(-(-size // step) * step, 8)

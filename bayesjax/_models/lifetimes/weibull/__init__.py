@@ -1,0 +1,1 @@
+"""Weibull lifetimes, whose shape is unknown."""
