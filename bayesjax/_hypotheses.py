@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from types import ModuleType
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from ._engine.checks import EXTENDED, Checked, Requirement, quantity
 from ._engine.precision import apply, is_traced, to_host
 from ._engine.records import Record, static
 from ._numerics.types import ArrayLike, Quantity, Real
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
 
 Side: TypeAlias = Literal["greater", "less"]
 SIDES: tuple[Side, ...] = ("greater", "less")
@@ -112,7 +115,7 @@ class Hypotheses(Record):
         return apply(midpoint, *self.null[0])
 
 
-def is_region(side: Real | Region) -> bool:
+def is_region(side: Real | Region) -> "TypeIs[Region]":
     return isinstance(side, tuple)
 
 

@@ -19,7 +19,7 @@ from .._numerics.quadrature.gauss import legendre_rule
 from .._numerics.samplers import AliasTable, bucketed, look_up, uniforms
 from .._numerics.types import Real
 from ..priors import Prior
-from ..priors._base import Belief
+from ..priors._base import Belief, PriorLike
 from ..priors._conversion import as_prior
 from ..priors._discrete import PointMasses
 from ..priors._mixture import is_discrete, terms
@@ -43,7 +43,7 @@ class DesignPrior(Record):
     domain: Domain = static()
 
     @classmethod
-    def of(cls, prior: object, domain: Domain) -> "DesignPrior":
+    def of(cls, prior: PriorLike, domain: Domain) -> "DesignPrior":
         prior = as_prior(prior)
         if is_traced(prior) or batch_shape(prior):
             raise ValueError("truth must be one prior with concrete parameters, if it is a prior")
@@ -137,8 +137,8 @@ def _first_edges(integrand: Integrand, width: float) -> np.ndarray:
     if not low < high:
         return np.zeros(0)
     grids = [[low, high]]
-    if isinstance(integrand.prior, CustomPrior):
-        found = integrand.prior.search_result()
+    if isinstance(integrand.prior.original, CustomPrior):
+        found = integrand.prior.original.search_result()
         with float64_scope():
             places = jnp.append(found.landmarks, found.breaks)
             grids.append(to_host(integrand.domain.free(places, math.inf)))

@@ -82,7 +82,7 @@ class Outcomes(NamedTuple):
 
     def data(self, wanted: np.ndarray | EllipsisType = ...) -> Model:
         counts = np.meshgrid(*self.values(), indexing="ij")
-        return self.study.summarise(tuple(count[wanted] for count in counts), None)
+        return self.study.summarise(tuple(count[wanted] for count in counts), np.nan)
 
     def scores(self, rule: Rule, wanted: np.ndarray | EllipsisType = ...) -> np.ndarray:
         """One axis for each count. Outcomes that are not `wanted` get NaN."""

@@ -141,7 +141,7 @@ class BRCRule(_PointRule):
     ['d > 2.5', 'd > 5']
     """
 
-    threshold: Real = 5
+    threshold: ArrayLike = 5
     score_name = "d"
     _needs = "loss"
 
@@ -166,7 +166,7 @@ class PValueRule(_PointRule):
     ['p < 0.01']
     """
 
-    alpha: Real = 0.05
+    alpha: ArrayLike = 0.05
     alternative: Side | None = static(default=None)
     score_name = "−log p"
     _threshold = ("alpha", FRACTION)
@@ -209,7 +209,7 @@ class BayesFactorRule(Rule):
     """
 
     null: ArrayLike | Interval | None = None
-    threshold: Real = 10
+    threshold: ArrayLike = 10
     alternative: Alternative | None = None
     prior: PriorLike | None = None
     method: BayesFactorMethod = static(default="prior")
@@ -235,7 +235,7 @@ class BayesFactorRule(Rule):
 
     def score(self, data: Model) -> Real:
         other = str(self.alternative) if isinstance(self.alternative, str) else self.alternative
-        log_bf10 = bayes_factor(data, self.null, other, self.prior, self.method).log_bf10
+        log_bf10 = bayes_factor(data, self.null, other, self.prior, self.method).log_bf10  # type: ignore[arg-type]
         return log_bf10 if self.against_null else -log_bf10
 
     def cut(self, xp: ModuleType, threshold: Real) -> Real:
@@ -285,7 +285,7 @@ class FunctionRule(Rule):
     """
 
     function: Callable[..., Real] = static()
-    threshold: Real = 0.5
+    threshold: ArrayLike = 0.5
     score_name = "statistic"
     _threshold = ("threshold", FINITE)
 

@@ -11,7 +11,7 @@ import jax
 import numpy as np
 
 from .._jax_internals import Tracer
-from .._numerics.types import ArrayLike, Real
+from .._numerics.types import Real
 from .arguments import aligned, any_labelled, as_real, with_index
 from .batches import NUMBERS, split_shape
 from .errors import InputError
@@ -43,7 +43,7 @@ def enforce(requirements: Iterable[Requirement]) -> None:
     for name, value, holds, text, _ in requirements:
         if holds is True or holds is np.True_ or np.all(holds):  # on its own device
             continue
-        values, holds = np.broadcast_arrays(value, holds)
+        values, holds = np.broadcast_arrays(np.asarray(value), holds)
         raise InputError(name, text, None if value is None else values, np.logical_not(holds))
 
 
@@ -83,10 +83,10 @@ class Bounds:
         passes = listed and all(map(self.contains, _extremes(value)))
         return Requirement(name, value, passes or self.contains(value), self.text)
 
-    def accept(self, name: str, value: ArrayLike) -> Real:
+    def accept(self, name: str, value: object) -> Real:
         """Convert an argument to numbers, and check them if they are concrete."""
-        if type(value) in NUMBERS and self.low < value < self.high:
-            return np.float64(value)
+        if type(value) in NUMBERS and self.low < value < self.high:  # type: ignore[operator]
+            return np.float64(value)  # type: ignore[arg-type]
         value = as_real(name, value)
         if isinstance(value, np.ndarray | np.float64):
             enforce([self.requirement(name, value)])

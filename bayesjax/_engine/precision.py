@@ -6,7 +6,7 @@ devices, and tracers give tracers, both rounded to the caller's type.
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 import jax
@@ -80,7 +80,7 @@ class Precision(NamedTuple):
     like: jax.Array | None = None
 
     @classmethod
-    def of(cls, leaves: list[object]) -> "Precision":
+    def of(cls, leaves: Sequence[object]) -> "Precision":
         arrays = [leaf for leaf in leaves if isinstance(leaf, jax.Array)]
         if not arrays:
             return HOST

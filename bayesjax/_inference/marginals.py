@@ -13,22 +13,31 @@ from .._engine.methods import Configured, Method, RowFunction
 from .._engine.records import Record, static
 from .._hypotheses import Hypotheses, Region, is_region
 from .._models.protocol import Model
-from .._numerics.elementary import at_least, at_most, log
+from .._numerics.elementary import EPSILON, at_least, at_most, log
 from .._numerics.quadrature.adaptive import adaptive_log_integral
 from .._numerics.quadrature.single_peak import QUICK_NODES, quick_log_integral
 from .._numerics.quadrature.sinh_rule import log_integral, log_sum
-from .._numerics.types import Anchor, Real
+from .._numerics.types import Anchor, PyTree, Real
 from ..priors import Mixture, Prior
 from ..priors._discrete import PointMasses
 from ..priors._mixture import is_discrete
 from ..priors._unverified import CustomPrior
 from .mixtures import log_mixture, map_components
 
+# An integral counts as divergent if more than this log share of its mass lies at an infinite end,
+# or at the end of the range in which a custom prior can be computed.
+_LOG_LEAK_AT_INFINITY = -20.0
+_LOG_LEAK_AT_CUT = -18.0
+# The least scale of a prior, relative to its centre.
+_NARROWEST_PRIOR = 2e-9
+# The largest ratio of a log prior mass to the log Bayes factor that is found by cancelling it.
+_MOST_CANCELLATION = 1e7
+
 
 class LogIntegrals(NamedTuple):
     """Log integrals, one for each piece, and what may be wrong with them."""
 
-    logs: Real
+    logs: PyTree
     improper: Real = False
     unconverged: Real = False
 
@@ -70,7 +79,7 @@ class Integrand(Record):
     @property
     def domain(self) -> Domain:
         if self.data is None and self.prior.domain.bounds == self.parameter_domain.bounds:
-            # On the scale of effects, a wide prior has two peaks that no anchor marks.
+            # On the free scale of effect sizes, a wide prior has two peaks and no anchor at either.
             return self.prior.domain
         return self.parameter_domain.within(self.prior.domain)
 
@@ -84,7 +93,7 @@ class Integrand(Record):
 
     def log_density(self, value: Real) -> Real:
         """The log integrand for each unit of the parameter itself; −inf outside its support."""
-        low, high = self.ends(jnp.full_like(value, -math.inf), jnp.full_like(value, math.inf))
+        low, high = self.ends(-math.inf, math.inf)
         free = self.domain.free(value, math.inf)
         inside = (free >= low) & (free <= high) & jnp.isfinite(free)
         free = jnp.where(inside, free, 0.0)
@@ -96,6 +105,13 @@ class Integrand(Record):
             location = Anchor(*self.data.location())
             anchors.append(self.domain.convert_anchor(location, self.parameter_domain))
         return anchors
+
+    def anchors_with_tails(self, anchors: list[Anchor]) -> list[Anchor]:
+        if self.data is None or not (self.data.levels_off and self.prior.has_poles):
+            return anchors
+        # Where the likelihood is flat, the prior's shoulders must be resolved as well.
+        centre, scale = anchors[0]
+        return anchors + [Anchor(centre + way * scale, scale) for way in (-2, 2)]
 
     def ends(self, low: Real, high: Real) -> tuple[Real, Real]:
         """The free values between which the integrand lives, within a range of values."""
@@ -115,21 +131,20 @@ class Integrand(Record):
             )
             logs, trusted = jax.lax.map(rule, (low, high))
             return LogIntegrals(logs, unconverged=~trusted.all() | self._too_narrow(anchors[0]))
-        if not isinstance(self.prior, CustomPrior):
-            if self.data is not None and self.data.levels_off and self.prior.has_poles:
-                # A heavy tail then counts in full, and its bend may be far beyond the data's cliff.
-                centre, scale = anchors[0]
-                anchors += [Anchor(centre + way * scale, scale) for way in (-2, 2)]
+        if not isinstance(self.prior.original, CustomPrior):
+            anchors = self.anchors_with_tails(anchors)
             logs, log_leaks = jax.vmap(lambda a, b: log_integral(self, anchors, a, b))(low, high)
             # A likelihood that grows without end can outweigh a heavy tail.
-            diverges = jnp.isinf(jnp.stack([low, high], axis=1)) & (log_leaks > -20.0)
+            diverges = jnp.isinf(jnp.stack([low, high], axis=1)) & (
+                log_leaks > _LOG_LEAK_AT_INFINITY
+            )
             return LogIntegrals(logs, diverges.any(), self._too_narrow(anchors[0]))
-        least, greatest = self.prior.computable_range(self.domain, low)
+        least, greatest = self.prior.computable_range(self.domain)
         cut_off = jnp.stack([low <= least, high >= greatest], axis=1)
         features, zero = self.prior.features(self.domain)
-        rule = functools.partial(adaptive_log_integral, self, anchors, features)
-        found, converged = jax.vmap(rule)(at_least(low, least), at_most(high, greatest))
-        leaks = cut_off & (found.log_leak > -18.0)
+        adaptive = functools.partial(adaptive_log_integral, self, anchors, features)
+        found, converged = jax.vmap(adaptive)(at_least(low, least), at_most(high, greatest))
+        leaks = cut_off & (found.log_leak > _LOG_LEAK_AT_CUT)
         return LogIntegrals(found.log_value + zero, leaks.any(), ~converged.all())
 
     def _clearance(self, anchor: Anchor) -> Real:
@@ -143,7 +158,7 @@ class Integrand(Record):
         if not self.prior.anchors():
             return False
         size = jnp.abs(anchor.centre) + (type(self.domain) is not type(self.prior.domain))
-        return anchor.scale < size * 2e-9
+        return anchor.scale < size * _NARROWEST_PRIOR
 
 
 class MarginalLikelihoods(NamedTuple):
@@ -178,9 +193,9 @@ def marginal_likelihoods(
             marginals.append(log_likelihood_at(data, side))
     unconverged = found.unconverged
     if data is not None and hypotheses.pieces:
-        # The prior's log mass cancels between the two integrals, and takes its digits along.
+        # A huge log prior mass cancels between the two integrals, which loses precision.
         size = at_least(jnp.abs(marginals[1] - marginals[0]), 1.0)
-        unconverged |= jnp.minimum(*masses) < -1e7 * size
+        unconverged |= jnp.minimum(*masses) < -_MOST_CANCELLATION * size
     return MarginalLikelihoods(marginals, masses, found.improper, unconverged)
 
 
@@ -193,6 +208,7 @@ def _side_masses(
         return _atom_masses(data, prior, null, alternative, domain)
     mass = joint = LogIntegrals(None)
     if pieces:
+        assert prior is not None
         low, high = (jnp.stack(ends) for ends in zip(*pieces, strict=True))
         alone, together = Integrand(prior, None, domain), Integrand(prior, data, domain, quick)
         has_all = hypotheses.everywhere and prior.verified and domain.holds(prior.domain)
@@ -224,12 +240,13 @@ def mixture_integrals(integrate: Callable[[Prior], LogIntegrals], prior: Mixture
 
 def total_mass(prior: Prior) -> LogIntegrals:
     """The log of a prior's whole mass, whether or not the parameter can take all its values."""
+    prior = prior.original
     if isinstance(prior, PointMasses):
         return LogIntegrals(log(prior.table.value.weights.sum()))
     if not isinstance(prior, CustomPrior):
         return LogIntegrals(0.0)
     alone = Integrand(prior, None, REALS)
-    found = alone.over(*alone.ends(*jnp.array([[-jnp.inf], [jnp.inf]], prior.low.dtype)))
+    found = alone.over(*alone.ends(*jnp.array([[-jnp.inf], [jnp.inf]], float)))
     return found._replace(logs=found.logs[0])
 
 
@@ -247,6 +264,7 @@ def atom_log_weights(
     if domain.whole_numbers:
         usable &= values % 1 == 0
     log_weights = jnp.where(usable, log(jnp.where(usable, weights, 1.0)), -jnp.inf)
+    log_weights += prior.log_factors(jnp.where(usable, values, 0.5))
     likelihoods = 0.0 if data is None else log_likelihood_at(data, jnp.where(usable, values, 0.5))
     return values, log_weights, likelihoods
 
@@ -270,7 +288,7 @@ def _atom_masses(
 
 def _contains(side: Real | Region, values: Real) -> Real:
     # A grid such as linspace(0, 1, 11) misses 0.3 by a rounding error.
-    slack = 4 * jnp.finfo(values.dtype).eps * jnp.abs(values)
+    slack = 4 * EPSILON * jnp.abs(values)
     pieces = side if is_region(side) else ((side, side),)
     inside = [(values + slack >= low) & (values - slack <= high) for low, high in pieces]
     return jnp.any(jnp.stack(inside), axis=0)

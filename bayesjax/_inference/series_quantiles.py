@@ -82,7 +82,7 @@ def series_quantiles(data: Model, prior: Prior, chances: list[Real]) -> Answer:
         return jax.lax.fori_loop(0, _NEWTON_STEPS, newton, (summit, jnp.zeros_like(summit)))
 
     positions, errors = jax.lax.map(solve, jnp.stack(chances))
-    low, high = free_range(Posterior(data, prior).integrand(), centre)
+    low, high = free_range(Posterior(data, prior).integrand())
     trusted = (errors < _TOLERANCE).all() & (low < free[0]) & (free[-1] < high)
     trusted &= (jnp.abs(positions) < 1).all() & (jnp.abs(smooth[-2:]).sum() < 10 * _TOLERANCE)
     return only_if(trusted, domain.value(free_at(positions)))

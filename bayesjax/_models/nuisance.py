@@ -15,6 +15,7 @@ from .._numerics.quadrature.adaptive import adaptive_log_integral
 from .._numerics.quadrature.sinh_rule import log_integral, log_sum
 from .._numerics.types import Anchor, Real
 from ..priors import Mixture, Prior
+from ..priors._base import Belief
 from ..priors._conversion import as_prior
 from ..priors._discrete import PointMasses
 from ..priors._mixture import terms
@@ -41,7 +42,7 @@ def as_nuisance_prior(prior: object) -> Prior | None:
     """
     if prior is None:
         return None
-    if not isinstance(prior, Prior) and not hasattr(prior, "log_prob"):
+    if not isinstance(prior, Prior | Belief) and not hasattr(prior, "log_prob"):
         raise ValueError(
             "nuisance_prior must be from bayesjax.priors or a NumPyro distribution,"
             f" but is {prior!r:.60}"
@@ -85,13 +86,13 @@ def integrate_out(
     >>> float(found[0] - found[1])
     -1.0
     """
-    components = _components(prior, free)
+    components = _components(prior)
 
     def at(value: Real) -> Real:
         peaks = [Anchor(*peak) for peak in locations(*jax.lax.stop_gradient((data, value)))]
         likelihood = Partial(log_likelihood, data, value)
         logs = [
-            log_weight + _Joint(component, likelihood, domain).log_integral(peaks, value)
+            log_weight + _Joint(component, likelihood, domain).log_integral(peaks)
             for log_weight, component in components
         ]
         return log_sum(jnp.stack(logs))
@@ -107,24 +108,24 @@ def nuisance_mode(
     `log_profile` is its profile log likelihood, which peaks at `location`.
     """
     modes, scores = [], []
-    for log_weight, component in _components(jax.lax.stop_gradient(prior), location.centre):
+    for log_weight, component in _components(jax.lax.stop_gradient(prior)):
         places, log_masses = _Joint(component, log_profile, domain).peaks(location)
         modes.append(places)
         scores.append(log_weight + log_masses)
     return jax.lax.stop_gradient(jnp.concatenate(modes)[jnp.argmax(jnp.concatenate(scores))])
 
 
-def _components(prior: Prior, like: Real) -> list[tuple[Real, Prior]]:
+def _components(prior: Prior) -> list[tuple[Real, Prior]]:
     """The prior itself, or a mixture's components, each with the log of its weight."""
-    prior = jax.tree.map(lambda leaf: jnp.asarray(leaf, like.dtype), prior)
+    prior = jax.tree.map(lambda leaf: jnp.asarray(leaf, float), prior)
     if not isinstance(prior, Mixture):
         return [(0.0, prior)]
 
     def log_total(component: Prior) -> Real:
         alone = _Joint(component, Partial(jnp.zeros_like), REALS)
-        return 0.0 if component.verified else alone.log_integral([], like)
+        return 0.0 if component.verified else alone.log_integral([])
 
-    return [(log(share) - log_total(each), each) for share, each in terms(prior)]
+    return [(log(share) - log_total(each.original), each) for share, each in terms(prior)]
 
 
 class _Joint(Record):
@@ -146,15 +147,15 @@ class _Joint(Record):
         anchors = [self.domain.convert_anchor(a, self.prior.domain) for a in self.prior.anchors()]
         return anchors + [self.domain.convert_anchor(a, self.nuisance_domain) for a in peaks]
 
-    def _ends(self, like: Real) -> list[Real]:
-        ends = (jnp.asarray(end, like.dtype) for end in self.prior.support())
+    def _ends(self) -> list[Real]:
+        ends = (jnp.asarray(end, float) for end in self.prior.support())
         return [self.domain.free(end, math.inf) for end in ends]
 
-    def log_integral(self, peaks: list[Anchor], like: Real) -> Real:
-        anchors, (low, high) = self._anchors(peaks), self._ends(like)
-        if not isinstance(self.prior, CustomPrior):
+    def log_integral(self, peaks: list[Anchor]) -> Real:
+        anchors, (low, high) = self._anchors(peaks), self._ends()
+        if not isinstance(self.prior.original, CustomPrior):
             return log_integral(self, anchors, low, high).log_value
-        least, greatest = self.prior.computable_range(self.domain, low)
+        least, greatest = self.prior.computable_range(self.domain)
         features, zero = self.prior.features(self.domain)
         found, converged = adaptive_log_integral(
             self, anchors, features, at_least(low, least), at_most(high, greatest)
@@ -164,7 +165,7 @@ class _Joint(Record):
 
     def peaks(self, location: Anchor) -> tuple[Real, Real]:
         """The peak that a search finds from each anchor, and the rough log mass under it."""
-        low, high = self._ends(location.centre)
+        low, high = self._ends()
         centres, scales = map(jnp.stack, zip(*self._anchors([location]), strict=True))
         centres, steps = clamp(centres, low, high), jnp.asarray(_SEARCH_STEPS, float)
 

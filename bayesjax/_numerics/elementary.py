@@ -6,6 +6,7 @@ Each ends in a division: XLA repeats cheap operations wherever their result is u
 """
 
 import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,8 @@ from .types import Real
 
 Unary = Callable[[Real], Real]
 
+EPSILON = sys.float_info.epsilon
+TINY = sys.float_info.min
 # Below this many elements, the C library's time is less than the compiler's.
 _WORTH_VECTORISING = 1024
 _WORTH_OWN_LOOP = 2**15

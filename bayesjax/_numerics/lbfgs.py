@@ -35,7 +35,7 @@ class Descent(NamedTuple):
 
 @jax.jit
 def _begin(start: Real) -> Descent:
-    zero, worst = jnp.zeros_like(start), jnp.full((), jnp.inf, start.dtype)
+    zero, worst = jnp.zeros_like(start), jnp.full((), jnp.inf, float)
     return Descent(start, worst, zero, zero, _LBFGS.init(start), jnp.int32(0), jnp.bool_(False))
 
 
@@ -49,7 +49,7 @@ def _advance(state: Descent, value: Real, gradient: Real, longest: float) -> Des
     point, size = state.point + state.step, 1 + jnp.abs(value)
     noise = 1e-13 * size
     better = value <= state.value + 1e-4 * state.gradient @ state.step + noise
-    # Near the end, quadrature error can outweigh the fall. A flatter gradient is then the sign.
+    # Near the minimum, quadrature error can hide a decrease, so a smaller gradient counts too.
     flatter = jnp.linalg.norm(gradient) < 0.9 * jnp.linalg.norm(state.gradient)
     better |= flatter & (value <= state.value + 1e-8 * size)
     better &= jnp.isfinite(value) & jnp.isfinite(gradient).all()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from .elementary import at_least, clamp, value_and_slope
+from .elementary import EPSILON, at_least, clamp, value_and_slope
 from .types import Anchor, PyTree, Real
 
 _MOST_STEPS = 120
@@ -43,7 +43,7 @@ def find_root(residual: Residual, given: PyTree, guess: Anchor, low: Real, high:
         toward = jnp.where(value < 0, 1.0, -1.0)
         last_step = jnp.abs(x - state.previous)
         secant = toward * value * (x - state.previous) / (state.previous_value - value)
-        tolerance = precision * scale + 2 * jnp.finfo(x.dtype).eps * jnp.abs(x)
+        tolerance = precision * scale + 2 * EPSILON * jnp.abs(x)
 
         room = above - below
         limit = jnp.where(room < jnp.inf, jnp.minimum(room, state.older_step / 2), 8 * last_step)

@@ -93,7 +93,7 @@ class AliasTable(NamedTuple):
     """Draws an index with given chances from one uniform draw and one look-up (Walker, 1977)."""
 
     size: Real
-    rows: Real  # for each slot: the share of it that is its own, and who has the rest
+    rows: Real  # for each slot: the chance of keeping it, and its alias
 
     @classmethod
     def of(cls, chances: np.ndarray) -> "AliasTable":
@@ -115,7 +115,7 @@ class AliasTable(NamedTuple):
         if dtype == np.float64:
             spot = uniforms(key, (size,), dtype) * self.size
             slot, coin = jnp.floor(spot), spot - jnp.floor(spot)
-        else:  # too few digits for one draw to serve twice
+        else:  # a float32 has too few bits to pick both the slot and the alias
             slot = jax.random.randint(key, (size,), 0, self.size.astype(jnp.int32)).astype(dtype)
             coin = uniforms(jax.random.fold_in(key, 1), (size,), dtype)
         row = look_up(self.rows, slot)
@@ -148,4 +148,4 @@ def _cornish_fisher(z: np.ndarray, step: float) -> np.ndarray:
         (9 * z**5 + 256 * z**3 - 433 * z) / 38880,
         (12 * z**6 - 243 * z**4 - 923 * z**2 + 1472) / 204120,
     )
-    return step * polynomial(terms, step)
+    return polynomial(terms, step) * step

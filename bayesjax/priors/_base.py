@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import ClassVar, Protocol, TypeAlias
+from typing import ClassVar, Protocol, TypeAlias, runtime_checkable
 
 import jax.numpy as jnp
 import numpy as np
@@ -58,16 +58,31 @@ class Prior(Checked):
         # A value that has overflowed stands still, while its Jacobian goes on growing.
         return jnp.where(domain.overflows(free), -jnp.inf, self.log_free_density(own) + change)
 
-    def computable_range(self, domain: Domain, like: Real) -> tuple[float, float]:
+    def computable_range(self, domain: Domain) -> tuple[float, float]:
         """The free values between which the density can be evaluated."""
         return -math.inf, math.inf
+
+    @property
+    def original(self) -> "Prior":
+        """The prior before any data: itself, unless it is a posterior."""
+        return self
+
+    def with_original(self, original: "Prior") -> "Prior":
+        return original
 
     def __str__(self) -> str:
         values = (getattr(self, field.name) for field in dataclasses.fields(self))
         return f"{type(self).__name__}({', '.join(map(show_parameter, values))})"
 
 
-PriorLike: TypeAlias = Prior | Distribution
+@runtime_checkable
+class Belief(Protocol):
+    """What can stand for a prior, as a `Posterior` can."""
+
+    def as_prior(self) -> Prior: ...
+
+
+PriorLike: TypeAlias = Prior | Distribution | Belief
 
 
 def show_parameter(value: Real) -> str:

@@ -23,7 +23,7 @@ def moving_breaks(
 
     `height` is the log density as a pytree. Only a derivative does any work.
     """
-    return breaks.points, jnp.zeros((), breaks.points.dtype)
+    return breaks.points, jnp.zeros(())
 
 
 @moving_breaks.defjvp

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Any
 
 from .._engine.arguments import as_real
 from .._engine.checks import EXTENDED, FINITE, POSITIVE, Requirement, quantity
 from .._engine.records import static
-from .._numerics.types import Quantity, Real
+from .._numerics.types import ArrayLike, PyTree, Quantity, Real
 from ._base import Prior
 
 
@@ -37,9 +36,9 @@ class Density(Prior):
     log_density: Callable[..., Real] = static()
     low: Quantity = quantity(EXTENDED, "the lower end of the support", default=-math.inf)
     high: Quantity = quantity(EXTENDED, "the upper end of the support", default=math.inf)
-    params: Any = ()
-    loc: Real | None = None
-    scale: Real | None = None
+    params: PyTree = ()
+    loc: ArrayLike | None = None
+    scale: ArrayLike | None = None
     normalised: bool = static(default=False)
 
     def __post_init__(self) -> None:

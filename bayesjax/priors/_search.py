@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .._numerics.elementary import clamp, log, sinh_cosh
+from .._numerics.elementary import EPSILON, clamp, log, sinh_cosh
 from .._numerics.quadrature.sinh_rule import LogFunction
 from .._numerics.types import Real
 
@@ -61,7 +61,7 @@ def _bend(before: Real, here: Real, after: Real) -> Real:
 def _log_bend(before: Real, here: Real, after: Real) -> Real:
     """The log of minus the second difference, or −inf if that is lost in rounding."""
     bend = _bend(before, here, after)
-    visible = bend > 500 * jnp.finfo(here.dtype).eps * (1 + jnp.abs(here))
+    visible = bend > 500 * EPSILON * (1 + jnp.abs(here))
     return jnp.where(visible, here + log(bend), -jnp.inf)
 
 
@@ -139,9 +139,9 @@ def find_zeros(function: Callable[[Real], Real], grid: Grid) -> Zeros:
 
         zeros = jax.lax.fori_loop(0, 100, halve, (points[cells], points[cells + 1]))[1]
         used = jnp.arange(MOST_ZEROS) < changes.sum()
-        return Zeros(jnp.where(used, zeros, jnp.inf), entries.astype(coarse.dtype))
+        return Zeros(jnp.where(used, zeros, jnp.inf), entries.astype(float))
 
-    nothing = jnp.full(MOST_ZEROS, jnp.inf, coarse.dtype)
+    nothing = jnp.full(MOST_ZEROS, jnp.inf, float)
     return jax.lax.fori_loop(0, 2, search, Zeros(nothing, jnp.zeros_like(nothing)))
 
 
@@ -149,7 +149,7 @@ def choose_landmarks(log_f: LogFunction, grid: Grid, candidates: Real) -> tuple[
     """The candidates at which the density bends most, and whether a spike had to be left out."""
     points = jnp.sort(candidates)
     step = grid.spacing(points)
-    around = tuple(log_f(points + step * jnp.asarray([[-1], [0], [1]], float)))
+    around: tuple[Real, ...] = tuple(log_f(points + step * jnp.asarray([[-1], [0], [1]], float)))
     # Both searches may have found one feature. The higher of two such points stays.
     close = jnp.diff(points) < 1e-6 * step[1:]
     rises = jnp.diff(around[1]) > 0

@@ -115,12 +115,12 @@ def _over_pairs(reduce: Callable[..., Real], a: Real, b: Real, n1: Real, n2: Rea
 
 def _arithmetic(a: Real, b: Real, n1: Real, n2: Real) -> Real:
     sums = _over_pairs(lambda logs, real: log_sum(jnp.where(real, logs, -jnp.inf)), a, b, n1, n2)
-    return log_sum(sums) - log((n1 * n2).astype(a.dtype))
+    return log_sum(sums) - log((n1 * n2).astype(float))
 
 
 def _geometric(a: Real, b: Real, n1: Real, n2: Real) -> Real:
     sums = _over_pairs(lambda logs, real: jnp.sum(jnp.where(real, logs, 0.0)), a, b, n1, n2)
-    return jnp.sum(sums) / (n1 * n2).astype(a.dtype)
+    return jnp.sum(sums) / (n1 * n2).astype(float)
 
 
 def _median(a: Real, b: Real, n1: Real, n2: Real) -> Real:
@@ -146,7 +146,7 @@ def _pair_of_rank(a: Real, b: Real, n1: Real, rank: Real) -> tuple[Real, Real]:
         return jnp.where(enough, bracket[0], middle), jnp.where(enough, middle, bracket[1])
 
     # No two logarithms, with that of the null, are 4096 apart.
-    bracket = jnp.zeros((), a.dtype), jnp.full((), 4096, a.dtype)
+    bracket = jnp.zeros(()), jnp.full((), 4096, float)
     start, stop = within(jax.lax.fori_loop(0, 64, halve, bracket)[1])
     outermost = jnp.stack([start, stop - 1])
     distances = jnp.where(real & (stop > start), jnp.abs(a - b[outermost]), -1.0)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._engine.batches import map_rows
 from ..._engine.checks import FRACTION, POSITIVE
+from ..._hypotheses import Side
 from ..._inference.criterion.brc import brc
 from ..._inference.estimates import compatible, estimate
 from ..._inference.p_values import p_value
@@ -22,7 +23,7 @@ from ..arguments.inputs import Input
 from ..arguments.question import Question
 
 VERBS = ("brc", "bayes_factor", "estimate", "compatible", "p_value")
-_SIDES = {None: None, "lower": "greater", "upper": "less"}
+_SIDES: dict[str | None, Side | None] = {None: None, "lower": "greater", "upper": "less"}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -2,13 +2,14 @@
 
 import dataclasses
 import inspect
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 import numpy as np
 
 from ..._design.design_priors import is_prior
 from ..._design.rules import BayesFactorRule, BRCRule, PValueRule, Rule
 from ..._hypotheses import Interval
+from ..._inference.bayes_factors.bayes_factor import BayesFactorMethod
 from ..._models.protocol import Model
 from ..reports.printing import Fields
 from .assumptions import nuisance_options
@@ -146,6 +147,6 @@ def _rule(name: str, question: Question, threshold: Any) -> Rule:
     if name == "p":
         return PValueRule(null, threshold, alternative)
     if name in ("fractional", "schwarz"):
-        return BayesFactorRule(null, threshold, alternative, method=name)
-    favour = "alternative" if name == "bf10" else "null"
+        return BayesFactorRule(null, threshold, alternative, method=cast(BayesFactorMethod, name))
+    favour: Literal["null", "alternative"] = "alternative" if name == "bf10" else "null"
     return BayesFactorRule(null, threshold, alternative, question.prior, favour=favour)

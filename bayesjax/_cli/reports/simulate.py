@@ -56,7 +56,8 @@ def print_report(
     model, result = decision.question.model, found.result
     fields = [("Partial", PARTIAL)] * result.partial + preamble
     fields += data_fields(about["settings"], about["time_unit"])
-    least, most = np.min(result.draws), np.max(result.draws)
+    draws: np.ndarray = np.asarray(result.draws)
+    least, most = draws.min(), draws.max()
     count = f"{most:,}" if least == most else f"{least:,} to {most:,}"
     fields.append(("Draws", f"{count} data sets for each truth and size, seed {about['seed']}"))
     notes = list(found.notes)

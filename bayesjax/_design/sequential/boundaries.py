@@ -11,7 +11,7 @@ MOST_LOOKS = 5000
 
 
 def as_looks(sizes: ArrayLike, smallest: int) -> np.ndarray:
-    looks = np.atleast_1d(POSITIVE.accept("looks", sizes))
+    looks: np.ndarray = np.atleast_1d(POSITIVE.accept("looks", sizes))
     if looks.ndim > 1 or not 0 < len(looks) <= MOST_LOOKS:
         raise ValueError(
             f"looks must be a list of 1 to {MOST_LOOKS} sizes, but has shape {looks.shape}"

@@ -84,7 +84,7 @@ class OfStatistics(Monitoring):
         sources = [Source.of(step, cell.truth, run.dtype) for step in steps]
         if len({type(source) for source in sources}) > 1:
             sources = [Source(step, step.tables(), run.dtype) for step in steps]
-        truths, cuts = cell.span(), np.array(bounds)
+        truths, cuts = cell.span(), np.array(bounds, np.float64)
         scorers = [prepare_scorer(cell.model, s, rule, truths, run.draws, cuts) for s in studies]
         if len({type(scorer.table) for scorer in scorers}) > 1:
             scorers = [Scorer(rule)] * len(studies)

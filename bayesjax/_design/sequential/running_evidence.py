@@ -62,7 +62,7 @@ def running_evidence(
     *samples: ArrayLike,
     looks: ArrayLike | None = None,
     lower: float | None = None,
-    **options: object,
+    **options: ArrayLike | str | None,
 ) -> RunningEvidence:
     """Apply a rule to the first n observations of each sample, for each n in `looks`.
 

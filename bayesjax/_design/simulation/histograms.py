@@ -84,5 +84,5 @@ class Histogram(Record):
         0.65
         """
         index = np.unique(np.abs(self.edges[:, None] - np.asarray(edges)).argmin(axis=0))
-        below = np.cumsum(np.insert(self.counts, 0, 0, axis=-1), axis=-1)
+        below: np.ndarray = np.cumsum(np.insert(self.counts, 0, 0, axis=-1), axis=-1)
         return np.diff(below[..., index]), self.edges[index]

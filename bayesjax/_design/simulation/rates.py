@@ -25,7 +25,7 @@ class Simulation(Result):
     undefined: Real
     draws: Real
     #: With a list of rules: in how many data sets both of two columns fired, on the last two axes.
-    together: Real
+    together: Real | None
     #: On request: the scores' distribution, with an axis for the rules if there is a list of them.
     histogram: Histogram | None
     labels: tuple[str, ...] = static()

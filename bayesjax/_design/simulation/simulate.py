@@ -89,7 +89,7 @@ def simulate(
     setup = Setup.of(model, "simulate", truth, n, n2, generator, settings)
     bare = [each.for_model(model) for each in rules]
     shape, grid = cells(concrete((setup, bare), "the arguments of simulate"))
-    cuts = [Shared(np.atleast_1d(each.firing_cuts)) for each in rules]
+    cuts: list[Shared[np.ndarray]] = [Shared(np.atleast_1d(each.firing_cuts)) for each in rules]
     jobs = [_RejectionRates.of(*cell, cuts, run, listed, histogram) for cell in grid]
     if run.draws < _OWN_KERNEL_DRAWS:
         jobs = with_one_shape(jobs, run.draws * len(jobs))

@@ -168,7 +168,7 @@ class Block(NamedTuple):
         table = None
         if self.table_form:
             tree, shape = self.table_form
-            grid = Grid(argument(), *[argument().update(dtype=np.int64)] * 2)
+            grid = Grid(argument(), *[argument().update(dtype=np.int64)] * 2)  # type: ignore[arg-type]
             table = PiecewisePolynomial(grid, tree.unflatten([argument(*shape)] * tree.num_leaves))
         return argument(shared.count(())), [argument(*s) for s in shared if s], rows, table
 

@@ -114,8 +114,10 @@ def prior_odds(
 
 def prior_in_use(data: Model, null: Hypothesis | None, prior: PriorLike | None = None) -> PriorLike:
     """The prior that `bayes_factor` uses: the one given, or the model's default for this null."""
-    if prior is not None:
-        return prior
+    return default_prior(data, null) if prior is None else prior
+
+
+def default_prior(data: Model, null: Hypothesis | None) -> Prior:
     as_model(data).require("default_prior", "a Bayes factor with no prior given")
     domain = data.parameter.domain
     return data.default_prior(Hypotheses.parse(data.null_in_use(null), None, domain).centre(domain))
@@ -142,8 +144,8 @@ def plan_bayes_factor(
     hypotheses = Hypotheses.parse(null, alternative, domain)
     if not hypotheses.regions:
         return _log_ratios, (data, None, hypotheses)
-    # A default prior is made from the inputs, and must keep their precision.
-    prior = prior_in_use(data, null) if prior is None else as_prior(prior)
+    # `as_prior` would move a default prior to the host, away from the null that it follows.
+    prior = default_prior(data, null) if prior is None else as_prior(prior)
     check_prior_suits(data, prior)
     return _log_ratios, (data, prior, hypotheses)
 
@@ -197,7 +199,7 @@ def _position(data: Model | None, prior: Prior | None, hypotheses: Hypotheses) -
     position = likelihood_position(data, prior)
     if prior is None or not any(isinstance(each, PointMasses) for _, each in terms(prior)):
         return position
-    # A null that falls on an atom takes it from the alternative: a feature of no width at all.
+    # BF10 jumps where the null equals a point mass, so no table may interpolate in the null.
     null = sum(jnp.where(jnp.isinf(end), 0.0, end) for end in jax.tree.leaves(hypotheses.null))
     return jnp.stack([position, 1e200 * null])
 

@@ -91,7 +91,7 @@ def fit_prior(
     if null_share is not None:
         null_share = between(0, 1).accept("null_share", null_share)
     for name, value in (*((name, known[name]) for name in names), ("null_share", null_share)):
-        if np.ndim(value):
+        if value is not None and np.ndim(value):
             raise ValueError(f"{name} must be one number for fit_prior, since the tests share it")
     if math.prod(batch_shape(comparison)) < 2:
         raise ValueError("data must hold a batch of two or more tests for fit_prior")
@@ -127,7 +127,7 @@ class _Iterate(NamedTuple):
     values: dict[str, Real]
     slopes: dict[str, Real]
     share: Real
-    sine: Real  # of twice the angle
+    sine: Real  # sin 2θ, where share = sin² θ
 
 
 @functools.partial(jax.jit, static_argnums=1)
@@ -172,7 +172,7 @@ def _marginals(comparison: Comparison, values: dict[str, Real], by_bayes_factor:
 
 
 @rowwise()
-def _traced_fit(tests: Shared[Comparison], share: Real, names: tuple[str, ...]) -> tuple:
+def _traced_fit(tests: Shared[Comparison], share: Real | None, names: tuple[str, ...]) -> tuple:
     """The whole fit as one row, so that the search too is in float64."""
     return _Mixture(tests.value, share, names).fit()
 
@@ -183,7 +183,7 @@ class _Mixture:
     The share is sin² of an angle. Unlike a logit, that has no plateau near 0 or 1 to stall on.
     """
 
-    def __init__(self, comparison: Comparison, share: Real, names: tuple[str, ...]) -> None:
+    def __init__(self, comparison: Comparison, share: Real | None, names: tuple[str, ...]) -> None:
         self.comparison, self.known_share, self.names = comparison, share, names
         self.traced = is_traced((comparison, share))
         data, null = comparison.data, comparison.null
@@ -244,7 +244,7 @@ class _Mixture:
     def _search(self, _: object, start: Real) -> tuple[Real, Real]:
         found: Descent = minimise(self, start, longest=2.0)
         point = jnp.where(found.value < jnp.inf, found.point, jnp.nan)
-        return point, found.converged.astype(start.dtype)
+        return point, found.converged.astype(float)
 
     def _tangent(self, linear: Callable[[Real], Real], rise: Real) -> Real:
         curvature = jax.jacfwd(linear)(rise)

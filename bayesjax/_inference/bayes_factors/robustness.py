@@ -28,6 +28,7 @@ from .odds import exp_of, show_ratio
 
 # The starting points along each side of a box with one, two, three or four sides.
 _STARTS = {1: 12, 2: 5, 3: 3, 4: 2}
+_STAND_IN_FOR_INFINITY = 1e30
 
 
 class BayesFactorRange(Result):
@@ -100,6 +101,7 @@ def bayes_factor_range(
             'over must give the range of one to four parameters, such as {"scale": (0.1, 2)},'
             f" but is {over!r:.60}"
         )
+    assert comparison.prior is not None
     check_parameter_names("over", over, comparison.prior)
     box = {name: _side_of_box(name, ends, comparison.prior) for name, ends in over.items()}
     search = _Search(comparison, box, is_traced((comparison, box)))
@@ -107,7 +109,7 @@ def bayes_factor_range(
     return BayesFactorRange(least, greatest, least_at, greatest_at, converged == 1)
 
 
-def _side_of_box(name: str, ends: Sequence[ArrayLike], prior: Prior | None) -> tuple[Real, Real]:
+def _side_of_box(name: str, ends: Sequence[ArrayLike], prior: Prior) -> tuple[Real, Real]:
     if not hasattr(ends, "__len__") or len(ends) != 2:
         raise ValueError(f"over[{name!r}] must be a pair (low, high), but is {ends!r:.60}")
     bounds = bounds_of(prior, name)
@@ -145,13 +147,13 @@ class _Search(Record):
             )
             # The factor is infinite for every prior if the data rule one side out.
             certain = jnp.isinf(value)
-            value = jnp.where(certain, jnp.sign(value) * 1e30, value)
+            value = jnp.where(certain, jnp.sign(value) * _STAND_IN_FOR_INFINITY, value)
             return value, jnp.where(certain, 0.0, gradient)
 
         found = jax.vmap(lambda point: minimise(objective, point, longest=0.25))(start)
         best = jnp.argmin(found.value)
         value = found.value[best]
-        value = jnp.where(jnp.abs(value) == 1e30, value * jnp.inf, value)
+        value = jnp.where(jnp.abs(value) == _STAND_IN_FOR_INFINITY, value * jnp.inf, value)
         close = found.value <= found.value[best] + 1e-10
         usable = (found.value < jnp.inf).all()
         converged = jnp.any(found.converged & close)
@@ -164,7 +166,7 @@ class _Search(Record):
         descend = jax.vmap(jax.lax.stop_gradient(self).descend, (0, None))
         values, angles, converged = descend(jnp.asarray([1, -1], float), starts)
         if self.differentiable:
-            # At an extreme, the derivative is that with the place in the box held still.
+            # By the envelope theorem, an extreme's derivative is taken at fixed parameters.
             values = jnp.where(jnp.isnan(values), values, jax.vmap(self.log_bf10)(angles))
         places = [self.parameters(place, 1e-9) for place in angles]
         return *values, *places, converged.all()

@@ -23,7 +23,7 @@ from ..._numerics.quadrature.sinh_rule import NEGLIGIBLE, in_order
 from ..._numerics.types import Anchor, Real
 
 PANEL_NODES = 32
-# Panels meet near the peak. Not exactly there, where a kink could tie with the cut.
+# Two panels meet just beside the peak: a kink of the loss could fall on the peak itself.
 _CUT = 0.0123456789
 
 
@@ -31,9 +31,9 @@ def log_reference_posterior(data: Model, free: Real) -> Real:
     return data.log_likelihood(free) + data.log_reference_prior(free)
 
 
-def free_support(data: Model, like: Real) -> tuple[Real, Real]:
+def free_support(data: Model) -> tuple[Real, Real]:
     domain = data.parameter.domain
-    low, high = (domain.free(jnp.asarray(end, like.dtype), math.inf) for end in data.support())
+    low, high = (domain.free(jnp.asarray(end, float), math.inf) for end in data.support())
     return low, high
 
 
@@ -48,7 +48,7 @@ class LossAndTails(NamedTuple):
 
 
 class PosteriorQuadrature(Record):
-    """Where the mass is on the free scale: centre + scale·sinh t, for t from first to last."""
+    """Integrates over the posterior, with free = centre + scale·sinh t and t from first to last."""
 
     data: Model
     anchor: Anchor
@@ -66,7 +66,7 @@ class PosteriorQuadrature(Record):
         quadrature = cls(data, anchor, height, *map(arcsinh, ends))
         if not data.has("support"):
             return quadrature
-        low, high = free_support(data, height)
+        low, high = free_support(data)
         return quadrature.replace(
             first=at_least(quadrature.first, quadrature.position(low)),
             last=at_most(quadrature.last, quadrature.position(high)),
@@ -84,7 +84,7 @@ class PosteriorQuadrature(Record):
         return exp(log_density - self.height) * sinh_cosh(position)[1]
 
     def _edges(self, low: Real, high: Real, kinks: list[Real]) -> Real:
-        cuts = [clamp(cut, low, high) for cut in (jnp.full_like(low, _CUT), *kinks)]
+        cuts = [clamp(cut, low, high) for cut in (_CUT, *kinks)]
         return jnp.stack([low, *in_order(cuts), high])
 
     def mass(self, low: Real, high: Real) -> Real:

@@ -20,8 +20,8 @@ _MOST_STEPS = 12
 
 class _Search(NamedTuple):
     points: Real  # the estimate, the lower end and the upper end, on the free scale
-    steps: Real  # those that led to them
-    slope: Real  # of d, where the estimate was before its step
+    steps: Real  # the last Newton step of each point
+    slope: Real  # the slope of d at the previous estimate
     curvature: Real
     count: Real
 

@@ -83,7 +83,7 @@ def _cut(quadrature: PosteriorQuadrature, sign: Real, tail: Real) -> Real:
 
 def _region(split: Real, quadrature: PosteriorQuadrature, level: Real) -> Real:
     """The ends of the region of mass `level` whose two tails have this log ratio."""
-    signs = jnp.array([-1, 1], split.dtype)
+    signs = jnp.array([-1, 1], float)
     return jax.vmap(_cut, (None, 0, 0))(
         quadrature, signs, (1 - level) / (1 + jnp.exp(signs * split))
     )
@@ -152,6 +152,6 @@ def _standard_compatible(data: Model, threshold: Real) -> tuple[Real, ...]:
         root = find_root(_loss_excess, (quadrature, sign, threshold), guess, sign * best, outermost)
         return jnp.where(root == outermost, sign * jnp.inf, quadrature.free(sign * root))
 
-    signs = jnp.array([-1, 1], best.dtype)
-    ends = jax.vmap(end)(signs, jnp.stack(free_support(data, best)))
+    signs = jnp.array([-1, 1], float)
+    ends = jax.vmap(end)(signs, jnp.stack(free_support(data)))
     return *ends, _loss_at(best, quadrature) > threshold

@@ -42,7 +42,7 @@ class UniformBoundStudy(ScalarStudy):
         return data.shift()
 
     def data(self, statistic: Real) -> "UniformBound":
-        return self.summarise((jnp.exp(statistic),), None)
+        return self.summarise((jnp.exp(statistic),), np.nan)
 
     def location(self, free: Real) -> Anchor:
         return Anchor(free, 1 / self.n)

@@ -99,10 +99,10 @@ def _variance(logit: Real) -> Real:
 @jax.jit
 def flat_log_likelihood(cells: Cells, psi: Real) -> Real:
     """The log likelihood of ψ, with β integrated out under a flat prior."""
-    cells = Cells(*(jnp.asarray(cell, psi.dtype) for cell in cells))
+    cells = Cells(*(jnp.asarray(cell, float) for cell in cells))
     # With no successes or no failures the integral diverges, at the same rate for every ψ.
     alike = (cells.s1 + cells.s2 == 0) | (cells.f1 + cells.f2 == 0)
-    # Such a row is worked as a large balanced table, which is the quickest.
+    # Such a row is replaced by a large balanced table, which converges soonest.
     cells = Cells(*(jnp.where(alike, 100.0, cell) for cell in cells))
     psi = jnp.where(alike, 0.0, psi)
     limit = stop_gradient(cells.limiting_psi())
@@ -128,7 +128,7 @@ def _log_integral(s1: Real, f1: Real, s2: Real, f2: Real, psi: Real) -> Real:
         (logit < 0, _rarer_chance(logit), successes + failures)
         for logit, successes, failures in ((beta + psi / 2, s1, f1), (beta - psi / 2, s2, f2))
     ]
-    # Each group is worked on its rarer outcome, so that large counts do not cancel.
+    # Each group is written in terms of its rarer outcome, so that large counts do not cancel.
     slope = jnp.where(groups[0][0], s1, -f1) + jnp.where(groups[1][0], s2, -f2)
     limiting_sums = [1 / expm1(total * step) for total in (f1 + f2, s1 + s2)]
 
@@ -143,7 +143,7 @@ def _log_integral(s1: Real, f1: Real, s2: Real, f2: Real, psi: Real) -> Real:
         # Rounding can put a huge log integrand well above its peak.
         return [exp(at_most(each, 40.0)) for each in logs]
 
-    def advance(state: tuple[Real, ...]) -> tuple[Real, ...]:
+    def advance(state: tuple) -> tuple:
         steps, _, total, *before = state
         latest = heights((steps + 0.5) * step)
         total += latest[0] + latest[1]
@@ -153,7 +153,7 @@ def _log_integral(s1: Real, f1: Real, s2: Real, f2: Real, psi: Real) -> Real:
         return steps + 1, jnp.any(doubtful) & (steps < _MOST_STEPS), total, *latest
 
     zero = jnp.zeros_like(beta)
-    start = (jnp.zeros((), beta.dtype), True, zero, zero, zero)
+    start = (jnp.zeros(()), True, zero, zero, zero)
     _, _, total, right, left = jax.lax.while_loop(lambda state: state[1], advance, start)
     total += right * limiting_sums[0] + left * limiting_sums[1]
     return cells.log_likelihood(psi, beta) + log(total * step)
@@ -188,7 +188,7 @@ def _log_gamma_ratio(x: Real, step: Real) -> Real:
 @jax.jit
 def conditional_tails(cells: Cells, psi: Real) -> Tails:
     """The tails of group 1's successes given both margins: Fisher's noncentral hypergeometric."""
-    cells = Cells(*(jnp.asarray(cell, psi.dtype) for cell in cells))
+    cells = Cells(*(jnp.asarray(cell, float) for cell in cells))
     s1, f1, s2, f2 = cells = stop_gradient(cells)
     limit = cells.limiting_psi()
     near = clamp(stop_gradient(psi), -limit, limit)
@@ -225,11 +225,11 @@ def _sum_beyond(s1: Real, f1: Real, s2: Real, f2: Real, psi: Real) -> Real:
     """The chance of more successes in group 1 than these, over the chance of just these."""
     odds_ratio = exp(psi)
 
-    def advance(state: tuple[Real, ...]) -> tuple[Real, ...]:
+    def advance(state: tuple) -> tuple:
         moved, term, total = state
         falling = at_least(f1 - moved, 0.0) * at_least(s2 - moved, 0.0)
         term *= odds_ratio * (falling / ((s1 + moved + 1) * (f2 + moved + 1)))
         return moved + 1, term, total + term
 
-    start = (jnp.zeros((), psi.dtype), jnp.ones_like(psi), jnp.zeros_like(psi))
+    start = (jnp.zeros(()), jnp.ones_like(psi), jnp.zeros_like(psi))
     return jax.lax.while_loop(lambda s: jnp.any(s[1] > 1e-16 * s[2]), advance, start)[2]

@@ -141,7 +141,7 @@ class _ExponentialStudy(ScalarStudy):
         return data.shift()
 
     def data(self, statistic: Real) -> Model:
-        return self.summarise((jnp.exp(-self._model.power * statistic),), None)
+        return self.summarise((jnp.exp(-self._model.power * statistic),), np.nan)
 
     def location(self, free: Real) -> Anchor:
         centre, scale = self.data(jnp.zeros_like(free)).location()

@@ -61,7 +61,7 @@ class ExponentialRatioStudy(ScalarStudy):
         return data.shift()
 
     def data(self, statistic: Real) -> "ExponentialRatio":
-        return self.summarise((jnp.exp(-statistic / 2), jnp.exp(statistic / 2)), None)
+        return self.summarise((jnp.exp(-statistic / 2), jnp.exp(statistic / 2)), np.nan)
 
     def location(self, free: Real) -> Anchor:
         centre, scale = beta_location(self.n2, self.n)

@@ -1,9 +1,11 @@
 """Means and sums of squares, measured or simulated, for the t-tests and the correlation."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
+from ..._engine.checks import Requirement
 from ..._engine.records import Record
 from ..._numerics.samplers import GammaQuantile
 from ..._numerics.types import Real
@@ -39,6 +41,11 @@ def mean_and_sd(sample: Sample) -> Summary:
     return summary | {"_origin": origin, "_offset": offset} | ({"_paired": 1.0} if paired else {})
 
 
+def both_vary(*groups: Summary) -> Iterable[Requirement]:
+    for number, group in enumerate(groups, 1):
+        yield Requirement(f"x{number}", None, group["sd"] != 0, "not be constant")
+
+
 def mean_difference(one: Summary, two: Summary | None, mu: Real) -> Real:
     """Mean 1 − mean 2 − mu, with every digit even where the three nearly cancel."""
     (a, offset), (b, other) = _two_parts(one), _two_parts(two or {"mean": 0.0})
@@ -57,7 +64,7 @@ class ChiSquare(Record):
     """Turns a standard normal score into a sum of squares. With no degrees of freedom it is 0."""
 
     quantile: GammaQuantile
-    single: Real  # 1 if there is one degree of freedom, which the score's own square serves
+    single: Real  # 1 for one degree of freedom, where χ² is a squared normal score
 
     @classmethod
     def of(cls, df: Real) -> "ChiSquare":

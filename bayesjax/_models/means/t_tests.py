@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from types import ModuleType
-from typing import Self
+from typing import ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -12,8 +12,10 @@ from ..._engine.checks import (
     FINITE,
     NON_NEGATIVE,
     POSITIVE,
+    Bounds,
     Requirement,
     between,
+    broadcast_shape,
     quantity,
 )
 from ..._engine.methods import Method
@@ -29,7 +31,7 @@ from ..._numerics.elementary import arcsinh, at_least, clamp, larger_first, log,
 from ..._numerics.samplers import normal_pair
 from ..._numerics.types import Anchor, ArrayLike, PyTree, Quantity, Real
 from ...priors import Cauchy, Prior
-from ..protocol import LARGEST_COUNT, Model, Parameter
+from ..protocol import LARGEST_COUNT, MeanDifference, Model, Parameter
 from ..quick_tails import fraction_methods
 from ..raw.columns import Column, RawData, Summary
 from ..raw.reduction import from_summaries
@@ -44,19 +46,30 @@ _GROUP = between(1, LARGEST_COUNT)
 _DEFAULT_PRIOR = Cauchy(0, 0.5**0.5)
 
 
-class _TTest(Model):
-    """A t statistic with `df` degrees of freedom and noncentrality δ·√`effective_size`."""
+class StandardisedEffect(Model):
+    """An effect δ in standard deviations, whose classical test is a t statistic."""
 
-    t: Quantity = quantity(_STATISTIC, "the t statistic")
+    #: The value that the mean or the difference is compared with, in the data's units.
+    mu: Real | None = None
+    #: The fields that may be None. They are then no pytree leaves, and cost a batch nothing.
+    optional_numbers: ClassVar[tuple[tuple[str, Bounds], ...]]
 
-    @property
-    def df(self) -> Real:
-        """The degrees of freedom."""
-        raise NotImplementedError
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if given := {name: bounds.accept(name, x) for name, bounds, x in self._optional()}:
+            self.__dict__.update(given)
+            broadcast_shape(**{name: self.__dict__[name] for name in self.quantities()}, **given)
 
-    @property
-    def effective_size(self) -> Real:
-        """The variance of one observation over that of the estimated effect."""
+    def _optional(self) -> list[tuple[str, Bounds, Real]]:
+        fields = ((name, bounds, getattr(self, name)) for name, bounds in self.optional_numbers)
+        return [each for each in fields if each[2] is not None]
+
+    def requirements(self) -> Iterable[Requirement]:
+        yield from super().requirements()
+        yield from (bounds.requirement(name, x) for name, bounds, x in self._optional())
+
+    def student(self) -> tuple[Real, Real, Real]:
+        """t, its degrees of freedom, and the square of its noncentrality at δ = 1."""
         raise NotImplementedError
 
     @classmethod
@@ -70,6 +83,60 @@ class _TTest(Model):
         offset = f" {'−' if mu > 0 else '+'} {abs(mu):.10g}" if mu else ""
         return f"{subject}{offset}, in standard deviations"
 
+    def location(self) -> Anchor:
+        t, df, size = self.student()
+        effect = t / sqrt(size)
+        share = 1 / (1 + effect * effect)
+        return Anchor(arcsinh(effect), jnp.sqrt(share / size + (1 - share) / (2 * df)))
+
+    def default_prior(self, centre: Real) -> Prior:
+        return _DEFAULT_PRIOR.replace(loc=centre)
+
+    def p_value_methods(self, null: Real) -> Iterable[Method]:
+        return fraction_methods(_central_tails) if is_zero(null) else ()
+
+    def log_tails(self, free: Real) -> Tails:
+        t, df, size = self.student()
+        return noncentral_t_tails(t, df, EFFECTS.value(free) * jnp.sqrt(size))
+
+
+def _central_tails(depth: int, data: StandardisedEffect, _: Real) -> Tails:
+    t, df, _ = data.student()
+    return student_tails(t, df, depth)
+
+
+class _TTest(StandardisedEffect):
+    """A t statistic with `df` degrees of freedom and noncentrality δ·√`effective_size`."""
+
+    t: Quantity = quantity(_STATISTIC, "the t statistic")
+    #: The denominator of t, in the data's units. Only `mean_difference` needs it.
+    stderr: Real | None = None
+    optional_numbers = (("mu", FINITE), ("stderr", NON_NEGATIVE))
+
+    @property
+    def df(self) -> Real:
+        """The degrees of freedom."""
+        raise NotImplementedError
+
+    @property
+    def effective_size(self) -> Real:
+        """The variance of one observation over that of the estimated effect."""
+        raise NotImplementedError
+
+    def student(self) -> tuple[Real, Real, Real]:
+        return self.t, self.df, self.effective_size
+
+    def reduced(self) -> Self:
+        return self.replace(stderr=None, mu=None)
+
+    def mean_difference(self) -> MeanDifference:
+        if self.stderr is None:
+            raise ValueError(
+                "t alone has no units: give its stderr too, or use from_samples or from_summaries"
+            )
+        value = self.t * self.stderr + (0.0 if self.mu is None else self.mu)
+        return MeanDifference(value, self.stderr, self.df)
+
     def _per_observation(self, free: Real) -> Real:
         """The effect that gives one sample of all the observations the same noncentrality."""
         return EFFECTS.value(free) * jnp.sqrt(self.effective_size / self.sample_size())
@@ -79,20 +146,11 @@ class _TTest(Model):
         scaled = EFFECTS.value(free) * jnp.sqrt(self.effective_size / k)
         return noncentral_kernel(self.t / sqrt(self.df), scaled, k)
 
-    def location(self) -> Anchor:
-        effect = self.t / sqrt(self.effective_size)
-        share = 1 / (1 + effect * effect)
-        variance = share / self.effective_size + (1 - share) / (2 * self.df)
-        return Anchor(arcsinh(effect), jnp.sqrt(variance))
-
-    def default_prior(self, centre: Real) -> Prior:
-        return _DEFAULT_PRIOR.replace(loc=centre)
-
     def bayes_factor_methods(self, prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
         return t_test_methods(prior, null, side)
 
     def log_reference_prior(self, free: Real) -> Real:
-        # It is level far out, where the squares would overflow.
+        # The function is constant far out, where the squares would overflow.
         free = clamp(free, -40.0, 40.0)
         return log((1 + EFFECTS.value(free) ** 2) / (2 + self._per_observation(free) ** 2)) / 2
 
@@ -103,17 +161,6 @@ class _TTest(Model):
 
     def kinks(self, null: Real) -> list[Real]:
         return [null, -null]
-
-    def p_value_methods(self, null: Real) -> Iterable[Method]:
-        return fraction_methods(_central_tails) if is_zero(null) else ()
-
-    def log_tails(self, free: Real) -> Tails:
-        noncentrality = EFFECTS.value(free) * jnp.sqrt(self.effective_size)
-        return noncentral_t_tails(self.t, self.df, noncentrality)
-
-
-def _central_tails(depth: int, data: _TTest, _: Real) -> Tails:
-    return student_tails(data.t, data.df, depth)
 
 
 class _TStudy(ScalarStudy):
@@ -185,7 +232,9 @@ class TwoSampleTStudy(_TStudy):
 
 
 def _one_sample(xp: ModuleType, one: Summary, *, mu: Real = 0.0) -> Summary:
-    return {"t": mean_difference(one, None, mu) / one["sd"] * xp.sqrt(one["n"]), "n": one["n"]}
+    root = xp.sqrt(one["n"])
+    t = mean_difference(one, None, mu) / one["sd"] * root
+    return {"t": t, "n": one["n"], "stderr": one["sd"] / root}
 
 
 def _varies(one: Summary) -> Iterable[Requirement]:
@@ -196,7 +245,8 @@ def _two_samples(xp: ModuleType, one: Summary, two: Summary, *, mu: Real = 0.0) 
     n1, n2 = one["n"], two["n"]
     length = xp.hypot(one["sd"] * xp.sqrt(n1 - 1), two["sd"] * xp.sqrt(n2 - 1))
     weight = xp.sqrt((n1 + n2 - 2) * n1 * n2 / (n1 + n2))
-    return {"t": mean_difference(one, two, mu) / length * weight, "n1": n1, "n2": n2}
+    t = mean_difference(one, two, mu) / length * weight
+    return {"t": t, "n1": n1, "n2": n2, "stderr": length / weight}
 
 
 def _either_varies(one: Summary, two: Summary) -> Iterable[Requirement]:

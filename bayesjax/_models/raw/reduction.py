@@ -1,6 +1,7 @@
 """Run a model's reduction in float64: in NumPy for small input, and else through the engine."""
 
 import functools
+import itertools
 import math
 import operator
 from collections.abc import Mapping, Sequence
@@ -116,7 +117,7 @@ def _groups(layout: list[dict[str, Column]], values: dict[str, Real]) -> list[_G
 def _split(model: type["Model"], given: Options) -> tuple[dict[str, object], dict[str, object]]:
     """The reduction's options, and the settings that go straight to the model."""
     own = model.raw_data.options
-    options = {
+    options: dict[str, object] = {
         name: x if isinstance(x, bool | str) else FINITE.accept(name, x)
         for name, x in given.items()
         if name in own
@@ -184,7 +185,7 @@ def _traced(
 ) -> tuple[Summary, Real]:
     """The fields, and where the data are valid."""
     summaries, flags = [], []
-    for group, size in zip(groups, sizes or [None] * len(groups), strict=False):
+    for group, size in zip(groups, sizes or itertools.repeat(None), strict=False):
         if isinstance(group, _Observed):
             sample = group.sample(jnp, size)
             flags.append(group.is_valid(sample))

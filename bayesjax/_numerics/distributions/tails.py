@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax.lax import stop_gradient
 
 from ..elementary import (
+    TINY,
     arcsinh,
     at_least,
     at_most,
@@ -73,7 +74,7 @@ def _log_flank(log_density: LogFunction, start: Real, step: Real, smooth: Real) 
     sinh, cosh = sinh_cosh(span * jnp.asarray(nodes, float))
     # Rounding can put a huge log density well above where it started.
     values = exp(at_most(log_density(start + step * scale * sinh) - height, 40.0)) * cosh
-    total = at_least(weighted_sum(values, weights), jnp.finfo(span.dtype).tiny)
+    total = at_least(weighted_sum(values, weights), TINY)
     found = height + log(total) + log(span * scale * jnp.abs(step))
     return jnp.where(height == -jnp.inf, height, found)
 

@@ -16,7 +16,7 @@ import numpy as np
 from jax.lax import stop_gradient
 from numpy.polynomial import legendre
 
-from ..elementary import log
+from ..elementary import EPSILON, log
 from ..types import Anchor, PyTree, Real
 from .gauss import legendre_rule, weighted_sum
 from .sinh_rule import EffectiveSupport, Integral, LogFunction, Segments
@@ -101,7 +101,7 @@ def _cells(windows: EffectiveSupport, features: Features, low: Real, high: Real)
     ends = [jnp.arcsinh((side - origin) / scale) for side in (edges[:-1], edges[1:])]
     scanned = ((middle - x[:, 1]) * (middle - x[:, 4]) <= 0).any(axis=1)
     remote = jnp.where(scanned, jnp.zeros_like(origin), 1)
-    return _Cells(Segments(origin, scale, None), ends[0], ends[1], remote, None)
+    return _Cells(Segments(origin, scale, None), ends[0], ends[1], remote, None)  # type: ignore[arg-type]
 
 
 def _whole(cells: _Cells) -> _Panels:
@@ -110,7 +110,7 @@ def _whole(cells: _Cells) -> _Panels:
 
 
 def _tolerance(peak: Real) -> Real:
-    return 1e-9 + 4 * jnp.finfo(peak.dtype).eps * jnp.abs(peak)
+    return 1e-9 + 4 * EPSILON * jnp.abs(peak)
 
 
 def _heights(log_f: LogFunction, cells: _Cells, panels: _Panels, nodes: np.ndarray) -> Real:
@@ -121,7 +121,7 @@ def _heights(log_f: LogFunction, cells: _Cells, panels: _Panels, nodes: np.ndarr
     x, stretch = segments.place(first + (last - first) * shares)
     heights = log_f(x) + log(stretch)
     overflows = jnp.isnan(heights) & (cells.remote[panels.cell, None] > 0)
-    # A node can round onto a pole, whose own width is nothing.
+    # A node can round onto a singularity, which as a single point has no mass.
     return jnp.where((heights == jnp.inf) | overflows | (last <= first), -jnp.inf, heights)
 
 

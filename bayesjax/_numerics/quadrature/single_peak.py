@@ -16,7 +16,7 @@ from .sinh_rule import LogFunction
 
 #: The sizes of the rule that are worth trying, in turn.
 QUICK_NODES = (32, 80)
-# Gauss–Legendre nodes crowd at the ends, where a peak has faded. This much of t³ draws them in.
+# Gauss–Legendre nodes crowd at the ends, where there is no mass. A term in t³ moves them inwards.
 _PINCH = 0.35
 
 
@@ -78,13 +78,13 @@ def quick_log_integral(
 
     middle, half = (left + right) / 2, (right - left) / 2
     points, rule = _pinched_rule(size)
-    # A parabola leans the nodes towards the peak.
+    # A quadratic change of variable moves the nodes towards the peak.
     s, lean = jnp.asarray(points, float), clamp((centre - middle) / half, -0.3, 0.3)
     values = exp(log_f(middle + half * s + half * lean * (1 - s * s)) - heights[-1])
     sums = weighted_sum(values * (1 - 2 * lean * s), rule)
     total, at_ends, tail = sums[0], sums[1:3], sum(map(jnp.abs, sums[3:]))
 
-    # A bare peak's coefficients fall ever faster, so a larger tail will do. Those of a pole do not.
+    # With no pole nearby, Legendre coefficients decay faster, so the last ones may be larger.
     bare = (right - left < 6 * clearance) & (size == QUICK_NODES[0])
     converged = tail < total * jnp.where(bare, 2e-3, 3e-5)
     faded = at_ends < total * 1e-9

@@ -15,7 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.lax import stop_gradient
 
-from ..elementary import arcsinh, at_least, at_most, clamp, exp, log, sinh_cosh
+from ..elementary import TINY, arcsinh, at_least, at_most, clamp, exp, log, sinh_cosh
 from ..types import Anchor, Real
 from .gauss import legendre_rule, weighted_sum
 
@@ -74,7 +74,7 @@ class EffectiveSupport(NamedTuple):
 
     def integral(self, total: Real) -> Integral:
         """From the sum of the integrand over its peak."""
-        total = at_least(jnp.where(self.empty, 1.0, total), jnp.finfo(total.dtype).tiny)
+        total = at_least(jnp.where(self.empty, 1.0, total), TINY)
         log_value = self.peak + log(total)
         leak = stop_gradient(self.at_far_end[np.array([0, -1])] - log_value)
         return Integral(*(jnp.where(self.empty, -jnp.inf, each) for each in (log_value, leak)))
@@ -93,7 +93,7 @@ def log_integral(log_f: LogFunction, anchors: Sequence[Anchor], low: Real, high:
 
 def _segments(anchors: Sequence[Anchor], low: Real, high: Real) -> Segments:
     centres, scales = (
-        stop_gradient(jnp.stack([jnp.asarray(part, low.dtype) for part in parts]))
+        stop_gradient(jnp.stack([jnp.asarray(part, float) for part in parts]))
         for parts in zip(*anchors, strict=True)
     )
     ordered = jnp.stack(in_order(list(centres)))
@@ -122,7 +122,7 @@ def _windows(log_f: LogFunction, segments: Segments, points: int) -> tuple[Real,
     grid = jnp.asarray(np.linspace(0, 1, points), float)
     spacing = 1 / (points - 1)
 
-    def scan(state: tuple[Real, ...]) -> tuple[Real, ...]:
+    def scan(state: tuple) -> tuple:
         first, last, _, _, scans = state
         width = last - first
         x, stretch = segments.place(first[:, None] + width[:, None] * grid)
@@ -135,7 +135,7 @@ def _windows(log_f: LogFunction, segments: Segments, points: int) -> tuple[Real,
         first += width * start
         return first, last, heights, jnp.any(last - first < 0.55 * width), scans + 1
 
-    heights = jnp.zeros((len(segments.span), points), grid.dtype)
+    heights = jnp.zeros((len(segments.span), points))
     start = (jnp.zeros_like(segments.span), segments.span, heights, True, 0)
     found = jax.lax.while_loop(lambda state: state[3] & (state[4] < _MOST_SCANS), scan, start)
     return stop_gradient(found[:3])

@@ -26,7 +26,7 @@ _GROUPS = re.compile(r"groups?|grp|arm|treat(ment)?|trt|condition")
 class Column:
     name: str
     #: An Arrow array of strings or numbers.
-    cells: Any
+    cells: pa.Array
     source: str
     #: What each row is called: its number in a spreadsheet, or its index in a data frame.
     rows: Any
@@ -36,7 +36,7 @@ class Column:
     typed: TypedCells | None = None
     #: Whether it stands for one number that the user gave for every row.
     constant: bool = False
-    _coded: tuple[np.ndarray, Any] | None = dataclasses.field(default=None, init=False)
+    _coded: tuple[np.ndarray, pa.Array] | None = dataclasses.field(default=None, init=False)
 
     @classmethod
     def of(
@@ -83,7 +83,7 @@ class Column:
         )
 
     @property
-    def coded(self) -> tuple[np.ndarray, Any]:
+    def coded(self) -> tuple[np.ndarray, pa.Array]:
         """Each row's index into the column's distinct cells, and those cells as tidy strings."""
         # Before Python 3.12, cached_property would make the columns' threads take turns.
         if self._coded is None:
@@ -91,7 +91,7 @@ class Column:
             self._coded = codes, text.tidy_labels(distinct)
         return self._coded
 
-    def _distinct(self) -> tuple[np.ndarray, Any]:
+    def _distinct(self) -> tuple[np.ndarray, pa.Array]:
         chunks = pc.dictionary_encode(self.cells, null_encoding="encode").chunks
         distinct = chunks[-1].dictionary if chunks else self.cells.combine_chunks()
         # Fresh memory is much of a large file's cost, so the codes are as narrow as they can be.
@@ -117,12 +117,12 @@ class Column:
         cells = pc.utf8_lower(text.tidy_labels(self._cells_at(spread).cast(pa.string())))
         return [cell for cell in cells.to_pylist() if cell not in text.MISSING]
 
-    def _chunks(self) -> list[tuple[int, Any]]:
+    def _chunks(self) -> list[tuple[int, pa.Array]]:
         """The pieces in which Arrow keeps the cells, each after the index of its first."""
         starts = itertools.accumulate(map(len, self.cells.chunks), initial=0)
         return list(zip(starts, self.cells.chunks, strict=False))
 
-    def _cells_at(self, indices: np.ndarray) -> Any:
+    def _cells_at(self, indices: np.ndarray) -> pa.Array:
         """Arrow's own `take` would first copy the whole column."""
         parts = (
             chunk.take(indices[(indices >= start) & (indices < start + len(chunk))] - start)
@@ -182,14 +182,14 @@ class Column:
     def _plain_numbers(self) -> np.ndarray:
         numbers = np.empty(len(self.cells))
 
-        def read(start: int, chunk: Any) -> None:
+        def read(start: int, chunk: pa.Array) -> None:
             numbers[start : start + len(chunk)] = chunk.cast(pa.float64(), safe=False)
 
         list(thread_pool().map(lambda each: read(*each), self._chunks()))
         return numbers
 
     def _decimal_mark(
-        self, codes: np.ndarray, distinct: Any, missing: np.ndarray, stated: str | None
+        self, codes: np.ndarray, distinct: pa.Array, missing: np.ndarray, stated: str | None
     ) -> str:
         def where(pattern: str) -> np.ndarray:
             found = pc.match_substring_regex(distinct, pattern)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -38,7 +37,7 @@ def is_number(text: str) -> bool:
     return _NUMBER.match(text) is not None
 
 
-def tidy(cells: Any) -> Any:
+def tidy(cells: pa.Array) -> pa.Array:
     """Strings in one spelling: no stray spaces and composed accents."""
     cells = pc.utf8_normalize(pc.fill_null(cells, ""), "NFC")
     for pattern, replacement in ((_INVISIBLE, ""), (_SPACES, " ")):
@@ -46,7 +45,7 @@ def tidy(cells: Any) -> Any:
     return pc.utf8_trim_whitespace(cells)
 
 
-def tidy_labels(cells: Any) -> Any:
+def tidy_labels(cells: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(tidy(cells), _ZERO_FRACTION, r"\1")
 
 
@@ -60,7 +59,7 @@ def keys(texts: Sequence[str]) -> list[str]:
     return [text.lower() for text in spellings(texts)]
 
 
-def among(cells: Any, words: Sequence[str]) -> Any:
+def among(cells: pa.Array, words: Sequence[str]) -> pa.Array:
     """A NumPy mask of the tidy strings that are one of `words`, in any letter case."""
     found = pc.is_in(pc.utf8_lower(cells), pa.array(words, pa.string()))
     return found.to_numpy(zero_copy_only=False)

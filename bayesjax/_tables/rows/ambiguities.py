@@ -1,7 +1,7 @@
 """Stop to ask, or say what is assumed, where a wrong answer would look right."""
 
 import re
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -102,7 +102,7 @@ def refuse_inverted_events(events: list[Column]) -> None:
             )
 
 
-def refuse_overlooked_weights(spare: list[Column], named: dict[str, Any], form: Form) -> None:
+def refuse_overlooked_weights(spare: list[Column], named: Mapping[str, object], form: Form) -> None:
     role = "exposure" if form.takes("exposure") else "frequency"
     numeric = [column for column in spare if column.mostly_numbers]
     weights = [column for column in numeric if _WEIGHTS[role].fullmatch(column.key)]
@@ -114,7 +114,7 @@ def refuse_overlooked_weights(spare: list[Column], named: dict[str, Any], form: 
         )
 
 
-def assumptions(unused: list[Column], named: dict[str, Any], form: Form) -> list[str]:
+def assumptions(unused: list[Column], named: Mapping[str, object], form: Form) -> list[str]:
     """Notes on unused columns that the user may have expected to count."""
     notes = [
         f"The groups in column {quoted(column.name)} are pooled. {option_name('by')} tests each by"

@@ -80,7 +80,7 @@ def _one_column_with_decimal_commas(lines: Sequence[str]) -> bool:
     return bool(words) and lines[0] == words[0] and not splits and "," in "".join(lines)
 
 
-def _parse(utf8: bytes, start: int, header: Header, separator: str) -> list[Any]:
+def _parse(utf8: bytes, start: int, header: Header, separator: str) -> list[pa.Array]:
     """Every row from byte `start` on as text, so that nothing is guessed and no row is lost."""
     ragged: dict[int, str] = {}
 
@@ -96,7 +96,7 @@ def _parse(utf8: bytes, start: int, header: Header, separator: str) -> list[Any]
     return columns
 
 
-def _split(utf8: bytes, start: int, separator: str, width: int, on_ragged: Any) -> list[Any]:
+def _split(utf8: bytes, start: int, separator: str, width: int, on_ragged: Any) -> list[pa.Array]:
     """Arrow can number the rows for `on_ragged` only when it works on one thread."""
     places = [str(place) for place in range(width)]
     return pyarrow.csv.read_csv(
@@ -117,8 +117,8 @@ def _split(utf8: bytes, start: int, separator: str, width: int, on_ragged: Any) 
 
 
 def _with_ragged_rows(
-    columns: list[Any], ragged: dict[int, str], header: Header, separator: str
-) -> list[Any]:
+    columns: list[pa.Array], ragged: dict[int, str], header: Header, separator: str
+) -> list[pa.Array]:
     """Short rows end in empty cells. A long row may have only empty cells to spare."""
     width, rows = len(columns), []
     for index, line in ragged.items():

@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -78,8 +78,8 @@ class Header:
         return [f"In {self.source}, {note}"]
 
 
-def _blank_rows(columns: list[Any]) -> np.ndarray:
-    def blank(cells: Any) -> np.ndarray:
+def _blank_rows(columns: list[pa.Array]) -> np.ndarray:
+    def blank(cells: pa.Array) -> np.ndarray:
         return np.asarray(pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)))
 
     rows = np.flatnonzero(np.concatenate(list(thread_pool().map(blank, columns[0].chunks))))
