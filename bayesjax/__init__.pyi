@@ -19,6 +19,8 @@ from ._analysis.lifetimes.timed_tests import LifeTestPlan as LifeTestPlan
 from ._analysis.lifetimes.timed_tests import plan_life_test as plan_life_test
 from ._analysis.lifetimes.units import Units as Units
 from ._analysis.lifetimes.units import units_for_failures as units_for_failures
+from ._analysis.subsets import Subsets as Subsets
+from ._analysis.subsets import compare_subsets as compare_subsets
 from ._design.exact.power import power as power
 from ._design.rules import BayesFactorRule as BayesFactorRule
 from ._design.rules import BRCRule as BRCRule
@@ -70,6 +72,7 @@ from ._models.bounds.uniform_bound import UniformBound as UniformBound
 from ._models.combined.pool import pool as pool
 from ._models.combined.random_effects import RandomEffects as RandomEffects
 from ._models.counts.binomial import Binomial as Binomial
+from ._models.counts.contingency import Contingency as Contingency
 from ._models.counts.poisson_rate import PoissonRate as PoissonRate
 from ._models.counts.poisson_ratio import PoissonRatio as PoissonRatio
 from ._models.counts.two_proportions import TwoProportions as TwoProportions
@@ -82,6 +85,8 @@ from ._models.lifetimes.weibull.one_sample import WeibullLife as WeibullLife
 from ._models.lifetimes.weibull.one_sample import WeibullReliability as WeibullReliability
 from ._models.lifetimes.weibull.one_sample import WeibullShape as WeibullShape
 from ._models.lifetimes.weibull.ratio import WeibullRatio as WeibullRatio
+from ._models.linear.anova import OneWayAnova as OneWayAnova
+from ._models.linear.regression import Regression as Regression
 from ._models.means.correlation import Correlation as Correlation
 from ._models.means.normal_mean import NormalMean as NormalMean
 from ._models.means.t_tests import OneSampleT as OneSampleT
@@ -89,8 +94,10 @@ from ._models.means.t_tests import TwoSampleT as TwoSampleT
 from ._models.means.variance_ratio import VarianceRatio as VarianceRatio
 from ._models.means.welch import WelchT as WelchT
 from ._models.protocol import Model as Model
+from ._tables import CorrelationMatrix as CorrelationMatrix
 from ._tables import Reading as Reading
 from ._tables import StrataReading as StrataReading
+from ._tables import correlation_matrix as correlation_matrix
 from ._tables import read as read
 
 __version__: str

@@ -3,8 +3,8 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar, dataclass_transform
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar, dataclass_transform
 
 import numpy as np
 
@@ -18,6 +18,10 @@ from .._numerics.types import Anchor, Real
 from ..priors import BetaPrime, Prior
 from .raw import reduction
 from .raw.columns import RawData
+from .raw.variables import Variable
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 T = TypeVar("T")
 
@@ -111,6 +115,8 @@ class Model(Checked):
     study: ClassVar[Any] = None
     #: Its columns and their reduction, for `from_samples`, `read` and generators.
     raw_data: ClassVar[RawData] = None  # type: ignore[assignment]
+    #: In its place, the whole columns that `read` passes to `from_variables`.
+    variables: ClassVar[tuple[Variable, ...]] = ()
     #: Whether the likelihood can stay high all the way out along the real line.
     levels_off: ClassVar[bool] = False
 
@@ -192,6 +198,19 @@ class Model(Checked):
     def parameter_in_words(cls, groups: Sequence[str], **options: object) -> str:
         """What the parameter means, given the groups' names and the options of `raw_data`."""
         return cls.parameter.describe(*groups)
+
+    @classmethod
+    def from_variables(cls, columns: Mapping[str, "pd.Series | pd.DataFrame"]) -> Self:
+        """One data set from clean columns, under the names of its `variables`.
+
+        The model's static fields come as keywords. If all its variables are labels, there may be a
+        column called "frequency" too.
+        """
+        raise NotImplementedError
+
+    def assumptions(self) -> list[str]:
+        """Sentences for a report, on choices that the results depend on."""
+        return []
 
     # The likelihood
 

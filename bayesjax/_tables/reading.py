@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from .._design.plans import model_class
 from .._engine.checks import FINITE
 from .._models.protocol import Model
 from .._models.raw.columns import Summary
@@ -20,6 +21,7 @@ from .row_errors import without_failed_rows
 from .rows.cleaning import CleanRows, extract_rows
 from .rows.layout import Part, lay_out
 from .sources.files import load
+from .strata import read_strata
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -140,10 +142,15 @@ def read(model: type[Model], *sources: Any, **options: Any) -> Reading:
             take `pair`; t-tests take `mu`, and a normal mean `sigma`. `totals` says whether counts
             are "running" or "separate". `unit`, such as "hours", is that of durations.
             `drop_missing`, `match_case`, `decimal`, `encoding` and `sheet` say how cells are read.
+            A regression takes `value` and `predictors`; a contingency table `group` for its rows,
+            `value` for its columns, and `fixed`.
             Any other column, option or setting of the model's `raw_data` is a keyword too.
+            `strata` names a column of studies or strata to `pool`. Their rows are raw data, or
+            one row each, with columns named as the model's summaries or by keywords of those names.
 
     Returns:
         A `Reading`: its `data` go to the verbs, and its `notes` say what was left out or assumed.
+        With `strata`, or for `RandomEffects`, a `StrataReading`.
 
     >>> import bayesjax as bj
     >>> frame = {"hours": [3, 5, 8, 20, 9], "type": ["a", "a", "b", "b", "b"]}
@@ -151,6 +158,21 @@ def read(model: type[Model], *sources: Any, **options: Any) -> Reading:
     >>> reading.groups, float(reading.data.time2)
     (['a', 'b'], 37.0)
     """
+    strata = options.pop("strata", None)
+    if strata is not None or hasattr(model, "studies"):
+        token = in_python.set(True)
+        try:
+            return read_strata(model_class(model), sources, strata, options, read)  # type: ignore[return-value]
+        finally:
+            in_python.reset(token)
+    if model_class(model).variables:
+        from .variables import read_variables  # which builds on `Reading`
+
+        token = in_python.set(True)
+        try:
+            return read_variables(model, sources, options)
+        finally:
+            in_python.reset(token)
     form = Form.of(model)
     names = list(dict.fromkeys([*Choices.names(), *form.own_columns, *form.settings]))
     if unknown := [name for name in options if name not in names]:
@@ -269,7 +291,8 @@ def _usable(
     choices: Choices,
 ) -> tuple[np.ndarray, dict[int, str]]:
     """The levels that make a model, and why the others do not."""
-    sizes, least = np.stack([each.size for each in rows], -1), model.raw_data.least
+    sizes: np.ndarray = np.stack([each.size for each in rows], -1)
+    least = model.raw_data.least
     few = f"too few rows: the model needs at least {least}"
     reasons = {
         int(level): f"{quoted(groups[group])} has {few if sizes[level, group] else 'no rows'}"

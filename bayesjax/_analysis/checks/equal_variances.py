@@ -65,7 +65,36 @@ def check_equal_variances(
 
 def check_groups(samples: Sequence[Ragged], summaries: Sequence[Summary]) -> VarianceCheck | None:
     """The check as a model declares it. Published summaries will do, if they have the spreads."""
-    return _f_test(*summaries) if "sd" in summaries[0] else None
+    if "sd" not in summaries[0]:
+        return None
+    return _f_test(*summaries) if len(summaries) == 2 else _bartlett_test(summaries)
+
+
+class _SeveralVariances(VarianceCheck):
+    """The largest standard deviation over the smallest."""
+
+    @classmethod
+    def cause(cls, contradicted: Mapping[str, Mapping[str, float]]) -> str:
+        return "the groups' variances differ"
+
+
+def _bartlett_test(summaries: Sequence[Summary]) -> VarianceCheck:
+    """A group of one says nothing of its variance, and is left out."""
+    from scipy.special import chdtrc
+
+    sd, n = (np.array(np.broadcast_arrays(*(each[k] for each in summaries))) for k in ("sd", "n"))
+    used, df = n > 1, n - 1
+    with np.errstate(all="ignore"):
+        shares = np.where(used, sd / np.max(sd * used, 0), 1.0)
+        total, count = df.sum(0), used.sum(0)
+        statistic = total * np.log((df * shares**2).sum(0) / total) - 2 * (df * np.log(shares)).sum(
+            0
+        )
+        correction = 1 + (np.where(used, 1 / df, 0).sum(0) - 1 / total) / (3 * (count - 1))
+        p_value = np.where(
+            count > 1, chdtrc(count - 1, np.maximum(statistic / correction, 0)), np.nan
+        )
+        return _SeveralVariances(1 / shares.min(0), p_value[()])
 
 
 def _f_test(one: Summary, two: Summary) -> VarianceCheck:

@@ -105,9 +105,14 @@ def refuse_inverted_events(events: list[Column]) -> None:
 def refuse_overlooked_weights(spare: list[Column], named: Mapping[str, object], form: Form) -> None:
     role = "exposure" if form.takes("exposure") else "frequency"
     numeric = [column for column in spare if column.mostly_numbers]
-    weights = [column for column in numeric if _WEIGHTS[role].fullmatch(column.key)]
     is_the_value = len(numeric) == 1 and "value" not in named and not form.takes("success")
-    if weights and not is_the_value and not named.keys() & {role, "trials"}:
+    if not is_the_value and not named.keys() & {role, "trials"}:
+        refuse_unused(numeric, role)
+
+
+def refuse_unused(numeric: list[Column], role: str) -> None:
+    """Stop at a column that is named as if it held the rows' exposure or frequency."""
+    if weights := [column for column in numeric if _WEIGHTS[role].fullmatch(column.key)]:
         raise ValueError(
             f"{weights[0].source}: {quoted(weights[0].name)} may be each row's {role}."
             f" Give {option_name(role)} with that column, or {option_name(role)} 1 if it is not"

@@ -14,7 +14,7 @@ from ..choices import AMOUNTS, Choices, as_list, listed, option_name, quoted
 from ..forms import Form
 from . import ambiguities
 
-_INDEX = re.compile(r"|#|unnamed: ?\d+|row_?names?|row|index|obs|(.*[ _.])?id|subject|patient")
+INDEX_NAMES = re.compile(r"|#|unnamed: ?\d+|row_?names?|row|index|obs|(.*[ _.])?id|subject|patient")
 
 
 @dataclasses.dataclass
@@ -96,7 +96,9 @@ def _spare_columns(
 ) -> list[Column]:
     """The columns that might hold values or groups. Stop at one that would change the answer."""
     used = [column for columns in named.values() for column in columns]
-    spare = [c for c in table.columns if c not in used and not _INDEX.fullmatch(c.key) and c.sample]
+    spare = [
+        c for c in table.columns if c not in used and not INDEX_NAMES.fullmatch(c.key) and c.sample
+    ]
     if form.takes("event") and "event" not in named:
         spare = ambiguities.without_censoring(spare, choices)
     if form.takes("event") and "entry" not in named:

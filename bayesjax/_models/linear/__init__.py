@@ -1,0 +1,1 @@
+"""Normal linear models with several effects: analysis of variance and regression."""
