@@ -14,6 +14,7 @@ nav:
   - Quick start: index.md
   - Testing:
       - choosing-a-test.md
+      - combining-studies.md
       - reading-results.md
       - priors.md
       - command-line.md

@@ -3,8 +3,9 @@
 import dataclasses
 import difflib
 import functools
-from collections.abc import Sequence
-from typing import Any
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,7 @@ from .._models.protocol import Model
 from .._models.raw.columns import Summary
 from .._models.raw.reduction import from_statistics
 from .._models.raw.samples import Ragged
+from .._numerics.types import SupportsArray
 from .choices import Choices, in_python, option_name, quoted
 from .forms import PARTICULAR_OPTIONS, Form, reason_in_words
 from .row_errors import without_failed_rows
@@ -22,6 +24,9 @@ from .rows.cleaning import CleanRows, extract_rows
 from .rows.layout import Part, lay_out
 from .sources.files import load
 from .strata import read_strata
+
+#: A path, a data frame, or the columns of one by name.
+Source: TypeAlias = str | os.PathLike[str] | SupportsArray | Mapping[str, Iterable[object]]
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -124,7 +129,7 @@ class Reading:
         return "\n".join([summary, *self.notes, *skipped[:10]])
 
 
-def read(model: type[Model], *sources: Any, **options: Any) -> Reading:
+def read(model: type[Model], *sources: Source, **options: Any) -> Reading:
     """Read a model's raw observations from CSV, TSV, xlsx, Parquet or pandas data frames.
 
     Give one source in long or wide form, or one source for each group. Columns that are

@@ -41,7 +41,9 @@ def forest(
     """
     studies = getattr(as_model(data), "studies", None)
     if studies is None or data.shape or studies.shape[0] > _MOST_STUDIES:
-        raise ValueError(f"data must be one RandomEffects or pool, of up to {_MOST_STUDIES} studies")
+        raise ValueError(
+            f"data must be one RandomEffects or pool, of up to {_MOST_STUDIES} studies"
+        )
     (count,), parameter = studies.shape, data.parameter
     names = [f"study {at + 1}" for at in range(count)] if labels is None else list(labels)
     if len(names) != count:
@@ -60,7 +62,7 @@ def forest(
     ax.fill(corners, last + np.array([0, 0.35, 0, -0.35]), color="C1")
     if parameter.no_effect is not None:
         ax.axvline(parameter.no_effect, **GUIDE)
-    if is_positive(type(data)):
+    if is_positive(parameter.domain.bounds):
         plain_log_scale(ax, "x")
     ax.set_yticks([*rows, last], [*map(literal, names), "all studies"])
     ax.set_ylim(last + 0.8, -0.8)

@@ -6,7 +6,7 @@ from .._engine.functions import PureFunction
 from .._engine.precision import is_traced, to_host
 from .._engine.problems import inside_a_row
 from .._engine.records import Shared
-from ._base import Prior, PriorLike
+from ._base import Belief, Prior, PriorLike
 from ._custom import Density
 from ._discrete import Discrete, PointMasses
 from ._mixture import Mixture
@@ -31,6 +31,8 @@ def as_prior(prior: PriorLike) -> Prior:
         return prior if is_traced(prior) and not inside_a_row.get() else prior.searched()
     if isinstance(prior, Prior):
         return to_host(prior)
+    if isinstance(prior, Belief):
+        return to_host(prior.as_prior())
     if hasattr(prior, "log_prob") and hasattr(prior, "support"):
         return as_prior(from_numpyro(prior))
     raise ValueError(

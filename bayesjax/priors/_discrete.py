@@ -1,22 +1,21 @@
 """A prior on a finite set of values."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
 from .._engine.checks import FINITE, NON_NEGATIVE, Requirement, enforce
 from .._engine.precision import is_traced, to_host
 from .._engine.records import Shared
-from .._numerics.types import Real
+from .._numerics.types import Quantity, Real
 from ._base import Prior
 
 
 class Discrete(Prior):
     """Mass on each of `values`, in proportion to `weights`. Both are lists, shared by a batch."""
 
-    values: Any
-    weights: Any
+    values: Quantity
+    weights: Quantity
 
     def __post_init__(self) -> None:
         values = FINITE.accept("values", self.values)
@@ -48,6 +47,10 @@ class PointMasses(Prior):
 
     def constraints(self) -> Iterable[Requirement]:
         return self.table.value.constraints()
+
+    def log_factors(self, values: Real) -> Real:
+        """What earlier data add to the log weights of these values."""
+        return 0.0
 
     def __str__(self) -> str:
         return str(self.table.value)

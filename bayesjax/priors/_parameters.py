@@ -15,6 +15,7 @@ from ._unverified import CustomPrior
 
 def parameters_of(prior: Any) -> dict[str, Real]:
     """A prior's adjustable parameters by name. Those of a `Density` are "params[0]" and so on."""
+    prior = prior.original if isinstance(prior, Prior) else prior
     if isinstance(prior, Mixture):
         weights = {f"weights[{at}]": weight for at, weight in enumerate(prior.weights)}
         return weights | {
@@ -34,6 +35,7 @@ def _components(mixture: Mixture) -> list[Prior]:
 
 def bounds_of(prior: Prior, name: str) -> Bounds:
     """The range of one of the `parameters_of` a prior."""
+    prior = prior.original
     if not isinstance(prior, Mixture):
         return type(prior).quantities().get(name, FINITE)
     if name.startswith("weights"):
@@ -56,6 +58,8 @@ def with_parameters(prior: Any, changes: dict[str, Real]) -> Any:
     """The prior with some of its `parameters_of` changed, unchecked."""
     if not changes:
         return prior
+    if isinstance(prior, Prior) and prior.original is not prior:
+        return prior.with_original(with_parameters(prior.original, changes))
     if isinstance(prior, Mixture):
         weights = [changes.get(f"weights[{at}]", old) for at, old in enumerate(prior.weights)]
         components = []

@@ -1,15 +1,51 @@
 """The contract, over every built-in model."""
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
 import bayesjax as bj
+from bayesjax._engine.arguments import as_real
 from tests.contract import CHECKS, Example
 
 _LIFETIMES = {"events": [10, 1, 400], "time": [6.08, 3, 190]}
 _RATIO = {"time1": [659.7, 3, 250], "time2": [788.7, 40, 310]}
 
+
+class WeibullExample(Example):
+    """The first field's value stands for the first lifetime of its sample."""
+
+    def split(self, inputs):
+        name, *others = self.fields
+        first, fields = inputs[name], {other: inputs[other] for other in others}
+        if not isinstance(first, str):
+            xp = jnp if isinstance(first, jax.Array) else np
+            rest = xp.asarray([1, 0.5, 1.25, 2, 2.5, 3, 3.5, 4], xp.asarray(first).dtype)
+            first = xp.where(np.arange(8) == 0, xp.asarray(first)[..., None], rest)
+        fields |= {"x2": [1.0, 3, 4.5, 6]} if name == "x1" else {}
+        return self.model(**{name: first}, **fields), inputs["null"]
+
+
+_SPREADS = {"sd1": [2, 1, 3], "n1": [20, 3, 300], "sd2": [1, 1.5, 4], "n2": [14, 4, 250]}
+
+
+class _ThreeStudies(Example):
+    """Each input is the first study's value, and the other two studies are multiples of it."""
+
+    def split(self, inputs):
+        def studies(name, *factors):
+            return as_real(name, inputs[name])[..., None] * np.array([1, *factors], np.float32)
+
+        estimates, stderrs = studies("estimates", 2, 0.25), studies("stderrs", 0.5, 2)
+        return self.model(estimates=estimates, stderrs=stderrs), inputs["null"]
+
+
 EXAMPLES = [
+    WeibullExample(bj.WeibullRatio, {"x1": [0.1, 2.2, 9]}, [1, 2, 0.3]),
+    WeibullExample(bj.WeibullLife, {"x": [0.1, 2.2, 9]}, [1, 2, 0.3]),
+    WeibullExample(bj.WeibullReliability, {"x": [0.1, 2.2, 9], "age": [1, 2, 5]}, [0.9, 0.5, 0.3]),
+    WeibullExample(bj.WeibullShape, {"x": [0.1, 2.2, 9]}, [1, 2, 0.3]),
     Example(
         bj.ExponentialRatio,
         {"events1": [9, 1, 300], "events2": [21, 4, 280], **_RATIO},
@@ -31,6 +67,13 @@ EXAMPLES = [
     Example(bj.OneSampleT, {"t": [2.1, 0, -5], "n": [20, 4, 300]}, [0, 0.3, -0.2]),
     Example(
         bj.TwoSampleT, {"t": [2.1, 0, -5], "n1": [20, 3, 300], "n2": [14, 4, 250]}, [0, 0.3, -0.2]
+    ),
+    Example(bj.VarianceRatio, _SPREADS, [1, 2, 0.5]),
+    Example(
+        bj.WelchT, {"mean1": [2.1, 0, -1], "mean2": [0.4, 0, -0.5], **_SPREADS}, [0, 0.3, -0.2]
+    ),
+    _ThreeStudies(
+        bj.RandomEffects, {"estimates": [0.3, 0.1, -2], "stderrs": [0.2, 1, 0.1]}, [0, 0.3, -1]
     ),
     Example(bj.Correlation, {"r": [0.4, 0, -0.9], "n": [20, 5, 300]}, [0, 0.3, -0.88]),
     Example(

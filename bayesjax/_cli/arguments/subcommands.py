@@ -105,7 +105,7 @@ class _Models(TyperGroup):
     def _model(self, name: str) -> type[Model] | None:
         public = _public_classes().get(name)
         found = getattr(bayesjax, public) if public else None
-        is_model = isinstance(found, type) and issubclass(found, Model) and found is not Model
+        is_model = isinstance(found, type) and issubclass(found, Model) and found.has("raw_data")
         return found if is_model and self.offers(found) else None  # type: ignore[arg-type]
 
 

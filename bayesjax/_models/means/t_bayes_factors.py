@@ -38,13 +38,13 @@ _PANEL_NODES = 48
 
 def t_test_methods(prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
     if isinstance(prior, Cauchy) and side is None and is_zero(prior.loc) and is_zero(null):
-        yield Method(_default_factor_on_few_nodes, partial=True, least_rows=4096)
-        yield Method(_default_factor)
+        yield Method(_quick_default_factor, partial=True, least_rows=4096)
+        yield Method(default_factor)
     elif isinstance(prior, Cauchy | StudentT):
         yield Method(_one_panel_factor, partial=True)
 
 
-def _default_factor(data: Any, null: Real, prior: Cauchy, side: None) -> Real:
+def default_factor(data: Any, null: Real, prior: Cauchy, side: None) -> Real:
     """The default test: a Cauchy prior at 0, against δ = 0 on both sides.
 
     A Cauchy law is a normal one whose variance g is inverse gamma, and δ integrates out given g.
@@ -62,15 +62,19 @@ def _default_factor(data: Any, null: Real, prior: Cauchy, side: None) -> Real:
     return _over_variance(data, prior, height, nodes=96)
 
 
-def _default_factor_on_few_nodes(data: Any, null: Real, prior: Cauchy, side: None) -> Answer:
+def default_factor_on_few_nodes(data: Any, prior: Cauchy) -> Real:
     """A quarter of the nodes are right to 1e-9 if B ≥ ½ and df is from 3 to a million."""
 
     def height(y: Real, u: Real, half_k: Real, square: Real) -> Real:
         # A third quicker, at the price of a rounding error that grows with k.
         return (half_k - 0.5) * ordinary_log1p(u) - (half_k - 1) * y
 
+    return _over_variance(data, prior, height, nodes=24)
+
+
+def _quick_default_factor(data: Any, null: Real, prior: Cauchy, side: None) -> Answer:
     ample = (data.df >= 3) & (data.df <= 1e6) & (data.effective_size * prior.scale**2 >= 1)
-    return only_if(ample, _over_variance(data, prior, height, nodes=24))
+    return only_if(ample, default_factor_on_few_nodes(data, prior))
 
 
 def _over_variance(data: Any, prior: Cauchy, height: Callable[..., Real], nodes: int) -> Real:

@@ -19,6 +19,8 @@ _UNREADABLE = {
 
 def load(source: Any, choices: Choices) -> Table:
     """`source` is a path, "-" for standard input, or what makes a data frame."""
+    if isinstance(source, Table):
+        return source
     if not isinstance(source, str | os.PathLike):
         return from_frame(source, "the data frame")
     name, raw = _contents(os.fspath(source))

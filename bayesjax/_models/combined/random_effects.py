@@ -1,0 +1,166 @@
+"""Meta-analysis in which each study has a true effect of its own."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.special import log_ndtr
+from jax.tree_util import Partial
+
+from ..._domains import POSITIVES, REALS
+from ..._engine.checks import FINITE, NON_NEGATIVE, POSITIVE, quantity
+from ..._numerics.distributions.tails import Tails
+from ..._numerics.elementary import at_least, at_most, clamp, exp, log, log1p
+from ..._numerics.types import Anchor, PyTree, Quantity, Real
+from ...priors import Cauchy, InverseGamma, Prior
+from ..means.normal_mean import NormalMean
+from ..nuisance import as_nuisance_prior, integrate_out, nuisance_mode
+from ..protocol import Model, Parameter
+from ..studies import Totals
+from .several_studies import SeveralStudies
+
+_DEFAULT_PRIOR = Cauchy(0, 0.5**0.5)
+_DEFAULT_SPREAD = InverseGamma(1, 0.15)
+# Beyond these, log τ and the mean would overflow in squares.
+_WIDEST_LOG_TAU, _FARTHEST = 200.0, 1e70
+
+
+class RandomEffectsStudy(SeveralStudies):
+    """Each study estimates its own effect from `n` observations."""
+
+    tau: Quantity = quantity(NON_NEGATIVE, "the standard deviation of the studies' true effects")
+    sigma: Quantity = quantity(POSITIVE, "the standard deviation of one observation", default=1.0)
+    nuisance_prior: Prior | None = None
+
+    def __post_init__(self) -> None:
+        self.__dict__["nuisance_prior"] = as_nuisance_prior(self.nuisance_prior)
+        super().__post_init__()
+
+    def totals(self, tables: PyTree, key: jax.Array, truth: Real, size: int) -> Totals:
+        return (jax.random.normal(key, (size, self.studies), truth.dtype),)
+
+    def combine(self, earlier: Totals, later: Totals) -> Totals:
+        raise ValueError("RandomEffects has no sequential design: its studies are drawn whole")
+
+    def summarise(self, totals: Totals, truth: Real) -> "RandomEffects":
+        stderr = self.sigma / jnp.sqrt(self.n)
+        return RandomEffects.unchecked(
+            estimates=jnp.asarray(truth)[..., None] + jnp.hypot(stderr, self.tau) * totals[0],
+            stderrs=jnp.full(self.studies, stderr),
+            nuisance_prior=self.nuisance_prior,
+        )
+
+
+class Dispersion(NamedTuple):
+    """Cochran's Q, and DerSimonian and Laird's estimate of τ² from it."""
+
+    q: Real
+    df: int
+    tau_squared: Real
+
+
+class RandomEffects(Model):
+    """Studies whose true effects are normal, with mean μ, the parameter, and standard deviation τ.
+
+    The studies are on the last axis. τ has the same prior under every hypothesis: InverseGamma(1,
+    0.15), or any continuous `nuisance_prior`. That and the default prior of μ suit standardised
+    effects only. The p-value is DerSimonian and Laird's. `heterogeneity` tests τ = 0.
+
+    >>> import bayesjax as bj
+    >>> data = bj.RandomEffects(estimates=[-0.38878, 0.24755], stderrs=[0.34734, 0.37285])
+    >>> float(bj.bayes_factor(data).bf10)
+    0.3138
+    """
+
+    estimates: Quantity = quantity(FINITE, "each study's estimate of the effect", axes=1)
+    stderrs: Quantity = quantity(POSITIVE, "each estimate's standard error", axes=1)
+    nuisance_prior: Prior | None = None
+    parameter = Parameter("μ", "mean effect", REALS, no_effect=0)
+    study = RandomEffectsStudy
+
+    def __post_init__(self) -> None:
+        self.__dict__["nuisance_prior"] = as_nuisance_prior(self.nuisance_prior)
+        super().__post_init__()
+        lengths = self.estimates.shape[-1], self.stderrs.shape[-1]
+        if lengths[0] != lengths[1] or not lengths[0]:
+            raise ValueError(
+                "estimates and stderrs must have one value for each of one or more studies,"
+                f" but have {lengths[0]} and {lengths[1]}"
+            )
+
+    @property
+    def studies(self) -> NormalMean:
+        """Each study by itself."""
+        return NormalMean.unchecked(mean=self.estimates, n=np.float64(1), sigma=self.stderrs)
+
+    @property
+    def tau_prior(self) -> Prior:
+        """The prior of τ that is in use."""
+        return self.nuisance_prior or _DEFAULT_SPREAD
+
+    def default_prior(self, centre: Real) -> Prior:
+        return _DEFAULT_PRIOR.replace(loc=centre)
+
+    def given(self, tau_squared: Real) -> tuple[Anchor, Real]:
+        """The weighted mean with its standard error, and the log likelihood there."""
+        tau_squared = jnp.asarray(tau_squared)[..., None]
+        weights = 1 / (self.stderrs**2 + tau_squared)
+        precision = weights.sum(-1)
+        mean = (weights * self.estimates).sum(-1) / precision
+        misses = weights * (self.estimates - mean[..., None]) ** 2
+        fit = -(misses + log1p(tau_squared / self.stderrs**2)).sum(-1) / 2
+        return Anchor(mean, jnp.sqrt(1 / precision)), fit
+
+    def _log_joint(self, mean: Real, log_tau: Real) -> Real:
+        tau_squared = exp(2 * at_most(log_tau, _WIDEST_LOG_TAU))
+
+        def add(total: Real, study: tuple[Real, Real]) -> tuple[Real, None]:
+            miss, variance = clamp(study[0] - mean, -_FARTHEST, _FARTHEST), study[1] ** 2
+            return total + miss**2 / (variance + tau_squared) + log1p(tau_squared / variance), None
+
+        return -jax.lax.scan(add, 0 * tau_squared, (self.estimates, self.stderrs))[0] / 2
+
+    def _tau_locations(self, mean: Real) -> Sequence[Anchor]:
+        misses = clamp(self.estimates - mean, -_FARTHEST, _FARTHEST)
+        spread = jnp.mean(misses**2) + jnp.min(self.stderrs) ** 2
+        return [Anchor(log(spread) / 2, jnp.asarray((2 * len(misses)) ** -0.5))]
+
+    def log_likelihood(self, free: Real) -> Real:
+        """Against the same likelihood at τ = 0, it lacks only `log_tau_prior_mass`."""
+        return _log_likelihood(self, free)
+
+    def log_tau_prior_mass(self) -> Real:
+        """What normalises the prior of τ, which may reach below 0 or be a bare density."""
+        flat = Partial(lambda _, __, log_tau: jnp.zeros_like(log_tau))
+        return integrate_out(flat, lambda *_: [], self.tau_prior, None, jnp.zeros(()), POSITIVES)
+
+    def location(self) -> Anchor:
+        def at(log_tau: Real) -> tuple[Anchor, Real]:
+            return self.given(exp(2 * at_most(log_tau, _WIDEST_LOG_TAU)))
+
+        def profile(log_tau: Real) -> Real:
+            (_, stderr), fit = at(log_tau)
+            return fit + log(stderr)
+
+        (near,) = self._tau_locations(jnp.mean(self.estimates))
+        return at(nuisance_mode(profile, near, self.tau_prior, POSITIVES))[0]
+
+    def dispersion(self) -> Dispersion:
+        weights, df = 1 / self.stderrs**2, len(self.estimates) - 1
+        q = -2 * self.given(0.0)[1]
+        # This is Σw − Σw²/Σw, in a form that one heavy study does not cancel.
+        scale = 2 * jnp.sum(weights[1:] * jnp.cumsum(weights[:-1])) / weights.sum()
+        return Dispersion(q, df, at_least(q - df, 0.0) / scale if df else 0 * q)
+
+    def log_tails(self, free: Real) -> Tails:
+        (mean, stderr), _ = self.given(self.dispersion().tau_squared)
+        z = (mean - free) / stderr
+        return log_ndtr(z), log_ndtr(-z)
+
+
+@jax.jit
+def _log_likelihood(data: RandomEffects, free: Real) -> Real:
+    joint, locations = RandomEffects._log_joint, RandomEffects._tau_locations
+    return integrate_out(joint, locations, data.tau_prior, data, free, POSITIVES)
