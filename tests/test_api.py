@@ -38,19 +38,20 @@ bj.power(bj.Binomial, "brc", truth=0.7, n=10)  # wrong
 """
 
 
-def test_mypy_tells_right_calls_from_wrong_ones(monkeypatch):
+def test_mypy_tells_right_calls_from_wrong_ones(monkeypatch, tmp_path):
     api = pytest.importorskip("mypy.api")
-    monkeypatch.chdir(Path(__file__).parents[1])
-    report, _, _ = api.run(["--follow-imports=silent", "-c", PROGRAM])
-    found = set(map(int, re.findall(r"^<string>:(\d+): error", report, re.MULTILINE)))
+    monkeypatch.chdir(Path(__file__).parents[1])  # for the project's settings and mypy's cache
+    (program := tmp_path / "program.py").write_text(PROGRAM, encoding="utf-8")
+    report, _, _ = api.run([str(program)])
+    found = set(map(int, re.findall(r"program\.py:(\d+): error", report)))
     lines = enumerate(PROGRAM.splitlines(), 1)
     assert found == {number for number, line in lines if line.endswith("# wrong")}, report
 
 
 # Methods that only the package calls.
 INTERNAL = {
-    *("cause", "from_rows", "integrand", "named_values", "one_cdf", "one_quantile"),
-    *("own_axes", "replace", "report", "requirements", "unchecked"),
+    *("as_prior", "at", "cause", "from_rows", "integrand", "named_values", "one_cdf"),
+    *("one_quantile", "own_axes", "replace", "report", "requirements", "unchecked"),
 }
 
 

@@ -46,7 +46,7 @@ def smallest_size(model: type[Model]) -> int:
     return model.study.smallest if model_class(model).has("study") else 1
 
 
-def second_size(model: type[Model], n: Real, allocation: Real) -> Real:
+def second_size(model: type[Model], n: Real, allocation: Real) -> Real | None:
     """`allocation` × `n` rounded up, which must not turn 1.1 × 50 into 56."""
     if not has_two_groups(model):
         return None

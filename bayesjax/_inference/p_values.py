@@ -53,7 +53,7 @@ def _is_omnibus(data: Model, null: ArrayLike | None, alternative: Side | None) -
     if as_model(data).has("parameter") and not data.has("omnibus_log_p_value"):
         return False
     data.require("omnibus_log_p_value", "p_value")
-    usual = data.has("parameter") and np.array_equal(data.null_in_use(null), data.null_in_use(None))
+    usual = data.has("parameter") and np.array_equal(null, data.null_in_use(None))  # type: ignore[arg-type]
     data.refuse_hypotheses(null=None if usual else null, alternative=alternative)
     return True
 

@@ -148,4 +148,4 @@ def _cornish_fisher(z: np.ndarray, step: float) -> np.ndarray:
         (9 * z**5 + 256 * z**3 - 433 * z) / 38880,
         (12 * z**6 - 243 * z**4 - 923 * z**2 + 1472) / 204120,
     )
-    return polynomial(terms, step) * step
+    return np.asarray(step * polynomial(terms, step))

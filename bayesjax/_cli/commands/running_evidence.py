@@ -97,7 +97,7 @@ def _running(
 
 
 def _print_looks(rule: Rule, result: RunningEvidence, designs: list[str | None]) -> None:
-    crossed = result.looks == result.first_crossing
+    crossed = np.asarray(result.looks == result.first_crossing)
     rows = np.union1d(some_rows(len(crossed)), np.flatnonzero(crossed))
     columns = {"n": result.looks[rows].tolist(), result.score_name: result.score[rows].tolist()}
     columns[rule.statistic] = apply(rule.threshold_at, result.score[rows])

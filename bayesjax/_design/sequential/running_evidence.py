@@ -62,7 +62,7 @@ def running_evidence(
     *samples: ArrayLike,
     looks: ArrayLike | None = None,
     lower: float | None = None,
-    **options: ArrayLike | str | None,
+    **options: object,
 ) -> RunningEvidence:
     """Apply a rule to the first n observations of each sample, for each n in `looks`.
 
@@ -91,7 +91,7 @@ def running_evidence(
         columns = []
     else:
         columns = [as_real("samples", x) for x in samples]
-        listed = {name: x for name, x in options.items() if np.ndim(x)}
+        listed = {name: x for name, x in options.items() if np.ndim(x)}  # type: ignore[arg-type,misc]
         if len(samples) == 1:  # With more, nothing says which sample a list goes with.
             listed, _ = aligned({"the sample": samples[0]} | listed)
             del listed["the sample"]

@@ -153,7 +153,7 @@ def sequential(
     return run.count(jobs, functools.partial(_result, shape, looks))
 
 
-def _second_looks(model: type[Model], looks: Real, allocation: Real) -> Real:
+def _second_looks(model: type[Model], looks: Real, allocation: Real) -> Real | None:
     allocation = POSITIVE.accept("allocation", allocation)
     if allocation.ndim or (allocation != 1 and not has_two_groups(model)):
         raise ValueError("allocation must be one number, and 1 for a model with one group")

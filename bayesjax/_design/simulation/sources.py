@@ -69,7 +69,7 @@ class Setup(Record):
     study: Study | None
     sizes: dict[str, Real]
     #: The true value, or a `Shared` sampler of a design prior.
-    true_value: Real
+    true_value: PyTree
     #: Quantiles of a design prior, from its least value to its greatest.
     quantiles: Shared | None
     generator: Generator | None
@@ -88,12 +88,8 @@ class Setup(Record):
         study, sizes = None, {}
         if generator is None:
             study = plan(model, verb, n, n2, settings)
-        elif settings:
-            raise ValueError(
-                f"{min(settings)} cannot be given with a generator, which sets the data"
-            )
         else:
-            generator = as_generator(generator)
+            generator = as_generator(generator).with_settings(model, settings)
             sizes["n"] = as_real("n", n)
             if has_two_groups(model_class(model)) or n2 is not None:
                 sizes["n2"] = as_real("n2", n if n2 is None else n2)

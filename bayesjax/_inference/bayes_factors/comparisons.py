@@ -4,7 +4,7 @@ from ..._engine.checks import all_hold
 from ..._engine.records import Record, static
 from ..._hypotheses import Alternative, Hypothesis, Interval, Side, as_hypothesis
 from ..._models.protocol import Model, as_model
-from ..._numerics.types import PyTree, Real
+from ..._numerics.types import Real
 from ...priors._base import Prior, PriorLike
 from ...priors._conversion import as_prior
 from ...priors._parameters import with_parameters
@@ -36,8 +36,9 @@ class Comparison(Record):
         if fix_prior and method == "prior":
             prior = prior_in_use(data, null, prior)
         side, other = (alternative, None) if isinstance(alternative, str) else (None, alternative)
-        hypotheses: PyTree = as_hypothesis("null", null), as_hypothesis("alternative", other)
-        return cls(data, *hypotheses, None if prior is None else as_prior(prior), side, method)
+        null, other = as_hypothesis("null", null), as_hypothesis("alternative", other)
+        assert null is not None
+        return cls(data, null, other, None if prior is None else as_prior(prior), side, method)
 
     def arguments(
         self,

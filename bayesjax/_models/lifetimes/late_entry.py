@@ -28,7 +28,9 @@ def entry_summary(sample: Sample) -> Summary:
 def entry_requirements(suffix: str, summary: Summary) -> Iterable[Requirement]:
     if (places := summary.get("_first_early_exit")) is None:
         return
-    found = places[np.isfinite(places)] if isinstance(places, np.ndarray | np.generic) else ()
+    found: np.ndarray | tuple = (
+        places[np.isfinite(places)] if isinstance(places, np.ndarray | np.generic) else ()
+    )
     unit = f"the unit at index {found[0]:.0f}" if len(found) else "a unit"
     text = f"not exceed x{suffix}, but {unit} leaves before it enters"
     yield Requirement(f"entry{suffix}", None, places == np.inf, text)
