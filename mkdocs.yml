@@ -14,6 +14,7 @@ nav:
   - Quick start: index.md
   - Testing:
       - choosing-a-test.md
+      - groups-and-regression.md
       - combining-studies.md
       - reading-results.md
       - priors.md
