@@ -1,5 +1,7 @@
 """A quick Bayes factor for small samples: the partial likelihood as a product, with no logs."""
 
+import functools
+import operator
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 _RULES = (32, 0.52), (96, 0.3)
 # The nodes spread out beyond this many standard errors, where the tails are exponential.
 _CORE = 5.0
+_MOST_WRITTEN_OUT = 64
 
 
 def product_methods(prior: Prior, side: str | None) -> Iterable[Method]:
@@ -33,47 +36,48 @@ def _log_bf10(
 ) -> Answer:
     count, spacing = rule
     centre, scale = jax.lax.stop_gradient(_rough_peak(data))
-    t = spacing * (np.arange(count) - (count - 1) / 2) / _CORE
-    steps = scale * jnp.asarray(_CORE * np.sinh(t), float)
-    chances = data.chances(centre)
-    decay, product = _relative_likelihood(data, chances, steps)
-    values = exp(prior.log_density_on(data.parameter.domain, centre + steps) - decay) / product
-    # The rule's error is the integrand's Fourier coefficient at one cycle for each node.
-    # Those at a half and a quarter of that frequency bound it.
-    turns = np.pi * np.arange(count)
-    waves = np.stack([np.cos(0 * turns), np.cos(turns), np.cos(turns / 2), np.sin(turns / 2)], 1)
-    columns = np.hstack([waves, np.eye(count)[:, [0, -1]].sum(1, keepdims=True)])
-    total, half, *quarter, ends = weighted_sum(values, columns * np.cosh(t)[:, None])
-    decay, product = _relative_likelihood(data, chances, log(null) - centre)
-    log_bf10 = log(total * spacing * scale * product) + decay
+    t = spacing * (np.arange(count // 2) + 0.5) / _CORE
+    distances, to_null = scale * jnp.asarray(_CORE * np.sinh(t), float), log(null) - centre
+    # A step x from the centre multiplies the likelihood by e^(−nx)/Π(1 + p(e^(−x) − 1)), where n and
+    # p are the failures and chances of the group that it makes less likely. No factor exceeds 1.
+    odds, fall = exp(centre) * data.odds, exp(-distances) - 1
+    below = data.compared1, odds / (1 + odds)
+    above = data.compared2, jnp.where(odds > 0, 1.0, 0.0) / (1 + odds)
+    sums = 0.0
+    for way, (failures, chances) in ((-1, below), (1, above)):
+        log_prior = prior.log_density_on(data.parameter.domain, centre + way * distances)
+        values = exp(log_prior - failures * distances) / _product(chances, fall)
+        sums += weighted_sum(values, _columns(t, way))
+    total, half, *quarter, ends = sums
+    failures, chances = (jnp.where(to_null < 0, *each) for each in zip(below, above, strict=True))
+    product = _product(chances * (exp(-magnitude(to_null)) - 1), 1.0)
+    log_bf10 = log(total * spacing * scale * product) + failures * magnitude(to_null)
     smooth = (magnitude(half) < 5e-5 * total) & (jnp.hypot(*quarter) < 0.03 * total)
     return only_if(smooth & (ends < 3e-8 * total) & jnp.isfinite(log_bf10), log_bf10)
 
 
 def _rough_peak(data: "CoxRatio") -> tuple[Real, Real]:
-    """Two of Newton's steps on the posterior under the default prior, on the logit scale."""
-    total, centre = data.compared, 0.0
-    target = (data.compared1 + 1) / (data.compared2 + 1)
-    for _ in range(2):
-        chances = data.chances(centre)
-        expected, information = chances.sum() + 1e-9, (chances * (1 - chances)).sum() + 1e-9
-        slope = information * (total + 2e-9) / (expected * (total + 2e-9 - expected))
-        centre += clamp(log(target * (total + 2e-9 - expected) / expected) / slope, -4.0, 4.0)
-    return centre, sqrt(
-        (1 / (data.compared1 + 1) + 1 / (data.compared2 + 1)) / at_least(slope, 0.1)
-    )
+    """The posterior's centre and width, were the logit of group 1's expected share a line."""
+    first, second = data.compared1 + 1, data.compared2 + 1
+    expected1, expected2 = data.expected1 + 0.01, data.compared - data.expected1 + 0.01
+    slope = at_least(data.variance * (1 / expected1 + 1 / expected2), 0.3)
+    centre = log(first * expected2 / (second * expected1)) / slope
+    return clamp(centre, -30.0, 30.0), sqrt((1 / first + 1 / second) / slope)
 
 
-def _relative_likelihood(data: "CoxRatio", chances: Real, steps: Real) -> tuple[Real, Real]:
-    """Steps away from where `chances` hold, the likelihood is e^(−decay)/product times as high.
+def _columns(t: np.ndarray, way: int) -> np.ndarray:
+    """One side's weights: for the integral, three Fourier coefficients and the last node.
 
-    Each factor is written for the group that the step makes less likely, so none exceeds 1.
+    The rule's error is the coefficient at one cycle for each node. Those at a half and a quarter
+    of that frequency bound it.
     """
-    up, fall = steps > 0, exp(-magnitude(steps)) - 1
+    turns = np.pi * (way * (np.arange(len(t)) + 0.5) - 0.5)
+    waves = np.cos(0 * turns), np.cos(turns), np.cos(turns / 2), np.sin(turns / 2)
+    return np.stack([*waves, t == t[-1]], axis=1) * np.cosh(t)[:, None]
 
-    def multiply(product: Real, pair: tuple[Real, Real]) -> tuple[Real, None]:
-        return product * (1 + jnp.where(up, *pair) * fall), None
 
-    pairs = jnp.where(data.odds > 0, 1 - chances, 0.0), chances
-    product, _ = jax.lax.scan(multiply, jnp.ones_like(steps), pairs, unroll=64)
-    return jnp.where(up, data.compared2, -data.compared1) * steps, product
+def _product(chances: Real, fall: Real) -> Real:
+    """Π(1 + chance·fall). Written out, it is one loop over the nodes with nothing stored."""
+    if len(chances) > _MOST_WRITTEN_OUT:
+        return jnp.prod(1 + chances * jnp.expand_dims(fall, -1), axis=-1)
+    return functools.reduce(operator.mul, (1 + chances[at] * fall for at in range(len(chances))))

@@ -21,12 +21,13 @@ def cox_fields(xp: ModuleType, one: Summary, two: Summary) -> Summary:
     odds, (first, second) = sets.odds(xp), sets.at_risk
     units, tied = xp.maximum(first + second, 1), sets.tied[0] + sets.tied[1]
     share = xp.where(odds > 0, first, 0.0) / units
+    ones = xp.ones(odds.shape[-1])  # XLA's products are quicker than its sums.
     fields = {
         "events1": one["events"],
         "events2": two["events"],
-        "compared1": xp.where(odds > 0, sets.in_first, 0.0).sum(-1),
-        "expected1": share.sum(-1),
-        "variance": (share * (1 - share) * (units - tied) / xp.maximum(units - 1, 1)).sum(-1),
+        "compared1": xp.where(odds > 0, sets.in_first, 0.0) @ ones,
+        "expected1": share @ ones,
+        "variance": (share * (1 - share) * (units - tied) / xp.maximum(units - 1, 1)) @ ones,
     }
     if xp is np:
         odds = np.sort(odds, axis=-1)[..., ::-1][

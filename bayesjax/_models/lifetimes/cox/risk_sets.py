@@ -1,6 +1,6 @@
 """Who was at risk at each failure, for two groups of censored lifetimes with late entry."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from ..late_entry import entry_requirements, entry_summary, time_at_risk
 
 # XLA sorts slowly on a CPU. Up to this many items, it is quicker to compare every pair.
 _MOST_TO_COMPARE = 255
-# Above any count of those items, so that one float64 holds five counts as its digits.
+# Above any count of those items, so that one float64 holds three counts as its digits.
 _BASE = 256.0
 # Padding lies before every failure, and so is never at risk.
 _NEVER = -1.0
@@ -95,24 +95,42 @@ def risk_sets(xp: ModuleType, one: Summary, two: Summary) -> RiskSets:
 
 
 def _by_comparing(times: Real, failed: Real, in_first: Real, sign: Real, exits: int) -> RiskSets:
-    own, places = times[..., :exits], jnp.arange(times.shape[-1])
+    times, failed = jax.lax.stop_gradient((times, failed))
+    own, own_failed, places = times[..., :exits], failed[..., :exits], jnp.arange(times.shape[-1])
     digit = jnp.where(in_first == 1, 1.0, _BASE)
 
-    def add(total: Real, item: tuple[Real, ...]) -> tuple[Real, None]:
-        time, failure, place, digit, sign = item
-        time, failure = time[..., None], failure[..., None]
-        if_tied = failure * (digit * _BASE**2 + (place < places[:exits]) * _BASE**4)
-        total += jnp.where(time >= own, sign * digit, 0.0) + jnp.where(time == own, if_tied, 0.0)
-        return total, None
+    def tally(term: Callable[..., Real], weights: Real, needed: Real) -> list[Real]:
+        """Three counts for each exit: the sum over items of `term(exits, time, weight, place)`."""
 
-    items = jnp.moveaxis(times, -1, 0), jnp.moveaxis(failed, -1, 0), places, digit, sign
-    total, _ = jax.lax.scan(add, jnp.zeros_like(own), items, unroll=64)
-    # XLA would otherwise repeat the comparisons for each count that is taken from them.
-    total = jax.lax.optimization_barrier(jax.lax.stop_gradient(total))
-    upper = [jnp.floor(total * _BASE**-k) for k in range(6)]
-    counts = [upper[k] - _BASE * upper[k + 1] for k in range(5)]
-    at_risk, tied = (counts[0], counts[1]), (counts[2], counts[3])
-    return RiskSets(failed[..., :exits], in_first[:exits], at_risk, tied, counts[4])
+        def run(state: tuple[Real, Real]) -> tuple[Real, Real]:
+            def add(total: Real, item: tuple[Real, Real, Real]) -> tuple[Real, None]:
+                return total + term(state[1], item[0][..., None], item[1][..., None], item[2]), None
+
+            items = jnp.moveaxis(times, -1, 0), jnp.moveaxis(weights, -1, 0), places
+            return jnp.array(False), jax.lax.scan(add, jnp.zeros_like(own), items, unroll=64)[0]
+
+        # Unlike `cond`, a loop is skipped under `vmap` too, and XLA does not repeat its work.
+        total = jax.lax.while_loop(lambda state: state[0], run, (needed, own))[1]
+        total = jnp.where(needed, total, 0.0)
+        upper = jnp.floor(total * (1 / _BASE)), jnp.floor(total * _BASE**-2)
+        return [total - _BASE * upper[0], upper[0] - _BASE * upper[1], upper[1]]
+
+    def if_not_before(own: Real, time: Real, weight: Real, place: Real) -> Real:
+        return jnp.where(time >= own, weight, 0.0)
+
+    def if_tied(own: Real, time: Real, failure: Real, place: Real) -> Real:
+        counts = digit[place] + (place < places[:exits]) * _BASE**2
+        return jnp.where(time == own, counts, 0.0) * failure
+
+    always = jax.lax.optimization_barrier(jnp.array(True))
+    first, second, to_come = tally(if_not_before, sign * digit + failed * _BASE**2, always)
+    # With no ties, the failures still to come count down to 1, and the second pass is spared.
+    failures = own_failed.sum(-1)
+    any_ties = jnp.any((own_failed * to_come).sum(-1) != failures * (failures + 1) / 2)
+    tied1, tied2, turn = tally(if_tied, failed, any_ties)
+    in_first = in_first[:exits]
+    tied = jnp.where(any_ties, tied1, in_first), jnp.where(any_ties, tied2, 1 - in_first)
+    return RiskSets(own_failed, in_first, (first, second), tied, turn)
 
 
 def _by_sorting(xp: ModuleType, times: Real, failed: Real, in_first: Real, sign: Real) -> RiskSets:
