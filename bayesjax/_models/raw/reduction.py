@@ -129,8 +129,8 @@ def _split(model: type["Model"], given: Options) -> tuple[dict[str, object], dic
 def _build(model: type[M], groups: Sequence[_Group], given: Options) -> M:
     options, settings = _split(model, given)
     numbers = take_apart((groups, options))[1]
-    rows = math.prod(batch_shape((groups, options)))
     observed = isinstance(groups[0], _Observed)
+    rows = math.prod(batch_shape((groups, options))) if observed else 0
     large = observed and rows >= _MANY_ROWS and sum(map(np.size, numbers)) >= _MANY_VALUES
     if not (large or any(isinstance(x, jax.Array) for x in numbers)):
         return model(**_on_host(model, groups, options) | settings)
