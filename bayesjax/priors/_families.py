@@ -92,29 +92,6 @@ class Gamma(Prior):
         return gamma_location(self.shape, self.rate)
 
 
-class InverseGamma(Prior):
-    """A positive value whose reciprocal is `Gamma(shape, scale)`.
-
-    Args:
-        shape: The power of the right tail.
-        scale: It multiplies the value.
-
-    >>> print(InverseGamma(1, 0.15))
-    InverseGamma(1, 0.15)
-    """
-
-    shape: Quantity = quantity(_SHAPE, "the shape")
-    scale: Quantity = quantity(POSITIVE, "the scale")
-    domain = POSITIVES
-
-    def log_free_density(self, free: Real) -> Real:
-        return log_gamma_log_density(-free, self.shape, self.scale)
-
-    def location(self) -> Anchor:
-        centre, scale = gamma_location(self.shape, self.scale)
-        return Anchor(-centre, scale)
-
-
 class Exponential(Prior):
     """The exponential distribution, with mean 1/`rate`."""
 
