@@ -16,6 +16,8 @@ rates = {}
 for model in (bj.ExponentialRatio, bj.CoxRatio):
     for seed, shape in enumerate(SHAPES):
         lifetimes = bj.Lifetimes(law="weibull", shape=shape)
-        found = bj.simulate(model, rule, 1, UNITS, generator=lifetimes, draws=DRAWS, seed=seed)
+        found = bj.simulate(
+            model, rule, truth=1, n=UNITS, generator=lifetimes, draws=DRAWS, seed=seed
+        )
         mild, significant = rates[model, shape] = found.rate
         print(f"{model.__name__:18}{shape:6g}{mild:10.4f}{significant:10.4f}")

@@ -126,13 +126,15 @@ def test_with_nothing_to_compare_there_is_no_evidence():
 def test_the_type_one_error_is_the_same_for_any_shape():
     draws, rule = 4000, bj.BRCRule(threshold=2.5)
     lifetimes = bj.Lifetimes(law="weibull", shape=[0.5, 1, 3])
-    rates = bj.simulate(bj.CoxRatio, rule, 1, 12, generator=lifetimes, draws=draws, seed=0).rate
+    rates = bj.simulate(
+        bj.CoxRatio, rule, truth=1, n=12, generator=lifetimes, draws=draws, seed=0
+    ).rate
     assert_allclose(rates, 0.045, atol=4 * np.sqrt(0.045 / draws))
 
 
 @pytest.mark.parametrize(("law", "shape"), [("weibull", 3), ("lognormal", 1)])
 def test_the_generator_has_proportional_hazards(law, shape):
     lifetimes = bj.Lifetimes(law=law, shape=shape)
-    data = bj.draw(bj.CoxRatio, 3, 1, generator=lifetimes, draws=4000, seed=0)
+    data = bj.draw(bj.CoxRatio, truth=3, n=1, generator=lifetimes, draws=4000, seed=0)
     # Of one unit in each group, the first fails first with chance η/(1 + η).
     assert_allclose(data.compared1.mean(), 0.75, atol=4 * np.sqrt(0.75 * 0.25 / 4000))

@@ -38,8 +38,8 @@ def _log_bf10(
     centre, scale = jax.lax.stop_gradient(_rough_peak(data))
     t = spacing * (np.arange(count // 2) + 0.5) / _CORE
     distances, to_null = scale * jnp.asarray(_CORE * np.sinh(t), float), log(null) - centre
-    # A step x from the centre multiplies the likelihood by e^(−nx)/Π(1 + p(e^(−x) − 1)), where n and
-    # p are the failures and chances of the group that it makes less likely. No factor exceeds 1.
+    # A step x from the centre multiplies the likelihood by e^(−nx)/Π(1 + p(e^(−x) − 1)), with n
+    # and p the failures and chances of the group that it makes less likely. No factor exceeds 1.
     odds, fall = exp(centre) * data.odds, exp(-distances) - 1
     below = data.compared1, odds / (1 + odds)
     above = data.compared2, jnp.where(odds > 0, 1.0, 0.0) / (1 + odds)
