@@ -94,6 +94,11 @@ class Shared(Record, Generic[T]):
     value: T
 
 
+@jax.tree_util.register_static
+class StaticText(str):
+    """Text that is part of a pytree's structure, so that a record with it can go through `jit`."""
+
+
 class Deferred:
     """A record with work that must wait, if its numbers are traced, until they are one row's."""
 

@@ -10,7 +10,6 @@ from ._axes import GROUPS, Axes, legend, literal, prepared
 from ._observations import one_data_set, thinned
 
 
-
 def spreads(
     x1: ArrayLike,
     x2: ArrayLike,

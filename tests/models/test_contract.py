@@ -41,7 +41,17 @@ class _ThreeStudies(Example):
         return self.model(estimates=estimates, stderrs=stderrs), inputs["null"]
 
 
+class _FiveFailures(Example):
+    """The input is the odds at the first failure, and those at the others are multiples of it."""
+
+    def split(self, inputs):
+        odds = as_real("odds", inputs["odds"])[..., None] * np.float32([1, 0.5, 0.25, 2, 0.125])
+        totals = {"events1": 3, "events2": 2, "compared1": 3, "expected1": 2, "variance": 1}
+        return self.model(odds=odds, **totals), inputs["null"]
+
+
 EXAMPLES = [
+    _FiveFailures(bj.CoxRatio, {"odds": [1, 0.2, 6]}, [1, 2, 0.3]),
     WeibullExample(bj.WeibullRatio, {"x1": [0.1, 2.2, 9]}, [1, 2, 0.3]),
     WeibullExample(bj.WeibullLife, {"x": [0.1, 2.2, 9]}, [1, 2, 0.3]),
     WeibullExample(bj.WeibullReliability, {"x": [0.1, 2.2, 9], "age": [1, 2, 5]}, [0.9, 0.5, 0.3]),

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import bayesjax as bj
+from tests.oracles.weibull import log_joint
 
 pytestmark = pytest.mark.xdist_group("command line")
 
@@ -72,3 +73,28 @@ def test_spreads(ax):
 def test_a_batch_is_refused(ax):
     with pytest.raises(ValueError, match="one data set"):
         bj.plot.criterion(bj.NormalMean(mean=[1, 2], n=4, sigma=2), ax=ax)
+
+
+def test_weibull_probability(ax):
+    x = stats.weibull_min.ppf((np.arange(20) + 0.5) / 20, 2, scale=100)
+    assert bj.plot.weibull_probability(x, ax=ax) is ax
+    (times, heights), (ends, line) = (each.get_data() for each in ax.lines)
+    np.testing.assert_allclose(heights, 2 * np.log(times / 100), atol=1e-12)
+    shape, _, scale = stats.weibull_min.fit(x, floc=0)
+    np.testing.assert_allclose(line, shape * np.log(ends / scale), atol=1e-3)
+
+
+def test_weibull_survival(ax):
+    x = [62, 70, 75, 81, 84, 90, 97]
+    assert bj.plot.weibull_survival(x, level=0.8, ax=ax) is ax
+    ages, survival = ax.lines[-1].get_data()
+    band = ax.collections[0].get_paths()[0].vertices
+    drawn = [survival[300], *np.unique(band[band[:, 0] == ages[300], 1])]
+    # The grid's weights, over log(−log R) and log k, are those of the reference posterior.
+    logs = np.linspace(-12, 4, 3201)
+    grid = log_joint(
+        "reliability", [(x, np.ones(7))], logs[:, None], np.geomspace(0.1, 60, 200), ages[300]
+    )
+    density = np.exp(grid - grid.max()).sum(1)
+    exact = np.interp([0.5, 0.9, 0.1], (density.cumsum() - density / 2) / density.sum(), logs)
+    np.testing.assert_allclose(drawn, np.exp(-np.exp(exact)), atol=1e-3)

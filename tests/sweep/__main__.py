@@ -6,10 +6,17 @@ It prints each check's worst error on each route, and exits 1 if any misses its 
 import argparse
 import sys
 
-from tests.sweep import common, core, linear, studies, weibull
+from tests.sweep import common, core, cox, linear, studies, weibull
 from tests.sweep.form import ROUTES, cases_of, run
 
-CHECKS = [*core.CHECKS, *common.CHECKS, *studies.CHECKS, *linear.CHECKS, *weibull.CHECKS]
+CHECKS = [
+    *core.CHECKS,
+    *common.CHECKS,
+    *cox.CHECKS,
+    *studies.CHECKS,
+    *linear.CHECKS,
+    *weibull.CHECKS,
+]
 
 
 def report(check, cases):

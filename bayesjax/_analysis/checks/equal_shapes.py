@@ -67,7 +67,7 @@ def check_equal_shapes(
 
     >>> import bayesjax as bj
     >>> print(bj.check_equal_shapes([96, 99, 100, 103, 104, 108], [12, 45, 80, 150, 310]))
-    XXX
+    The Weibull shapes are 27.9 and 1.08 (p = 4e-06): they differ.
     """
     refuse_tracers("check_equal_shapes", x1, x2, event1, event2)
     held = WeibullRatio.raw_data.observed(x1, x2, event1=event1, event2=event2, unit=unit)

@@ -1,5 +1,7 @@
 """Raw lifetimes, censored or not exponential, to see what they do to a test's error rates."""
 
+import dataclasses
+import inspect
 import operator
 from collections.abc import Sequence
 
@@ -9,12 +11,13 @@ import numpy as np
 from jax.scipy.special import gammaln, ndtri
 
 from ..._design.plans import whole_number
-from ..._design.simulation.generators import Generator, RawSource, padded_length
+from ..._design.simulation.generators import Generator, RawSource
 from ..._engine.checks import POSITIVE, between
 from ..._engine.records import static
 from ..._models.lifetimes.life_test import FIXED_FAILURES
 from ..._models.lifetimes.lives import Lives
 from ..._models.protocol import Model
+from ..._models.raw.samples import padded_length
 from ..._numerics.elementary import clamp, expm1, log
 from ..._numerics.samplers import GammaQuantile, normals, uniforms
 from ..._numerics.types import PyTree, Real
@@ -30,7 +33,7 @@ def has_lifetimes(model: type[Model]) -> bool:
 
 def mean_lives(model: type[Model], truth: Real) -> tuple[Real, ...]:
     """Each group's mean life, if the lifetimes are exponential."""
-    means, hazards, _ = _lives(model, truth, None)
+    means, hazards, *_ = _lives(model, truth, None)
     return means if hazards is None else tuple(map(operator.truediv, means, hazards))
 
 
@@ -40,8 +43,8 @@ def truth_sets_unit(model: type[Model]) -> bool:
     return bool(first != second)
 
 
-def _lives(model: type[Model], truth: Real, shape: Real | None) -> Lives:
-    return model.lives(truth, shape)  # type: ignore[attr-defined]
+def _lives(model: type[Model], truth: Real, shape: Real | None, **settings: Real) -> Lives:
+    return model.lives(truth, shape, **settings)  # type: ignore[attr-defined]
 
 
 class Lifetimes(Generator):
@@ -73,6 +76,8 @@ class Lifetimes(Generator):
     censor_rate: Real | None = None
     mean_life: Real | None = None
     unit = "units"
+    #: Those of the model that say what its truth means, such as the age of a reliability.
+    settings: dict[str, Real] = dataclasses.field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.law not in LAWS:
@@ -121,11 +126,25 @@ class Lifetimes(Generator):
                 " mean life in the same unit. Give 1 if the times are in mean lives"
             )
 
+    def with_settings(self, model: type[Model], settings: dict[str, Real]) -> Generator:
+        names = list(inspect.signature(getattr(model, "lives", _lives)).parameters)[2:]
+        super().with_settings(model, {k: x for k, x in settings.items() if k not in names})
+        if not (names and has_lifetimes(model)):
+            return self
+        if missing := [k for k in names if k not in settings and not hasattr(model, k)]:
+            raise ValueError(f"{missing[0]} is needed, to say what the truth means")
+        # The model checks and converts them, on any data that it accepts.
+        checked = model.from_samples([1.0, 2.0], **settings)
+        return self.replace(settings={name: getattr(checked, name) for name in settings})
+
     def source(self, model: type[Model], sizes: tuple[int, ...], dtype: np.dtype) -> RawSource:
         if not has_lifetimes(model):
             raise ValueError(
                 f"Lifetimes generates data for the models of lifetimes, not {model.__name__}"
             )
+        truths = _lives(model, np.float64(0.5), None, **self.settings)
+        if self.law in ("gamma", "lognormal") and truths.weibull:
+            raise ValueError(f"the truth of {model.__name__} needs a Weibull or exponential law")
         self.require_unit(model)
         count = self.censor_count
         last = None if count is None else whole_number("censor_count", count, 1, min(sizes)) - 1
@@ -152,7 +171,7 @@ class _LifetimeSource(RawSource):
 
     def observations(self, key: jax.Array, truth: Real) -> list[tuple[Real, Real]]:
         keys = jax.random.split(key, len(self.sizes))
-        truths = _lives(self.model, truth, self.options.shape)
+        truths = _lives(self.model, truth, self.options.shape, **self.options.settings)
         truths = truths._replace(means=self.options.in_unit(truths.means))
         return [self._group(keys[at], truths, at) for at in range(len(self.sizes))]
 
@@ -161,6 +180,7 @@ class _LifetimeSource(RawSource):
         if self.last_failure is not None or not self.options.fixes_failures:
             names = ["event"] if len(raw) == 1 else ["event1", "event2"]
             arguments = dict(zip(names, (failed for _, failed in raw), strict=True))
+        arguments |= self.options.settings
         if self.options.fixes_failures and "fixed_time" in self.model.__dataclass_fields__:
             # It is known in advance, which keeps the quicker methods to d.
             arguments["fixed_time"] = FIXED_FAILURES
@@ -180,7 +200,6 @@ class _LifetimeSource(RawSource):
         """The times on test, and whether each ended in a failure."""
         options, (life_key, dropout_key) = self.options, jax.random.split(key)
         length, mean = self.lengths[group], truths.means[group]
-        mean = mean if options.mean_life is None else mean * options.mean_life
         hazard = None if truths.hazards is None else truths.hazards[group]
         shape = options.shape if truths.shape is None else truths.shape
         lives = mean * self._standard_lives(life_key, length, mean.dtype, shape, hazard)
@@ -212,6 +231,7 @@ class _LifetimeSource(RawSource):
             return cumulative
         return jnp.exp(log(cumulative) / shape - gammaln(1 + 1 / shape))
 
-    def _at_score(self, score: Real, shape: Real) -> Real:
+    def _at_score(self, score: Real, shape: Real | None) -> Real:
         """The gamma or lognormal quantile at a normal score."""
+        assert shape is not None
         return self.gamma(score) / shape if self.gamma else jnp.exp(shape * (score - shape / 2))

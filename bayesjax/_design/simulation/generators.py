@@ -30,6 +30,14 @@ class Generator(Record):
         """The least sample size that it can draw."""
         return 1
 
+    def with_settings(self, model: type[Model], settings: dict[str, Real]) -> "Generator":
+        """Take those of the model's settings that say what its truth means, and refuse the rest."""
+        if settings:
+            raise ValueError(
+                f"{min(settings)} cannot be given with a generator, which sets the data"
+            )
+        return self
+
     def source(self, model: type[Model], sizes: tuple[int, ...], dtype: np.dtype) -> "RawSource":
         """Check the generator against the model and sizes, and do its work on the host."""
         raise NotImplementedError
@@ -118,9 +126,3 @@ def as_generator(generator: GeneratorLike) -> Generator:
     if not callable(generator):
         raise ValueError(f"generator must be a function, but is {generator!r:.60}")
     return _FunctionGenerator(generator)
-
-
-def padded_length(size: int) -> int:
-    """The least of 8, 12, 16, 24, 32, 48, … that holds a sample of this size."""
-    step = 1 << max(size.bit_length() - 2, 2)
-    return max(-(-size // step) * step, 8)

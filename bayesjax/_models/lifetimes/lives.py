@@ -12,8 +12,10 @@ class Lives(NamedTuple):
         means: Each group's mean life under the generator's law.
         hazards: If given, each group's hazard is then multiplied by its own of these.
         shape: If given, it replaces the generator's Weibull shape.
+        weibull: Whether all this holds only for Weibull lifetimes, exponential ones included.
     """
 
     means: tuple[Real, ...]
     hazards: tuple[Real, ...] | None = None
     shape: Real | None = None
+    weibull: bool = False

@@ -40,6 +40,8 @@ class Prepared(NamedTuple):
     sums: tuple[PowerSums, ...]
     failures: Real
     shortfall: Real
+    #: The log of the shape of greatest likelihood, and its standard error.
+    best_shape: Anchor = Anchor(0.0, 1.0)
 
     @property
     def typical_shape(self) -> Real:
@@ -56,10 +58,6 @@ class Prepared(NamedTuple):
             count = group.failures
             height += xlogy(count, at_least(count, 1e-300)) - count * log_sum(shape)
         return height
-
-    def best_shape(self) -> Anchor:
-        """The log of the shape of greatest likelihood, and its standard error."""
-        return peak(self.profile, self.typical_shape)
 
 
 class Weibull(Model, Deferred):
@@ -119,7 +117,9 @@ class Weibull(Model, Deferred):
         failures = sum(each.failures for each in groups)
         shortfall = sum(each.shortfall for each in groups)
         sums = tuple(PowerSums.fit(each, failures / shortfall) for each in groups)
-        return self.replace(prepared=Prepared(groups, sums, failures, shortfall))
+        prepared = Prepared(groups, sums, failures, shortfall)
+        best_shape = peak(prepared.profile, prepared.typical_shape)
+        return self.replace(prepared=prepared._replace(best_shape=best_shape))
 
     def log_joint(self, free: Real, log_shape: Real) -> Real:
         """The log likelihood, on the scale of `Prepared.profile`, with any other scale at its best.
@@ -141,7 +141,7 @@ class Weibull(Model, Deferred):
 
     def location(self) -> Anchor:
         fixed = stop_gradient(self)
-        log_shape, error = fixed.prepared.best_shape()
+        log_shape, error = fixed.prepared.best_shape
         (centre, scale), (slope, _) = value_and_slope(fixed.best, log_shape)
         return Anchor(centre, jnp.hypot(scale, slope * error))
 
@@ -158,7 +158,7 @@ class Weibull(Model, Deferred):
 
     def log_tails(self, free: Real) -> Tails:
         """The signed root of the likelihood ratio statistic is taken as standard normal."""
-        log_shape = self.prepared.best_shape().centre
+        log_shape = self.prepared.best_shape.centre
         fall = self.prepared.profile(log_shape) - self.log_profile(free)
         root = jnp.sign(self.best(log_shape).centre - free) * jnp.sqrt(at_least(2 * fall, 1e-300))
         return log_ndtr(root), log_ndtr(-root)

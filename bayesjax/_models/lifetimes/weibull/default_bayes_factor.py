@@ -84,7 +84,7 @@ def _alternative(data: Prepared, offset: Real) -> tuple[Real, Real, Anchor]:
     z = log(n1 / n2) + width * jnp.asarray(_PLACES, float) + 4.5 * (1 / n2 - 1 / n1)
     log_weights = one.failures * z - data.failures * softplus(z)
     height = stop_gradient(log_weights[_NODES // 2])
-    odds = jnp.exp((z - (first - second)[:, None]) * (1 / shapes)[:, None] - offset)
+    odds = exp((z - (first - second)[:, None]) * (1 / shapes)[:, None] - offset)
     inner, doubts = _sum(exp(log_weights - height) * odds / (1 + odds) / (1 + odds))
 
     logs = data.shape_terms(log_shapes) - 2 * log_shapes

@@ -5,19 +5,23 @@ from collections.abc import Iterable, Sequence
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.scipy.special import gammaln
 
 from ...._domains import POSITIVES, SURVIVAL_CHANCES
 from ...._engine.checks import FRACTION, POSITIVE, Requirement, broadcast_shape, quantity
+from ...._engine.records import StaticText
 from ...._numerics.elementary import at_least, at_most, exp, log, log1p
 from ...._numerics.types import Anchor, Quantity, Real
 from ....priors import Beta, Prior
 from ...protocol import Parameter
+from ..lives import Lives
 from .base import Weibull, failure_flags, lifetimes
 from .raw_data import WEIBULL_LIFETIMES
 
 # Beyond this, an exponential goes on as its tangent: finite, but still showing the way to the peak.
 _LARGEST_EXPONENT = 300.0
+_B10 = 0.1
 
 
 class _OneSample(Weibull):
@@ -52,6 +56,10 @@ class WeibullShape(_OneSample):
 
     parameter = Parameter("k", "Weibull shape", POSITIVES, no_effect=1.0)
 
+    @classmethod
+    def lives(cls, truth: Real, shape: Real | None) -> Lives:
+        return Lives((1 + 0 * truth,), shape=truth, weibull=True)
+
     def log_profile(self, free: Real) -> Real:
         return self.prepared.profile(free)
 
@@ -61,11 +69,6 @@ class WeibullShape(_OneSample):
 
     def best(self, log_shape: Real) -> Anchor:
         return Anchor(log_shape, jnp.zeros_like(log_shape))
-
-
-@jax.tree_util.register_static
-class _Text(str):
-    """Text that is part of a pytree's structure, so that a model with it can go through `jit`."""
 
 
 class WeibullLife(_OneSample):
@@ -83,7 +86,7 @@ class WeibullLife(_OneSample):
     """
 
     life: Real | str = dataclasses.field(
-        default=0.1, metadata={"meaning": 'the share that has failed (0.1 for B10), or "mean"'}
+        default=_B10, metadata={"meaning": 'the share that has failed (0.1 for B10), or "mean"'}
     )
     parameter = Parameter("L", "Weibull life", POSITIVES)
     raw_data = dataclasses.replace(WEIBULL_LIFETIMES, settings=("life",))
@@ -92,7 +95,9 @@ class WeibullLife(_OneSample):
         life = self.life
         if isinstance(life, str) and life != "mean":
             raise ValueError(f'life must be a share, such as 0.1, or "mean", but is {life!r}')
-        vars(self)["life"] = _Text(life) if isinstance(life, str) else FRACTION.accept("life", life)
+        vars(self)["life"] = (
+            StaticText(life) if isinstance(life, str) else FRACTION.accept("life", life)
+        )
         super().__post_init__()
         if not isinstance(self.life, str):
             broadcast_shape(data=self.x[..., 0], life=self.life)
@@ -104,10 +109,14 @@ class WeibullLife(_OneSample):
 
     @classmethod
     def parameter_in_words(cls, groups: Sequence[str], **options: object) -> str:
-        life = options.get("life", 0.1)
+        life = options.get("life", _B10)
         if isinstance(life, float):
             return f"B{100 * life:g} life, by which {100 * life:g}% have failed"
         return "mean life" if isinstance(life, str) else cls.parameter.meaning
+
+    @classmethod
+    def lives(cls, truth: Real, shape: Real | None, life: Real | str = _B10) -> Lives:
+        return Lives((truth,)) if isinstance(life, str) else _with_survival(1 - life, truth, shape)
 
     def _log_hazard(self, shape: Real) -> Real:
         """The log of the cumulative hazard at this life."""
@@ -136,7 +145,7 @@ class WeibullReliability(_OneSample):
     >>> import bayesjax as bj
     >>> data = bj.WeibullReliability.from_samples([16.995, 5.087, 11.733, 8.7112, 9.3673], age=4)
     >>> print(bj.estimate(data))
-    XXX
+    0.924, 95% credible region 0.5964 to 0.9957.
     """
 
     age: Quantity = quantity(POSITIVE, "the age that is to be survived")
@@ -148,6 +157,10 @@ class WeibullReliability(_OneSample):
         age = options.get("age")
         known = isinstance(age, float | int)
         return f"chance of surviving to age {age:g}" if known else cls.parameter.meaning
+
+    @classmethod
+    def lives(cls, truth: Real, shape: Real | None, age: Real = 1.0) -> Lives:
+        return _with_survival(truth, age, shape)
 
     def default_prior(self, centre: Real) -> Prior:
         return Beta(1, 1)
@@ -165,3 +178,11 @@ class WeibullReliability(_OneSample):
     def best(self, log_shape: Real) -> Anchor:
         log_hazard = self.best_log_rate(log_shape) + exp(log_shape) * self._log_age()
         return Anchor(-log_hazard, jax.lax.rsqrt(self.prepared.failures))
+
+
+def _with_survival(chance: Real, age: Real, shape: Real | None) -> Lives:
+    """The Weibull law that survives to this age with this chance. No shape is the exponential."""
+    hazard = -(jnp if isinstance(chance, jax.Array) else np).log(chance)
+    if shape is None:
+        return Lives((age / hazard,), weibull=True)
+    return Lives((age * exp(gammaln(1 + 1 / shape)) / hazard ** (1 / shape),), weibull=True)

@@ -8,7 +8,7 @@ import numpy as np
 from jax.lax import stop_gradient
 from numpy.polynomial import chebyshev
 
-from ...._numerics.elementary import at_least, at_most, clamp, expm1, log, log1p
+from ...._numerics.elementary import at_least, at_most, clamp, exp, expm1, log, log1p
 from ...._numerics.interpolation.chebyshev import polynomial
 from ...._numerics.quadrature.gauss import weighted_sum
 from ...._numerics.types import Real
@@ -36,7 +36,7 @@ class LogTimes(NamedTuple):
 
     def powers(self, shape: Real) -> Real:
         """xᵏ for each unit, on a new last axis."""
-        return jnp.exp(shape[..., None] * self.logs) * self.present
+        return exp(shape[..., None] * self.logs) * self.present
 
     def log_sum(self, shape: Real) -> Real:
         """log T(k), in units of the longest time."""

@@ -13,6 +13,7 @@ from ...._numerics.elementary import at_least, exp, log, softplus
 from ...._numerics.types import Anchor, Quantity, Real
 from ....priors import BetaPrime, Prior
 from ...protocol import Parameter
+from ..lives import Lives
 from .base import Weibull, failure_flags, lifetimes
 from .default_bayes_factor import default_log_bf10
 from .raw_data import WEIBULL_LIFETIMES
@@ -44,6 +45,10 @@ class WeibullRatio(Weibull):
     parameter = Parameter("η", "life of {1} / life of {0}", POSITIVES, no_effect=1.0)
     raw_data = dataclasses.replace(WEIBULL_LIFETIMES, groups=2, checks=("equal_shapes",))
     levels_off = True
+
+    @classmethod
+    def lives(cls, truth: Real, shape: Real | None) -> Lives:
+        return Lives((1 + 0 * truth, truth))
 
     def reference_requirements(self) -> Iterable[Requirement]:
         one, two = self.event1.sum(-1), self.event2.sum(-1)
