@@ -88,6 +88,7 @@ CHECKS = [
         lambda seed, null: bj.brc(_cox(seed), null).statistic,
         _exact("d"),
         tolerance=1e-5,
+        routes=("single", "mixed", "float32"),
     ),
     Check(
         "CoxRatio log BF10",
