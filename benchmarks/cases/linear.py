@@ -26,8 +26,8 @@ def _window(df, estimate, rate, size):
     """The first node in log g and the step: a wall on the left, and a power of g on the right."""
     shape = (df + 1) / 2
     peak, width = log((rate + df * estimate / 2) / shape), 1 / math.sqrt(shape)
-    left, right = 1.5 + 2.5 * width, 20 / shape + 3 * width
-    return peak - left, (left + right) / (size - 1)
+    first, last = log(rate / (22 + 3 * shape)), peak + 20 / shape + 3 * width
+    return first, (last - first) / (size - 1)
 
 
 @tools.inline

@@ -7,6 +7,7 @@ import pytest
 
 import bayesjax as bj
 from bayesjax._engine.arguments import as_real
+from tests import contract
 from tests.contract import CHECKS, Example
 
 _LIFETIMES = {"events": [10, 1, 400], "time": [6.08, 3, 190]}
@@ -50,7 +51,44 @@ class _FiveFailures(Example):
         return self.model(odds=odds, **totals), inputs["null"]
 
 
+class _ThreeGroups(Example):
+    """Each input is the first group's value, and the other two groups' are multiples of it."""
+
+    def split(self, inputs):
+        factors = {"means": [1, 2, 0.25], "sds": [1, 0.5, 2], "n": [1, 2, 4]}
+        fields = {k: as_real(k, inputs[k])[..., None] * np.float32(x) for k, x in factors.items()}
+        return self.model(**fields), inputs["null"]
+
+
+class _Table(Example):
+    """The input is the first cell. There is no null, so the checks of one do not apply."""
+
+    without = (
+        contract.broadcasts,
+        contract.names_bad_input,
+        contract.names_a_missing_part,
+        contract.formulas_match_the_general_method,
+    )
+
+    def split(self, inputs):
+        first = inputs["counts"][..., None, None] * np.float32([[1, 0, 0], [0, 0, 0]])
+        return self.model(counts=first + np.float32([[0, 3, 7], [4, 12, 0]])), None
+
+
 EXAMPLES = [
+    _ThreeGroups(
+        bj.OneWayAnova,
+        {"means": [1, 0.1, -3], "sds": [1, 2, 40], "n": [8, 2, 300]},
+        [0, 0.3, 0],
+        rigid=("null",),
+    ),
+    Example(
+        bj.Regression,
+        {"r2": [0.3, 0.01, 0.9], "n": [40, 5, 300], "predictors": [3, 1, 7]},
+        [0, 0.3, 0],
+        rigid=("null", "predictors"),
+    ),
+    _Table(bj.Contingency, {"counts": [10, 1, 400]}, 0, rigid=("null",)),
     _FiveFailures(bj.CoxRatio, {"odds": [1, 0.2, 6]}, [1, 2, 0.3]),
     WeibullExample(bj.WeibullRatio, {"x1": [0.1, 2.2, 9]}, [1, 2, 0.3]),
     WeibullExample(bj.WeibullLife, {"x": [0.1, 2.2, 9]}, [1, 2, 0.3]),
@@ -99,13 +137,15 @@ EXAMPLES = [
 ]
 
 
-def _case(example):
+def _cases(example):
     name = example.model.__name__
-    return pytest.param(example, id=name, marks=pytest.mark.xdist_group(f"contract {name}"))
+    group = pytest.mark.xdist_group(f"contract {name}")
+    for check in CHECKS:
+        if check not in getattr(example, "without", ()):
+            yield pytest.param(example, check, id=f"{name}-{check.__name__}", marks=group)
 
 
-@pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.__name__)
-@pytest.mark.parametrize("example", [_case(example) for example in EXAMPLES])
+@pytest.mark.parametrize(("example", "check"), [case for x in EXAMPLES for case in _cases(x)])
 def test_contract(example, check):
     check(example)
 

@@ -1,6 +1,8 @@
 """One-way analysis of variance, with groups of any sizes."""
 
+import functools
 import itertools
+import operator
 from collections.abc import Iterable, Sequence
 from types import ModuleType
 
@@ -23,8 +25,15 @@ from ..studies import Study, Totals
 from .effect_variance import Balanced, EffectVariance, peak_or_bend, precise_copy, refined
 
 _DEFAULT_PRIOR = ZellnerSiow(0.5)
-# Up to this many groups, the loop over them is written out and their product cannot underflow.
-_FEW_GROUPS = 8
+# Up to this many groups, loops over them are written out, and their products cannot overflow.
+_FEW_GROUPS = 7
+
+
+def _total(values: Real) -> Real:
+    """Over the groups. NumPy and XLA are both slow to reduce a short last axis."""
+    if (count := values.shape[-1]) > _FEW_GROUPS:
+        return values.sum(-1)
+    return functools.reduce(operator.add, (values[..., group] for group in range(count)))
 
 
 class AnovaStudy(Study):
@@ -127,12 +136,11 @@ class OneWayAnova(EffectVariance):
     def constraints(self) -> Iterable[Requirement]:
         if not self.means.shape[-1] == self.sds.shape[-1] == self.n.shape[-1] > 1:
             return
-        total = self.n.sum(-1)
-        enough = (self.n - 1).sum(-1) >= 1
+        total, spread = self.sample_size(), self._spread()
+        enough = total >= self.n.shape[-1] + 1
         yield Requirement("the total of n", total, enough, "be above the number of groups")
-        spread = (self.sds * (self.n > 1)).max(-1)
         yield Requirement("sds", None, spread > 0, "be above 0 in some group of more than one")
-        near = self.means.max(-1) * 1e-15 - self.means.min(-1) * 1e-15 <= spread
+        near = _total(abs(self.means - self.means[..., :1])) * 1e-15 <= spread
         yield Requirement("means", None, near, "lie within 1e15 standard deviations of each other")
 
     @classmethod
@@ -168,7 +176,7 @@ class OneWayAnova(EffectVariance):
         return self.means.shape[-1] - 1.0
 
     def sample_size(self) -> Real:
-        return self.n.sum(-1)
+        return _total(self.n)
 
     def default_prior(self, centre: Real) -> Prior:
         return _DEFAULT_PRIOR
@@ -177,52 +185,56 @@ class OneWayAnova(EffectVariance):
         first = self.means[..., :1]
         return refined(xp, self.means - first, self.differences, abs(self.means) + abs(first))
 
+    def _spread(self) -> Real:
+        """A typical size of the standard deviations. That of a group of one means nothing."""
+        return _total(self.sds * (self.n > 1))
+
     def _standardised(self) -> Real:
-        """The means, from that of the largest group, over the root sum of squares within groups."""
-        sds, differences = jnp.where(self.n > 1, self.sds, 0.0), self._differences(jnp)
-        unit = jax.lax.stop_gradient(sds.max())
-        within = ((self.n - 1) * (sds / unit) ** 2).sum()
-        # That group always has the most weight, so sums of squares about it hardly cancel.
-        largest = self.n == self.n.max()
-        origin = jnp.where(largest, differences, 0.0).sum() / largest.sum()
-        return (differences - origin) / (unit * sqrt(within))
+        """The means, less the grand mean, over the root sum of squares within the groups."""
+        unit, differences = jax.lax.stop_gradient(self._spread()), self._differences(jnp)
+        within = _total((self.n - 1) * (self.sds * (self.n > 1) / unit) ** 2)
+        grand_mean = _total(self.n * differences) / self.sample_size()
+        return (differences - grand_mean) / (unit * sqrt(within))
 
     def _weighted(self, precision: Real) -> tuple[Real, Real]:
         """With weights w = n/(1 + ng): Σw(mean − their mean)², and log(Πw/Σw) + df·log g."""
-        few = len(self.n) <= _FEW_GROUPS
+        means = self._standardised()
+        if len(means) <= _FEW_GROUPS:
+            # Σw·g, Σw·g·mean and Σw·g·mean² over a common denominator, since division is slow.
+            total, first, second, denominator = 0.0, 0.0, 0.0, 1.0
+            for inverse_n, mean in zip(1 / self.n, means, strict=True):
+                factor = 1 + precision * inverse_n
+                total = total * factor + denominator
+                first = first * factor + denominator * mean
+                second = second * factor + denominator * mean**2
+                denominator *= factor
+            squares = precision * (second * total - first * first) / (total * denominator)
+            return squares, -log(total)
 
         def add(sums: tuple[Real, ...], group: tuple[Real, Real]) -> tuple[tuple[Real, ...], None]:
-            (total, first, second, product), (n, mean) = sums, group
-            share = n / (n + precision)  # w·g
-            product = product * share if few else product + log(share)
-            return (total + share, first + share * mean, second + share * mean**2, product), None
+            n, mean = group
+            share = n / (n + precision)
+            terms = share, share * mean, share * mean**2, log(share)
+            return tuple(map(operator.add, sums, terms)), None
 
-        zero = jnp.zeros_like(precision)
-        sums, groups = (zero, zero, zero, zero + few), (self.n, self._standardised())
-        if few:
-            for group in zip(*groups, strict=True):
-                sums, _ = add(sums, group)
-        else:
-            sums, _ = jax.lax.scan(add, sums, groups)
-        total, first, second, product = sums
-        inverse = 1 / total
-        log_determinant = log(product * inverse) if few else product + log(inverse)
-        return precision * (second - first * inverse * first), log_determinant
+        start = (jnp.zeros_like(precision),) * 4
+        (total, first, second, logs), _ = jax.lax.scan(add, start, (self.n, means))
+        return precision * (second - first / total * first), logs - log(total)
 
     def log_likelihood_at(self, precision: Real, free: Real) -> Real:
         between_groups, log_determinant = self._weighted(precision)
-        constant = log(self.n).sum() - log(self.sample_size())  # so that it is that of `Balanced`
+        constant = _total(log(self.n)) - log(self.sample_size())
         fit = self.total_df * ordinary_log1p(between_groups)
         return (log_determinant - constant - self.df * free - fit) / 2
 
     def explained_ratio(self) -> Real:
-        means = self._standardised()
-        return (self.n * (means - (self.n * means).sum() / self.sample_size()) ** 2).sum()
+        return _total(self.n * self._standardised() ** 2)
 
     def nearest_balanced(self) -> Balanced:
         """As in the analysis of unweighted means."""
-        size, means = 1 / (1 / self.n).mean(), self._standardised()
-        return Balanced(size, size * ((means - means.mean()) ** 2).sum())
+        count, means = len(self.n), self._standardised()
+        size = count / _total(1 / self.n)
+        return Balanced(size, size * _total((means - _total(means) / count) ** 2))
 
     def location(self) -> Anchor:
         """Paule and Mandel's estimate of g or, if that is near 0, where the likelihood bends."""

@@ -22,7 +22,7 @@ from ...priors import Prior, ZellnerSiow
 from ..protocol import Model, Parameter
 
 # Below the first value of log g the likelihood is level, and above the second it is a power of g.
-_LEVEL, _POWER = -70.0, 300.0
+_LEVEL, _POWER = -48.0, 300.0
 
 
 class Balanced(NamedTuple):
@@ -109,8 +109,9 @@ class _Trapezoid:
     bend: float
     #: The most that the values' Fourier transform may be at ¾ of the Nyquist frequency.
     roughness: float
-    #: The rule has been verified from these residual degrees of freedom and `_Peak.order` up.
-    least_df: float = 0
+    #: The limits within which the rule has been verified. The last is on `_Peak.order`.
+    most_df: float = math.inf
+    least_residual_df: float = 0
     least_order: float = 0
 
     @functools.cached_property
@@ -125,7 +126,15 @@ class _Trapezoid:
 
 
 _FEW_NODES = _Trapezoid(
-    28, -8, 9.5, knee=3, bend=1.5, roughness=1.5e-3, least_df=8, least_order=0.45
+    28,
+    -8,
+    9.5,
+    knee=3,
+    bend=1.5,
+    roughness=1.5e-3,
+    most_df=32,
+    least_residual_df=8,
+    least_order=0.45,
 )
 _MANY_NODES = _Trapezoid(96, -13, 18, knee=6, bend=2, roughness=1e-7)
 
@@ -136,30 +145,32 @@ def _default_factor(
     """The trapezoid rule in log(1/g). The prior of 1/g is gamma, and so nearly is its posterior."""
     rate = prior.scale**2 / 2
     design = data.nearest_balanced()
-    peak, width, order = stop_gradient(_peak(design, data.df, data.total_df, rate))
+    peak, order = stop_gradient(_peak(design, data.df, data.total_df, rate))
+    # It depends on nothing else, so that rows with the same df share their nodes' exponentials.
+    width = stop_gradient(1 / sqrt(0.4 * data.df + 2.4))
 
-    def log_joint(log_precision: Real) -> Real:
-        precision = exp(log_precision)
+    def log_joint(precision: Real, log_precision: Real) -> Real:
         log_prior = log_precision / 2 - rate * precision
         return log_prior + data.log_likelihood_at(precision, -log_precision)
 
     scores, weights = rule.scores_and_weights
-    height = stop_gradient(log_joint(peak))
-    values = exp(log_joint(peak + width * jnp.asarray(scores, float)) - height)
+    steps, centre = width * jnp.asarray(scores, float), log(peak)
+    height = stop_gradient(log_joint(peak, centre))
+    values = exp(log_joint(peak * exp(steps), centre + steps) - height)
     total, real, imaginary, at_ends = weighted_sum(values, weights)
     trusted = (real**2 + imaginary**2 < (rule.roughness * total) ** 2) & (at_ends < 1e-9 * total)
     # A narrower prior can make a second peak, beyond the nodes.
     trusted &= design.size * rate >= 0.25
-    trusted &= (data.total_df - data.df > rule.least_df) & (order > rule.least_order)
+    trusted &= (data.df <= rule.most_df) & (data.total_df - data.df > rule.least_residual_df)
+    trusted &= order > rule.least_order
     log_marginal = height + log(total * width * jnp.sqrt(rate / math.pi))
     return only_if(trusted, log_marginal + data.total_df / 2 * log1p(data.explained_ratio()))
 
 
 class _Peak(NamedTuple):
-    """Of the posterior of log(1/g)."""
+    """Of the posterior density of log(1/g)."""
 
-    centre: Real
-    width: Real
+    precision: Real
     #: Its curvature over that of a gamma kernel. It is near 0 for a plateau.
     order: Real
 
@@ -177,4 +188,4 @@ def _peak(design: Balanced, df: Real, total_df: Real, rate: Real) -> _Peak:
         order = at_least((rate + df / 2 * a * a + explained * (a + b - 1)) / pull, 0.1)
         half_step = clamp((shape - x * pull) / ((shape + x * pull) * order), -0.8, 0.8)
         x *= (1 + half_step) / (1 - half_step)
-    return _Peak(log(x * size), 1 / sqrt(shape * order + 2), order)
+    return _Peak(x * size, order)

@@ -25,7 +25,8 @@ _OBSERVATIONS, _PREDICTORS = between(3, LARGEST_COUNT), between(1, LARGEST_COUNT
 
 
 def _sizes(n: Real, predictors: Real) -> Iterable[Requirement]:
-    yield Requirement("predictors", predictors, predictors == predictors // 1, "be a whole number")
+    whole = predictors == predictors.round()
+    yield Requirement("predictors", predictors, whole, "be a whole number")
     yield Requirement("n", n, n >= predictors + 2, "be at least the number of predictors plus 2")
 
 
