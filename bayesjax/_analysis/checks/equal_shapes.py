@@ -33,7 +33,7 @@ class ShapeCheck(ModelCheck):
 
     def report(self) -> str:
         if np.isnan(self.p_value):
-            return f"Not checked: a group has fewer than {FEWEST_FAILURES} failures, or one time."
+            return f"Not checked: a group has under {FEWEST_FAILURES} failures, or no finite shape."
         verdict = "they differ" if self.contradicted else "no clear difference"
         return (
             f"The Weibull shapes are {self.shape1:.3g} and {self.shape2:.3g}"
