@@ -38,8 +38,8 @@ def test_welch_by_its_formula_and_by_its_likelihood():
 
 def test_a_batch_of_welch_tests_by_the_quick_rule():
     rng = np.random.default_rng(0)
-    (n1, n2), (sd1, sd2) = rng.integers(8, 400, (2, 512)), rng.lognormal(0, 0.7, (2, 512))
-    rows = np.column_stack([rng.normal(0, 0.6, 512), sd1, n1, 0 * sd1, sd2, n2])
+    (n1, n2), (sd1, sd2) = rng.integers(8, 400, (2, 4096)), rng.lognormal(0, 0.7, (2, 4096))
+    rows = np.column_stack([rng.normal(0, 0.3, 4096), sd1, n1, 0 * sd1, sd2, n2])
     expected = [welch_log_bf10(*row) for row in rows[:40]]
     assert_allclose(bj.bayes_factor(welch(rows)).log_bf10[:40], expected, 1e-8, 1e-8)
 

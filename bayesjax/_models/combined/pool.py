@@ -42,6 +42,10 @@ class Pool(Model):
         irregular = part == "log_tails" and cls.model.has("support")
         return super().has(part) and cls.model.has(part) and not irregular
 
+    @property
+    def classical_test(self) -> str:  # type: ignore[override]
+        return self.model.classical_test if self._is_single() else "likelihood-ratio test"
+
     def __reduce__(self) -> tuple:
         return pool, (self.studies,)
 
@@ -96,8 +100,9 @@ class Pool(Model):
         regular = self.has("default_prior") and not (self.has("support") or self.has("rules_out"))
         usual = regular and type(prior) is type(self.studies.default_prior(np.float64(0.5)))
         if usual and prior.verified and side is None and self.parameter.domain.holds(prior.domain):
-            for nodes in (12, 32):
-                yield Method(Configured(_nearly_normal, nodes), partial=True, least_rows=1024)
+            # A traced batch tries one quick rule only, so it gets the surer one.
+            for nodes, rows in ((32, 8),) if is_traced(self) else ((10, 1024), (32, 8)):
+                yield Method(Configured(_nearly_normal, nodes), partial=True, least_rows=rows)
 
     def sample_size(self) -> Real:
         return self._each(lambda study: study.sample_size()).sum()

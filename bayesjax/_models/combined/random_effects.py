@@ -18,6 +18,7 @@ from ...priors import Cauchy, InverseGamma, Prior
 from ..means.normal_mean import NormalMean
 from ..nuisance import as_nuisance_prior, integrate_out, nuisance_mode
 from ..protocol import Model, Parameter
+from ..reporting import Nuisance
 from ..studies import Totals
 from .several_studies import SeveralStudies
 
@@ -77,6 +78,9 @@ class RandomEffects(Model):
     estimates: Quantity = quantity(FINITE, "each study's estimate of the effect", axes=1)
     stderrs: Quantity = quantity(POSITIVE, "each estimate's standard error", axes=1)
     nuisance_prior: Prior | None = None
+    classical_test = "z-test of DerSimonian and Laird"
+    nuisance = Nuisance("the standard deviation τ of the true effects", _DEFAULT_SPREAD)
+    analyses = ("heterogeneity",)
     parameter = Parameter("μ", "mean effect", REALS, no_effect=0)
     study = RandomEffectsStudy
 
@@ -99,6 +103,12 @@ class RandomEffects(Model):
     def tau_prior(self) -> Prior:
         """The prior of τ that is in use."""
         return self.nuisance_prior or _DEFAULT_SPREAD
+
+    def assumptions(self) -> list[str]:
+        return ["The default priors of μ and τ suit standardised effects only."]
+
+    def group_statistics(self) -> dict[str, Real]:
+        return {"estimate": self.estimates, "stderr": self.stderrs}
 
     def default_prior(self, centre: Real) -> Prior:
         return _DEFAULT_PRIOR.replace(loc=centre)

@@ -6,29 +6,31 @@ that of Student's test, averaged over ρ. Here ρ is on its free scale, the log 
 
 from collections.abc import Iterable, Sequence
 from types import ModuleType
-from typing import NamedTuple, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from ..._domains import EFFECTS, PROBABILITIES
 from ..._engine.checks import FINITE, POSITIVE, quantity
-from ..._engine.methods import Answer, Configured, Method, only_if
-from ..._engine.precision import is_zero
+from ..._engine.methods import Answer, Configured, Method
+from ..._engine.precision import is_traced, is_zero
 from ..._numerics.distributions.log_densities import beta_location, binomial_kernel
 from ..._numerics.distributions.noncentral_t import noncentral_kernel
-from ..._numerics.elementary import clamp, exp, log, log1p, log_ratio, sqrt
-from ..._numerics.quadrature.hermite import hermite_log_integral
+from ..._numerics.elementary import clamp, exp, log, log_ratio, sqrt
 from ..._numerics.types import Anchor, ArrayLike, Quantity, Real
 from ...priors import Beta, Cauchy, Prior
 from ..nuisance import as_nuisance_prior, integrate_out
 from ..protocol import MeanDifference, Parameter
 from ..raw.columns import Column, RawData, Summary, by_group
+from ..reporting import Nuisance
 from ..studies import Totals
 from .moments import both_vary, mean_and_sd, mean_difference
-from .t_bayes_factors import default_factor, default_factor_on_few_nodes
+from .t_bayes_factors import default_factor
 from .t_tests import StandardisedEffect
 from .two_spreads import GROUP_SIZE, TwoSpreadsStudy
+from .welch_quick_rule import QUICK_NODES, GivenRatio, quick_log_bf10
 
 _UNIFORM = Beta(1, 1)
 # Beyond these, the log variance ratio and δ would overflow in squares.
@@ -57,20 +59,6 @@ def _fields(xp: ModuleType, one: Summary, two: Summary) -> Summary:
     return by_group(xp, one, two) | {"remainder": remainder}
 
 
-class _GivenRatio(NamedTuple):
-    """Student's test as it would be if the variance ratio were known."""
-
-    t: Real
-    df: Real
-    effective_size: Real
-    #: The part of the log likelihood that does not depend on δ.
-    log_weight: Real
-
-    def log_likelihood_at_zero(self) -> Real:
-        """Up to a term in the degrees of freedom alone."""
-        return self.log_weight - (self.df + 1) / 2 * log1p(self.t * self.t / self.df)
-
-
 class WelchT(StandardisedEffect):
     """Two normal samples whose variances may differ.
 
@@ -94,6 +82,9 @@ class WelchT(StandardisedEffect):
     nuisance_prior: Prior | None = None
     #: What mean1 − mean2 loses by the rounding of two large means. `from_samples` sets it.
     remainder: Real | None = None
+    classical_test = "t-test of Welch"
+    nuisance = Nuisance("group 1's share of the two variances", _UNIFORM)
+    for_more_groups = "OneWayAnova"
     parameter = Parameter(
         "δ", "mean of {0} − mean of {1}, in standard deviations", EFFECTS, no_effect=0
     )
@@ -149,7 +140,7 @@ class WelchT(StandardisedEffect):
     def _log_squares_ratio(self) -> Real:
         return 2 * log_ratio(self.sd1, self.sd2) + log((self.n1 - 1) / (self.n2 - 1))
 
-    def _given(self, ratio: Real) -> _GivenRatio:
+    def _given(self, ratio: Real) -> GivenRatio:
         effect, one, two = self._in_sds()
         df1, df2 = self.n1 - 1, self.n2 - 1
         odds = exp(clamp(ratio, -_WIDEST_RATIO, _WIDEST_RATIO))
@@ -157,7 +148,7 @@ class WelchT(StandardisedEffect):
         squares = (df1 * one / odds + df2 * two) * variance
         fit = binomial_kernel(ratio - self._log_squares_ratio(), df2 / 2, df1 / 2)
         t = effect * jnp.sqrt((df1 + df2) / squares)
-        return _GivenRatio(t, df1 + df2, (1 + odds) / (2 * variance), fit - log(squares) / 2)
+        return GivenRatio(t, df1 + df2, (1 + odds) / (2 * variance), fit - log(squares) / 2)
 
     def _ratio_locations(self, _: Real) -> Sequence[Anchor]:
         # A δ far from the data is explained by a larger variance in either group. That makes one
@@ -177,8 +168,14 @@ class WelchT(StandardisedEffect):
     def bayes_factor_methods(self, prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
         if isinstance(prior, Cauchy) and side is None and is_zero(prior.loc) and is_zero(null):
             if self.nuisance_prior is None:
-                for nodes in (12, 32):
-                    yield Method(Configured(_quick_factor, nodes), partial=True, least_rows=256)
+                # A traced batch tries one quick rule only, which must serve small groups too.
+                sizes = self.n1, self.n2
+                large = (
+                    not is_traced(self) and min(np.sum(n) / max(np.size(n), 1) for n in sizes) >= 50
+                )
+                rules = list(zip(QUICK_NODES, (4096, 512, 8), strict=True))
+                for nodes, rows in rules if large else rules[-1:]:
+                    yield Method(Configured(_quick_factor, nodes), partial=True, least_rows=rows)
             yield Method(_default_factor)
 
 
@@ -196,7 +193,7 @@ def _default_factor(data: WelchT, null: Real, prior: Cauchy, side: None) -> Real
     def log_marginal(given: tuple[WelchT, Cauchy], effect: Real, ratio: Real) -> Real:
         test = given[0]._given(ratio)
         factor = jnp.vectorize(
-            lambda *each: default_factor(_GivenRatio(*each), null, given[1], side)
+            lambda *each: default_factor(GivenRatio(*each), null, given[1], side)
         )
         return test.log_likelihood_at_zero() + effect * factor(*test)
 
@@ -215,33 +212,4 @@ def _default_factor(data: WelchT, null: Real, prior: Cauchy, side: None) -> Real
 
 
 def _quick_factor(nodes: int, data: WelchT, null: Real, prior: Cauchy, side: None) -> Answer:
-    """The same, on a scale on which the ratio's posterior is nearly standard normal."""
-    # The log ratio is the logit of a beta variable. This is its series in the root of the deviance.
-    first, second = (data.n1 - 1) / 2, (data.n2 - 1) / 2
-    share, scale = second / (first + second), jnp.sqrt(1 / first + 1 / second)
-    skew, flare = (2 * share - 1) * scale / 6, (1 - share * (1 - share)) * scale**2 / 36
-    # The prior draws the peak towards equal variances.
-    centre = 2 * log_ratio(data.sd1, data.sd2) + scale**2 * (1 - data._in_sds()[1])
-
-    def log_joint(z: Real, effect: bool) -> Real:
-        ratio = centre + scale * z * (1 + z * (skew + z * flare))
-        test = data._given(ratio)
-        stretch = log(1 + z * (2 * skew + 3 * z * flare)) + PROBABILITIES.log_jacobian(ratio)
-        height = test.log_likelihood_at_zero() + stretch
-        if not effect:
-            return height
-
-        def factor(t: Real, size: Real) -> Real:
-            return default_factor_on_few_nodes(test._replace(t=t, effective_size=size), prior)
-
-        return height + jax.vmap(factor)(test.t, test.effective_size)
-
-    without, settled = hermite_log_integral(lambda z: log_joint(z, False), 3 * nodes)
-    with_effect, converged = hermite_log_integral(lambda z: log_joint(z, True), nodes)
-    df = data.n1 + data.n2 - 2
-    ample = (df >= 3) & (df <= 1e6) & (jnp.minimum(data.n1, data.n2) * prior.scale**2 >= 2)
-    # Under the null, either group may take up the difference. That makes a second peak only if
-    # the difference is large against the standard deviations.
-    _, one, two = data._in_sds()
-    one_peak = data._in_sds()[0] ** 2 < 4 * jnp.maximum(one, two)
-    return only_if(settled & converged & ample & one_peak, with_effect - without)
+    return quick_log_bf10(nodes, *data._in_sds(), data.n1, data.n2, prior)
