@@ -32,7 +32,8 @@ def model_class(model: object) -> type[Model]:
 
 
 def study_type(model: type[Model], verb: str) -> type[Study]:
-    model_class(model).require("study", verb)
+    by_hand = model_class(model).has("raw_data") and verb in ("simulate", "draw", "sequential")
+    model.require("study", f"{verb} with no generator" if by_hand else verb)
     return model.study
 
 

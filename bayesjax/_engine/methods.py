@@ -5,6 +5,7 @@ import enum
 from collections.abc import Callable, Hashable, Mapping
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -21,7 +22,9 @@ class Method(NamedTuple):
     Attributes:
         function: It takes the same inputs, and is defined at the top level of a module.
         partial: Whether it may decline a row, with `only_if`. The next method then takes that.
-        least_rows: The number of rows from which it is worth compiling.
+            One that can give NaN must say so, or that row stays NaN under a caller's `jit`.
+        least_rows: The number of rows from which it is worth compiling. Above 1, it may also be
+            too rough to fit a table to, and is not used for that.
         in_numpy: The same formula for a few rows at once, in NumPy. It returns None if it
             cannot answer them all, as when one is invalid.
     """
@@ -30,6 +33,10 @@ class Method(NamedTuple):
     partial: bool = False
     least_rows: int = 1
     in_numpy: Callable[..., PyTree | None] | None = None
+
+    def within(self, wrapper: RowFunction) -> "Method":
+        """The method whose function is `wrapper(function, *inputs)`."""
+        return Method(Configured(wrapper, self.function), self.partial, self.least_rows)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -95,3 +102,9 @@ class Answers(NamedTuple):
 
     values: PyTree
     status: Numbers | Array
+
+    def in_shape(self, shape: tuple[int, ...]) -> "Answers":
+        """Answers for rows in one line, as a batch of this shape."""
+        if len(shape) < 2:
+            return self
+        return jax.tree.map(lambda x: x.reshape(shape + x.shape[1:]), self)

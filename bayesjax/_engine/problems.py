@@ -97,14 +97,16 @@ class Problem(NamedTuple):
     #: False while a table is fitted, which holds the values before `finish`.
     finished: bool = True
 
-    def first_method(self, rows: int, complete: bool = False) -> tuple["Row", "Problem | None"]:
+    def first_method(
+        self, rows: int, complete: bool = False
+    ) -> tuple["RowProgram", "Problem | None"]:
         """The quickest method for this many rows, and the problem that is left if it fails."""
         definition, methods, derivatives, finished = self
         for at, method in enumerate(methods):
             if rows >= method.least_rows and not (complete and method.partial):
                 rest = Problem(definition, methods[at + 1 :], derivatives, finished)
-                return Row(definition, method, derivatives, finished), rest
-        return Row(definition, None, derivatives, finished), None
+                return RowProgram(definition, method, derivatives, finished), rest
+        return RowProgram(definition, None, derivatives, finished), None
 
 
 class Lookup(NamedTuple):
@@ -129,7 +131,7 @@ class Lookup(NamedTuple):
         return self.definition.finish(values, *inputs) if self.definition.finish else values
 
 
-class Row(NamedTuple):
+class RowProgram(NamedTuple):
     """A problem with its method chosen, where None is the general one."""
 
     definition: Definition

@@ -15,8 +15,8 @@ from .methods import Answers, Method, RowFunction, Status
 from .precision import HOST, Precision, default_device, float64_scope, to_host
 from .problems import Definition, Problem, Tabulation, inside_a_row
 from .solving.in_graph import Graph
-from .solving.solver import solve_in_numpy
-from .solving.transformations import Evaluation, in_shape, solve_concrete
+from .solving.solver import solve_in_numpy, solve_on_host
+from .solving.transformations import Evaluation, solve_concrete
 
 
 class Rowwise(Definition):
@@ -43,10 +43,10 @@ class Rowwise(Definition):
         structure, numbers, own_axes = take_apart(inputs)
         problem = Problem(self, methods)
         precision = HOST if NUMBERS.issuperset(map(type, numbers)) else Precision.of(numbers)
+        if precision is HOST:
+            return solve_on_host(problem, structure, numbers, own_axes, default_device())
         if not precision.traced:
             found = solve_concrete(problem, structure, numbers, own_axes, precision)
-            if precision is HOST:
-                return found
             return found._replace(values=jax.tree.map(precision.place, found.values))
         if not inside_a_row.get():
             return Evaluation.apply(problem, structure, numbers, own_axes, precision.dtype)
@@ -54,7 +54,7 @@ class Rowwise(Definition):
         numbers = list(map(jnp.asarray, numbers))
         batch, shape = Batch.of(jnp, structure, numbers, own_axes)
         row, _ = problem.first_method(1, complete=True)
-        return in_shape(Graph(default_device()).run(row, batch), shape)
+        return Graph(default_device()).run(row, batch).in_shape(shape)
 
     def _refuse(self, inputs: tuple, status: np.ndarray) -> NoReturn:
         inputs = to_host(inputs)
@@ -63,14 +63,11 @@ class Rowwise(Definition):
         first = select_rows(inputs, status.shape, index)
         if self.explain:
             self.explain(*first)
-        code = int(status[index])
-        if code == Status.DECLINED:  # by a complete method, on a device
-            code = int(self.answers(*first).status)
         structure, numbers, _ = take_apart(first)
         with float64_scope():
             general, _ = Problem(self, ()).first_method(1)
             failures = general.failures(structure, [jnp.asarray(x, float) for x in numbers])
-        reason, error = failures[code - Status.FAILED if code >= Status.FAILED else -1]
+        reason, error = failures[max(int(status[index]) - Status.FAILED, -1)]
         raise error(reason, status == status[index])
 
 

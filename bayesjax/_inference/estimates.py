@@ -188,11 +188,13 @@ def _methods(data: Model, prior: Prior | None, level: Real, side: str | None) ->
     yield from quick_rule_methods(_equal_tails_on, prior)
 
 
-def _equal_tails_on(quick: int, data: Model, prior: Prior, level: Real, side: str | None) -> Answer:
+def _equal_tails_on(
+    quick_nodes: int, data: Model, prior: Prior, level: Real, side: str | None
+) -> Answer:
     shares = {None: (0.5, 0.5), "greater": (1, 0), "less": (0, 1)}[side]
     below, above = ((1 - level) * share for share in shares)
     chances = jnp.stack([jnp.full_like(below, 0.5), below, 1 - above])
-    found = jax.lax.map(lambda p: Posterior(data, prior).one_quantile(p, quick), chances)
+    found = jax.lax.map(lambda p: Posterior(data, prior).one_quantile(p, quick_nodes), chances)
     return unless_improper(tuple(found))
 
 

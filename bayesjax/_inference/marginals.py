@@ -74,7 +74,7 @@ class Integrand(Record):
     data: Model | None
     parameter_domain: Domain = static()
     #: The nodes of the quick rule, which may not converge; 0 for the general one.
-    quick: int = static(default=0)
+    quick_nodes: int = static(default=0)
 
     @property
     def domain(self) -> Domain:
@@ -124,10 +124,10 @@ class Integrand(Record):
     def over(self, low: Real, high: Real) -> LogIntegrals:
         """Integrate between free values, over each of several pieces."""
         anchors = self.anchors()
-        if self.quick:
+        if self.quick_nodes:
             clearance = self._clearance(anchors[0])
             rule = functools.partial(
-                quick_log_integral, self, anchors, size=self.quick, clearance=clearance
+                quick_log_integral, self, anchors, size=self.quick_nodes, clearance=clearance
             )
             logs, trusted = jax.lax.map(rule, (low, high))
             return LogIntegrals(logs, unconverged=~trusted.all() | self._too_narrow(anchors[0]))
@@ -175,14 +175,18 @@ class MarginalLikelihoods(NamedTuple):
 
 
 def marginal_likelihoods(
-    data: Model | None, prior: Prior | None, hypotheses: Hypotheses, domain: Domain, quick: int = 0
+    data: Model | None,
+    prior: Prior | None,
+    hypotheses: Hypotheses,
+    domain: Domain,
+    quick_nodes: int = 0,
 ) -> MarginalLikelihoods:
     """Integrate over both hypotheses. Without data, only the masses mean anything."""
     sides = hypotheses.null, hypotheses.alternative
     if isinstance(prior, Mixture):
         found = mixture_integrals(lambda each: _side_masses(data, each, hypotheses, domain), prior)
     else:
-        found = _side_masses(data, prior, hypotheses, domain, quick)
+        found = _side_masses(data, prior, hypotheses, domain, quick_nodes)
     marginals, masses = [], []
     for side, (mass, joint) in zip(sides, found.logs, strict=True):
         if is_region(side) or data is None:
@@ -200,7 +204,11 @@ def marginal_likelihoods(
 
 
 def _side_masses(
-    data: Model | None, prior: Prior | None, hypotheses: Hypotheses, domain: Domain, quick: int = 0
+    data: Model | None,
+    prior: Prior | None,
+    hypotheses: Hypotheses,
+    domain: Domain,
+    quick_nodes: int = 0,
 ) -> LogIntegrals:
     """For each hypothesis, the log integrals of the prior and of the prior times the likelihood."""
     null, alternative, pieces = hypotheses.null, hypotheses.alternative, hypotheses.pieces
@@ -210,7 +218,10 @@ def _side_masses(
     if pieces:
         assert prior is not None
         low, high = (jnp.stack(ends) for ends in zip(*pieces, strict=True))
-        alone, together = Integrand(prior, None, domain), Integrand(prior, data, domain, quick)
+        alone, together = (
+            Integrand(prior, None, domain),
+            Integrand(prior, data, domain, quick_nodes),
+        )
         has_all = hypotheses.everywhere and prior.verified and domain.holds(prior.domain)
         mass = LogIntegrals(jnp.zeros_like(low)) if has_all else alone.over(*alone.ends(low, high))
         joint = mass if data is None else together.over(*together.ends(low, high))

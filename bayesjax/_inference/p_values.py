@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from .._engine.arguments import by_label
-from .._engine.methods import Answer, Configured, Method, RowFunction, as_answer
+from .._engine.methods import Answer, Method, RowFunction, as_answer
 from .._engine.problems import Tabulation
 from .._engine.rowwise import rowwise
 from .._hypotheses import Side, as_point, as_side
@@ -93,7 +93,7 @@ def _by_formula(formula: RowFunction, data: Model, null: Real, side: str | None)
 
 def _methods(data: Model, null: Real, side: str | None) -> list[Method]:
     formulas = data.p_value_methods(null)
-    return [Method(Configured(_by_formula, each.function), *each[1:3]) for each in formulas]
+    return [each.within(_by_formula) for each in formulas]
 
 
 def _log_p(tails: tuple[Real, ...], *_: object) -> Real:

@@ -147,11 +147,11 @@ class Posterior(Record):
         below, above = _log_masses(integrand, integrand.domain.free(value, math.inf))
         return jnp.exp(below - log_sum(jnp.stack([below, above])))
 
-    def one_quantile(self, probability: Real, quick: int) -> Real:
+    def one_quantile(self, probability: Real, quick_nodes: int) -> Real:
         if isinstance(self.prior, Mixture):
             return mixture_posteriors.quantile(self.data, self.prior, probability)
         if not isinstance(self.prior, PointMasses):
-            return quantile(self.integrand().replace(quick=quick), probability)
+            return quantile(self.integrand().replace(quick_nodes=quick_nodes), probability)
         values, chances = self._atoms(self.prior)
         order = jnp.argsort(values)
         values, chances = values[order], chances[order]
@@ -293,8 +293,8 @@ def _log_density(posterior: Posterior, value: Real) -> Answer:
     return unless_improper(jnp.where(total.improper | total.unconverged, jnp.nan, height))
 
 
-def _quantile_on(quick: int, posterior: Posterior, probability: Real) -> Answer:
-    return unless_improper(posterior.one_quantile(probability, quick))
+def _quantile_on(quick_nodes: int, posterior: Posterior, probability: Real) -> Answer:
+    return unless_improper(posterior.one_quantile(probability, quick_nodes))
 
 
 def _at_probability(posterior: Posterior, probability: Real) -> Iterable[Requirement]:

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from .._engine.arguments import by_label
 from .._engine.checks import Requirement
-from .._engine.methods import Answer, Configured, Method, RowFunction, as_answer
+from .._engine.methods import Answer, Method, RowFunction, as_answer
 from .._engine.problems import Tabulation
 from .._engine.rowwise import rowwise
 from .._hypotheses import Alternative, Hypothesis, Interval, as_point, interior_requirement
@@ -108,9 +108,7 @@ def _loss_requirements(data: Model, null: Real) -> Iterable[Requirement]:
 
 
 def _loss_methods(data: Model, null: Real) -> Iterable[Method]:
-    for method in data.criterion_methods():
-        function = Configured(_derivatives_of_formula, method.function)
-        yield method._replace(function=function, in_numpy=None)
+    return [method.within(_derivatives_of_formula) for method in data.criterion_methods()]
 
 
 def _derivatives_of_formula(formula: RowFunction, data: Model, null: Real) -> Answer:

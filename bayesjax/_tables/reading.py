@@ -17,7 +17,7 @@ from .._models.raw.columns import Summary
 from .._models.raw.reduction import from_statistics
 from .._models.raw.samples import Ragged
 from .._numerics.types import SupportsArray
-from .choices import Choices, in_python, option_name, quoted
+from .choices import Choices, counted, in_python, option_name, quoted
 from .forms import PARTICULAR_OPTIONS, Form, reason_in_words
 from .row_errors import without_failed_rows
 from .rows.cleaning import CleanRows, extract_rows
@@ -120,7 +120,9 @@ class Reading:
         return _model_at(type(self.data), statistics, self.settings, np.intp(0))
 
     def __repr__(self) -> str:
-        levels = "" if self.levels is None else f" in {len(self.levels):,} levels"
+        levels = (
+            "" if self.levels is None else f" in {counted(len(self.every_level or ()), 'level')}"
+        )
         skipped = [f"{quoted(level)} was skipped: {why}." for level, why in self.skipped.items()]
         summary = (
             f"{type(self.data).__name__} from {len(self.origins):,} rows of"

@@ -156,3 +156,19 @@ def test_fields_and_results_have_axes_of_their_own():
 
 def test_the_kernels_that_are_kept_are_bounded():
     assert kernels.compiled.cache_info().maxsize * 450 < 65_530
+
+
+def _folded(pair, weight):
+    return pair.replace(top=weight * pair.top / pair.bottom, bottom=weight), weight
+
+
+@rowwise(table=Tabulation(1e-10, reductions=(_folded,)))
+def folded(pair, weight):
+    return _value(pair, weight)
+
+
+@pytest.mark.parametrize("function", [value, folded])
+def test_a_derivative_is_right_whether_or_not_its_number_enters_the_statistic(function):
+    top, bottom = RANDOM.gamma(5, size=(2, 5000))
+    slope = jax.grad(lambda weight: function(Pair(top, bottom), weight).mean())(3.0)
+    assert slope == pytest.approx(np.mean(exact(top, bottom, 1) - exact(top, bottom, 0)), rel=1e-6)

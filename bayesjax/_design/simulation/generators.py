@@ -115,7 +115,11 @@ class _FunctionGenerator(Generator):
         def with_sizes(seed: Real, truth: Real) -> PyTree:
             return self.function(jax.random.key(seed), truth, *sizes)
 
-        traced = PureFunction.traced_on(with_sizes, np.uint32(0), np.float64(1))
+        try:
+            traced = PureFunction.traced_on(with_sizes, np.uint32(0), np.float64(1))
+        except (AttributeError, TypeError) as error:
+            arguments = ", ".join(("key", "truth", "n", "n2")[: 2 + len(sizes)])
+            raise ValueError(f"generator must be a JAX function of ({arguments})") from error
         function = PureFunction(self.function, f"of a key: {traced.fingerprint}")
         return _FunctionSource(model, sizes, dtype, function)
 

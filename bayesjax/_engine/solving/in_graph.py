@@ -12,7 +12,7 @@ from ..._numerics.interpolation.piecewise import PiecewisePolynomial
 from ..._numerics.types import PyTree
 from ..batches import Batch
 from ..methods import Answers, Status
-from ..problems import Lookup, Row, Solver
+from ..problems import Lookup, RowProgram, Solver
 from .blocks import LOOKUP_WORK, largest_block
 from .kernels import row_function, work_per_row
 
@@ -31,7 +31,7 @@ class Graph(NamedTuple):
     #: That of the results. Rows are widened and narrowed block by block, to stay in the cache.
     dtype: np.dtype = np.dtype(np.float64)
 
-    def run(self, row: Row, batch: Batch) -> Answers:
+    def run(self, row: RowProgram, batch: Batch) -> Answers:
         answer = self._on_rows(row_function(row, batch.structure))
         if not batch.varying:
             return answer(batch)

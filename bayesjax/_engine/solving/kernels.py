@@ -14,7 +14,7 @@ from jax.tree_util import PyTreeDef
 from ... import _jax_internals
 from ..._numerics.types import PyTree
 from ..batches import Shape, Structure
-from ..problems import Row
+from ..problems import RowProgram
 
 T = TypeVar("T")
 
@@ -77,13 +77,13 @@ def float64_argument(shape: Shape, device: jax.Device | None = None) -> jax.Shap
 
 
 @functools.lru_cache(maxsize=2 * MOST_KERNELS)
-def row_function(row: Row, structure: Structure) -> jax.stages.Wrapped:
-    """`Row.answer` under `jit`, so that it is traced once for all the kernels that hold it."""
+def row_function(row: RowProgram, structure: Structure) -> jax.stages.Wrapped:
+    """`RowProgram.answer` under `jit`, so that it is traced once for all its kernels."""
     return jax.jit(lambda numbers: row.answer(structure, numbers))
 
 
 @functools.lru_cache(maxsize=2 * MOST_KERNELS)
-def work_per_row(row: Row, structure: Structure, row_shapes: tuple[Shape, ...]) -> int:
+def work_per_row(row: RowProgram, structure: Structure, row_shapes: tuple[Shape, ...]) -> int:
     """The number of operations in a row, which sets how many rows make a block."""
 
     def count() -> int:

@@ -19,7 +19,7 @@ from ..._numerics.types import PyTree
 from ..batches import Batch, Shape, Structure, shape_of
 from ..methods import Answers, Status
 from ..precision import float64_scope
-from ..problems import Lookup, Row, Solver
+from ..problems import Lookup, RowProgram, Solver
 from ..threads import share_out
 from .blocks import LOOKUP_WORK, block_size
 from .kernels import call, compiled, float64_argument, row_function, work_per_row
@@ -38,7 +38,7 @@ class Host(NamedTuple):
 
     device: jax.Device
 
-    def run(self, row: Row, batch: Batch) -> Answers:
+    def run(self, row: RowProgram, batch: Batch) -> Answers:
         layout = batch.structure, batch.row_shapes, batch.varying
         if not batch.varying:
             kernel = compiled(Block(row, *layout, 0, self.device))
@@ -136,7 +136,7 @@ class _Packing:
 class Block(NamedTuple):
     """The kernel for `size` rows of a batch, or for a single row if none of its numbers vary."""
 
-    row: Row | Lookup
+    row: RowProgram | Lookup
     structure: Structure
     row_shapes: tuple[Shape, ...]
     varying: tuple[int, ...]

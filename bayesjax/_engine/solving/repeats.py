@@ -93,7 +93,7 @@ def _labels(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _codes(column: np.ndarray) -> tuple[np.ndarray, int]:
-    """Shared numbers that are equal where the column's values are, and a bound above them."""
+    """Whole numbers that are equal where the column's values are, and a bound above them."""
     low, high = column.min(), column.max()
     if low == high:
         return np.zeros(len(column), np.intp), 1

@@ -2,14 +2,16 @@
 
 import functools
 import math
+from collections.abc import Sequence
 
 import jax
 import numpy as np
 
-from ..._numerics.types import PyTree
-from ..batches import Batch, broadcast
+from ..._numerics.types import Numbers, PyTree
+from ..batches import Batch, Structure, broadcast
 from ..checks import enforce
 from ..methods import Answers, Method
+from ..precision import float64_scope
 from ..problems import Definition, Problem
 from .in_graph import Graph
 from .kernels import work_per_row
@@ -33,7 +35,7 @@ def solve_in_numpy(
     definition: Definition, methods: tuple[Method, ...], inputs: tuple
 ) -> PyTree | None:
     """A few rows on the host, if the first method has a form that needs no kernel."""
-    if not (methods and (formula := methods[0].in_numpy)):
+    if definition.finish or not (methods and (formula := methods[0].in_numpy)):
         return None
     shapes = []
     for leaf in jax.tree_util.default_registry.flatten(inputs)[0]:
@@ -47,6 +49,20 @@ def solve_in_numpy(
     return formula(*inputs)
 
 
+def solve_on_host(
+    problem: Problem,
+    structure: Structure,
+    numbers: list[Numbers],
+    own_axes: Sequence[int],
+    device: jax.Device,
+) -> Answers:
+    """Concrete numbers in, and NumPy arrays in the shape of the batch out."""
+    numbers = [x if type(x) is np.float64 else np.asarray(x, float)[()] for x in numbers]
+    batch, shape = Batch.of(np, structure, numbers, own_axes)
+    with float64_scope():
+        return solve(problem, batch, Host(device)).in_shape(shape)
+
+
 def solve(problem: Problem, batch: Batch, executor: Host | Graph) -> Answers:
     """Compute each distinct row once, from a table if one can serve, and else by a method."""
     if batch.size < _REPEAT_ROWS:
@@ -55,16 +71,16 @@ def solve(problem: Problem, batch: Batch, executor: Host | Graph) -> Answers:
     table_rows = TABLE_ROWS if isinstance(executor, Host) else _TRACED_TABLE_ROWS
 
     def work() -> int:
-        tabulate = batch.size >= table_rows and len(batch.varying) < 3
-        row, _ = problem.first_method(1 if tabulate else batch.size)
+        row, _ = problem.first_method(batch.size)
         return work_per_row(row, batch.structure, batch.row_shapes)
 
-    def by_table(batch: Batch) -> Answers:
-        worthwhile = batch.size >= table_rows and work() > _TRIVIAL_WORK
-        if worthwhile and (found := table_for(problem, batch, executor, _by_methods)):
-            look_up = functools.partial(executor.look_up, *found)
-            return executor.with_retry(look_up, by_methods, batch)
-        return by_methods(batch)
+    def by_table(rows: Batch) -> Answers:
+        worthwhile = rows.size >= table_rows and work() > _TRIVIAL_WORK
+        if worthwhile and (found := table_for(problem, rows, executor, _by_methods)):
+            return executor.with_retry(
+                functools.partial(executor.look_up, *found), by_methods, rows
+            )
+        return by_methods(rows)
 
     if isinstance(executor, Graph):
         return by_table(batch)

@@ -12,7 +12,7 @@ from jax import Array
 from ..._numerics.interpolation.piecewise import Grid, PiecewisePolynomial, piece_ends
 from ..._numerics.types import Numbers, PyTree
 from ..batches import Batch, Shape, Structure, take_apart
-from ..methods import Answers, Configured
+from ..methods import Answers, Configured, RowFunction
 from ..problems import Lookup, Problem, Tabulation
 from .in_graph import Graph
 from .kernels import float64_argument
@@ -30,7 +30,6 @@ class _Reduction(NamedTuple):
 
     lookup: Lookup
     original: Structure
-    varying: tuple[int, ...]
     structure: Structure
     row_shapes: tuple[Shape, ...]
 
@@ -49,12 +48,13 @@ def table_for(
 ) -> tuple[Lookup, PiecewisePolynomial] | None:
     """The look-up and its table, if the batch allows one. `solve` computes rows directly."""
     definition, methods, derivatives, _ = problem
-    reduction = _reduction(problem._replace(methods=()), batch.structure, *batch[2:])
+    reduction = _reduction(
+        problem._replace(methods=()), batch.structure, batch.row_shapes, batch.varying
+    )
     if reduction is None:
         return None
     sample = batch.select(scattered(batch.size, _SAMPLE))
-    numbers = [np.float64(x) if type(x) in (float, int) else x for x in sample.numbers]
-    grid, shared = executor.call(Configured(_survey, reduction), numbers)
+    grid, shared = executor.call(Configured(_survey, reduction), sample.numbers)
     # The methods for large batches are rougher than a table's checks allow.
     exact = tuple(method for method in methods if method.least_rows == 1)
     direct = Problem(definition, exact, derivatives, finished=False)
@@ -85,28 +85,47 @@ def _reduction(
     if any(row_shapes[at] for at in varying) or any(row_shapes[at] for at in moving):
         return None
     if len(varying) == 1:
-        return _Reduction(
-            Lookup(definition, None, varying[0]), structure, varying, structure, row_shapes
-        )
-    examples = [float64_argument((2,) * (at in varying) + s) for at, s in enumerate(row_shapes)]
+        return _Reduction(Lookup(definition, None, varying[0]), structure, structure, row_shapes)
     for function in definition.table.reductions:
-        found: list[_Reduction] = []
-
-        def reduce(numbers: list[Array], function=function, found=found) -> None:  # type: ignore[no-untyped-def]
-            new_structure, new, own_axes = take_apart(function(*structure.build(numbers)))
-            batch, _ = Batch.of(jnp, new_structure, new, own_axes)
-            # A derivative is the same in the reduced inputs only if they hold that number as it is.
-            kept = all(at < len(new) and new[at] is numbers[at] for at in moving)
-            if len(batch.varying) == 1 and kept:
-                lookup = Lookup(definition, function, batch.varying[0])
-                found.append(
-                    _Reduction(lookup, structure, varying, new_structure, batch.row_shapes)
-                )
-
-        jax.eval_shape(reduce, examples)
-        if found:
-            return found[0]
+        reduced = _reduced(function, structure, row_shapes, varying)
+        if len(reduced.varying) != 1:
+            continue
+        # A derivative carries over only if its number passes through as it is, and into no other.
+        if all(
+            _reduced(function, structure, row_shapes, (at,)).passed == {at: at} for at in moving
+        ):
+            lookup = Lookup(definition, function, reduced.varying[0])
+            return _Reduction(lookup, structure, reduced.structure, reduced.row_shapes)
     return None
+
+
+class _Reduced(NamedTuple):
+    structure: Structure
+    row_shapes: tuple[Shape, ...]
+    varying: tuple[int, ...]
+    #: For each number that differs by row, the position of the input that it is, if it is one.
+    passed: dict[int, int | None]
+
+
+def _reduced(
+    function: RowFunction,
+    structure: Structure,
+    row_shapes: tuple[Shape, ...],
+    varying: tuple[int, ...],
+) -> _Reduced:
+    """What a reduction makes of inputs in which these numbers differ by row."""
+    found = []
+
+    def trace(numbers: list[Array]) -> None:
+        reduced, outputs, own_axes = take_apart(function(*structure.build(numbers)))
+        batch, _ = Batch.of(jnp, reduced, outputs, own_axes)
+        positions = {id(number): at for at, number in enumerate(numbers)}
+        passed = {at: positions.get(id(outputs[at])) for at in batch.varying}
+        found.append(_Reduced(reduced, batch.row_shapes, batch.varying, passed))
+
+    shapes = [(2,) * (at in varying) + shape for at, shape in enumerate(row_shapes)]
+    jax.eval_shape(trace, list(map(float64_argument, shapes)))
+    return found[0]
 
 
 def _survey(reduction: _Reduction, sample: list[Array]) -> tuple[Grid, list[Array]]:

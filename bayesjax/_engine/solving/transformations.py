@@ -1,4 +1,4 @@
-"""A computation as one step of a caller's `jit`, `vmap` or `grad`, in float64 inside."""
+"""A computation on JAX's arrays and tracers: one step of a caller's program, in float64 inside."""
 
 import dataclasses
 import functools
@@ -14,13 +14,12 @@ from jax.sharding import NamedSharding, PartitionSpec
 from ..._jax_internals import Float64Operation, Tracer
 from ..._numerics.types import Numbers
 from ..batches import Batch, Shape, Structure, broadcast, shape_of, split_shape
-from ..methods import Answers, Configured
+from ..methods import Answers, Configured, Status
 from ..precision import Precision, default_device, float64_scope, is_on_host
 from ..problems import Problem
 from .in_graph import Graph
 from .kernels import call, float64_argument, row_function
-from .on_host import Host
-from .solver import solve
+from .solver import solve, solve_on_host
 
 
 class Constant:
@@ -122,7 +121,7 @@ class Evaluation(Float64Operation):
                 shards
             )
             answers = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:])[: batch.size], answers)
-        return [x.astype(self.dtype) for x in jax.tree.leaves(in_shape(answers, shape))]
+        return [x.astype(self.dtype) for x in jax.tree.leaves(answers.in_shape(shape))]
 
     def jvp(
         self, operands: Sequence[Array], tangents: dict[int, Array]
@@ -182,13 +181,6 @@ def _one_row(problem: Problem, structure: Structure, row_shapes: tuple[Shape, ..
         return jax.eval_shape(row_function(row, structure), arguments)
 
 
-def in_shape(answers: Answers, shape: Shape) -> Answers:
-    """Answers for rows in one line, as a batch of this shape."""
-    if len(shape) < 2:
-        return answers
-    return jax.tree.map(lambda x: x.reshape(shape + x.shape[1:]), answers)
-
-
 def solve_concrete(
     problem: Problem,
     structure: Structure,
@@ -197,15 +189,16 @@ def solve_concrete(
     precision: Precision,
 ) -> Answers:
     """Answers as NumPy arrays, or as JAX arrays if the rows must not visit the host."""
-    device, like = default_device(), precision.like
+    like = precision.like
+    if like is None or is_on_host(like):
+        device = default_device() if like is None else next(iter(like.devices()))
+        return solve_on_host(problem, structure, numbers, own_axes, device)
     with float64_scope():
-        if like is not None:
-            if not is_on_host(like):
-                return _solve_in_place(problem, structure, numbers, own_axes, precision.dtype, like)
-            (device,) = like.devices()
-        numbers = [x if isinstance(x, float) else np.asarray(x, float)[()] for x in numbers]
-        batch, shape = Batch.of(np, structure, numbers, own_axes)
-        return in_shape(solve(problem, batch, Host(device)), shape)
+        given = structure, numbers, own_axes, precision.dtype, like
+        found = _solve_in_place(problem, *given)
+        # A compiled program holds no retry for a method that is not partial.
+        declined = problem.methods and (found.status == Status.DECLINED).any()
+        return _solve_in_place(problem._replace(methods=()), *given) if declined else found
 
 
 def _solve_in_place(

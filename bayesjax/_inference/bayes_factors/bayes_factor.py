@@ -12,7 +12,7 @@ from ..._domains import REALS, Domain
 from ..._engine.arguments import by_label
 from ..._engine.checks import POSITIVE, broadcast_shape
 from ..._engine.errors import RowError
-from ..._engine.methods import Answer, Configured, Failure, Method, RowFunction, as_answer
+from ..._engine.methods import Answer, Failure, Method, RowFunction, as_answer
 from ..._engine.precision import apply
 from ..._engine.problems import Tabulation
 from ..._engine.rowwise import Rowwise, rowwise
@@ -166,7 +166,7 @@ def _methods(data: Model | None, prior: Prior | None, hypotheses: Hypotheses) ->
     formulas: Iterable[Method] = ()
     if not is_region(hypotheses.null) and (hypotheses.everywhere or hypotheses.side):
         formulas = data.bayes_factor_methods(prior, hypotheses.null, hypotheses.side)
-    own = [Method(Configured(_by_formula, each.function), *each[1:3]) for each in formulas]
+    own = [each.within(_by_formula) for each in formulas]
     if all(each.partial for each in own):
         own.extend(quick_rule_methods(_by_quadrature, prior))
     return own
@@ -178,10 +178,10 @@ def _by_formula(formula: RowFunction, data: Model, prior: Prior, hypotheses: Hyp
 
 
 def _by_quadrature(
-    quick: int, data: Model | None, prior: Prior | None, hypotheses: Hypotheses
+    quick_nodes: int, data: Model | None, prior: Prior | None, hypotheses: Hypotheses
 ) -> Answer:
     marginals, masses, improper, unconverged = marginal_likelihoods(
-        data, prior, hypotheses, _domain(data), quick
+        data, prior, hypotheses, _domain(data), quick_nodes
     )
     ratios = [] if data is None else [marginals[1] - marginals[0]]
     if data is None or len(hypotheses.regions) == 2:
