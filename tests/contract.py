@@ -155,6 +155,8 @@ def names_a_missing_part(example):
         "log_tempered_posterior": lambda: bj.bayes_factor(data, null, method="fractional"),
         "log_likelihood_maximum": lambda: bj.bayes_factor(data, null, method="schwarz"),
     }
+    if example.model.has("omnibus_log_p_value"):
+        del verbs["log_tails"]
     for part, verb in verbs.items():
         if not example.model.has(part):
             with pytest.raises(ValueError, match=f"{part}.*{example.model.__name__} has none"):

@@ -93,9 +93,9 @@ class Subsets(Result):
             f" R² = {row.r2:.3g}"
             for row in self.best().itertuples()
         ]
-        figures = self.names, self.inclusion_probability, self.log_inclusion_bf10
+        figures = self.names, self.inclusion_probability.tolist(), self.log_inclusion_bf10.tolist()
         each = [
-            f"  {name}: probability {chance:.3g}, BF10 = {show_ratio(float(log_bf10))}"
+            f"  {name}: probability {chance:.3g}, BF10 = {show_ratio(log_bf10)}"
             for name, chance, log_bf10 in zip(*figures, strict=True)
         ]
         heading = f"The most probable of {self.r2.size:,} models:"
@@ -127,7 +127,7 @@ def compare_subsets(
     """
     if model_prior not in _MODEL_PRIORS:
         raise ValueError(f'model_prior must be "uniform" or "beta-binomial", not {model_prior!r}')
-    if (count := np.shape(x)[-1] if np.ndim(x) > 1 else 1) > _MOST_PREDICTORS:  # type: ignore[arg-type]
+    if (count := np.shape(x)[-1] if np.ndim(x) > 1 else 1) > _MOST_PREDICTORS:
         raise ValueError(
             f"x must have at most {_MOST_PREDICTORS} predictors, one in each column, for all their"
             f" subsets to be compared, but has {count}"

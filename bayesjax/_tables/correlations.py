@@ -50,7 +50,7 @@ class CorrelationMatrix:
         >>> float(matrix.square(matrix.data.r).loc["b", "a"])
         0.8
         """
-        figures = np.asarray(values)
+        figures: np.ndarray = np.asarray(values)
         if figures.shape != (len(self.pairs),):
             raise ValueError(
                 f"values must have one entry for each of {len(self.pairs)} pairs,"

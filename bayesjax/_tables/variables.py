@@ -32,11 +32,11 @@ class VariablesReading(Reading):
     variables: Variables
 
     @property
-    def swapped(self) -> None:  # type: ignore[override]
+    def swapped(self) -> None:
         return None
 
     @property
-    def as_modelled(self) -> list[Ragged]:  # type: ignore[override]
+    def as_modelled(self) -> list[Ragged]:
         return self.rows
 
 

@@ -126,7 +126,7 @@ class InverseGamma(Prior):
 class ZellnerSiow(Prior):
     """`InverseGamma(½, scale²/2)`. Normal effects with such a variance are `Cauchy(0, scale)`."""
 
-    scale: Quantity = quantity(between(1e-100, 1e100), "the scale of the effects")
+    scale: Quantity = quantity(between(1e-30, 1e30), "the scale of the effects")
     domain = POSITIVES
 
     def as_inverse_gamma(self) -> InverseGamma:

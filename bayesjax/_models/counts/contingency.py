@@ -17,6 +17,7 @@ from ..._numerics.types import ArrayLike, PyTree, Quantity, Real
 from ..count_laws import BinomialLaw
 from ..protocol import COUNT, LARGEST_COUNT, Model
 from ..raw.variables import Variable
+from ..reporting import Omnibus
 from ..studies import Study, Totals
 from .cross_tabulation import cross_tabulate
 
@@ -78,6 +79,12 @@ class Contingency(Model):
 
     counts: Quantity = quantity(COUNT, "the counts, row by row", axes=2)
     fixed: Margin = static(default="rows")
+    classical_test = "χ² test of Pearson"
+    omnibus = Omnibus(
+        "rows and columns are independent",
+        "they are associated",
+        "uniform on the chances (Gunel and Dickey)",
+    )
     study = ContingencyStudy
     variables = (
         Variable("group", "the labels of the rows", labels=True),

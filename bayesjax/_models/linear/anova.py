@@ -21,6 +21,7 @@ from ..means.moments import ChiSquare, mean_and_sd, mean_difference
 from ..means.t_tests import TwoSampleT
 from ..protocol import LARGEST_COUNT, Model
 from ..raw.columns import Column, RawData, Summary, stacked
+from ..reporting import WELCH
 from ..studies import Study, Totals
 from .effect_variance import Balanced, EffectVariance, peak_or_bend, precise_copy, refined
 
@@ -108,6 +109,7 @@ class OneWayAnova(EffectVariance):
     n: Quantity = quantity(between(1, LARGEST_COUNT), "each group's size", axes=1)
     #: Each mean less the first. Means far from 0 have too few digits for it.
     differences: Real = precise_copy(axes=1)
+    remedies = (WELCH,)
     study = AnovaStudy
     raw_data = RawData(
         [Column("x")],
@@ -146,6 +148,9 @@ class OneWayAnova(EffectVariance):
     @classmethod
     def parameter_in_words(cls, groups: Sequence[str], **options: object) -> str:
         return "variance of the groups' means, in squared standard deviations"
+
+    def group_statistics(self) -> dict[str, Real]:
+        return {"mean": self.means, "sd": self.sds, "n": self.n}
 
     def pair_indices(self) -> list[tuple[int, int]]:
         """The groups of each of `pairs`: (0, 1), (0, 2), …, (1, 2), …."""
@@ -198,11 +203,11 @@ class OneWayAnova(EffectVariance):
 
     def _weighted(self, precision: Real) -> tuple[Real, Real]:
         """With weights w = n/(1 + ng): Σw(mean − their mean)², and log(Πw/Σw) + df·log g."""
-        means = self._standardised()
+        means, zero = self._standardised(), jnp.zeros_like(precision)
         if len(means) <= _FEW_GROUPS:
             # Σw·g, Σw·g·mean and Σw·g·mean² over a common denominator, since division is slow.
-            total, first, second, denominator = 0.0, 0.0, 0.0, 1.0
-            for inverse_n, mean in zip(1 / self.n, means, strict=True):
+            total, first, second, denominator = zero, zero, zero, zero + 1
+            for inverse_n, mean in zip(jnp.reciprocal(self.n), means, strict=True):
                 factor = 1 + precision * inverse_n
                 total = total * factor + denominator
                 first = first * factor + denominator * mean
@@ -217,7 +222,7 @@ class OneWayAnova(EffectVariance):
             terms = share, share * mean, share * mean**2, log(share)
             return tuple(map(operator.add, sums, terms)), None
 
-        start = (jnp.zeros_like(precision),) * 4
+        start: tuple[Real, ...] = (zero,) * 4
         (total, first, second, logs), _ = jax.lax.scan(add, start, (self.n, means))
         return precision * (second - first / total * first), logs - log(total)
 

@@ -36,6 +36,7 @@ class Balanced(NamedTuple):
 class EffectVariance(Model):
     """A linear model with `df` standardised effects, which are normal with variance g."""
 
+    classical_test = "F test"
     parameter = Parameter("g", "variance of the standardised effects", VARIANCES, no_effect=0)
 
     @property
@@ -88,7 +89,7 @@ def peak_or_bend(estimate: Real, size: Real, width: Real) -> Anchor:
 
 def precise_copy(axes: int = 0) -> Real:
     """Declare a field in which `from_samples` keeps the digits that another field rounds away."""
-    return dataclasses.field(default=None, repr=False, metadata={"axes": axes})
+    return dataclasses.field(default=None, repr=False, metadata={"axes": axes})  # type: ignore[return-value]
 
 
 def refined(xp: ModuleType, value: Real, precise: Real | None, size: Real) -> Real:

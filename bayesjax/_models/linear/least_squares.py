@@ -45,9 +45,9 @@ def as_design(x: ArrayLike, y: ArrayLike, subsets: bool = False) -> tuple[Design
     if index_of(x) is not None and index_of(y) is not None:
         # Only the rows are paired, whatever the columns are called.
         order = aligned({"x": _positions(x), "y": _positions(y)})[0]["y"]
-        y = y.iloc[order.to_numpy()]  # type: ignore[union-attr]
-    is_frame = index_of(x) is not None and np.ndim(x) == 2  # type: ignore[arg-type]
-    columns = list(x.items()) if is_frame else []  # type: ignore[union-attr]
+        y = y.iloc[order.to_numpy()]
+    is_frame = index_of(x) is not None and np.ndim(x) == 2
+    columns = list(x.items()) if is_frame else []
     for title, column in columns:  # so that an error names the column
         FINITE.accept(f"predictor {title!r}", column)
     predictors, response = FINITE.accept("x", x), FINITE.accept("y", y)
@@ -150,7 +150,7 @@ def _refuse_degenerate(
 
 
 def _listed(names: Sequence[str], chosen: np.ndarray) -> str:
-    quoted = [repr(names[place]) for place in np.flatnonzero(chosen)]
+    quoted = [repr(names[place]) for place in np.flatnonzero(chosen).tolist()]
     if len(quoted) < 2:
         return f"predictor {quoted[0]}" if quoted else ""
     return f"predictors {', '.join(quoted[:-1])} and {quoted[-1]}"

@@ -75,6 +75,7 @@ class Regression(EffectVariance):
     predictors: Quantity = quantity(_PREDICTORS, "the number of predictors, less the intercept")
     #: 1 − R². An R² near 1 has too few digits for it.
     unexplained: Real = precise_copy()
+    analyses = ("subsets",)
     study = RegressionStudy
     variables = (
         Variable("value", "the response"),
