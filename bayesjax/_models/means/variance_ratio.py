@@ -65,6 +65,7 @@ class VarianceRatio(Model):
     n1: Quantity = quantity(GROUP_SIZE, "the size of group 1")
     sd2: Quantity = quantity(POSITIVE, "the standard deviation of group 2, with divisor n − 1")
     n2: Quantity = quantity(GROUP_SIZE, "the size of group 2")
+    classical_test = "F test"
     parameter = Parameter("φ", "variance of {0} / variance of {1}", POSITIVES, no_effect=1)
     study = VarianceRatioStudy
     raw_data = RawData(
@@ -74,7 +75,19 @@ class VarianceRatio(Model):
 
     @classmethod
     def from_samples(cls, x1: ArrayLike, x2: ArrayLike, *, unit: str | None = None) -> Self:
-        """From two independent samples, with the observations on the last axis."""
+        """From two independent samples.
+
+        Args:
+            x1: Group 1's observations, on the last axis.
+            x2: Group 2's observations.
+            unit: That in which durations are read, such as "hours".
+
+        Returns:
+            The model, with one data set for each row of the samples.
+
+        >>> float(VarianceRatio.from_samples([1, 3, 5], [2, 3, 4]).sd1)
+        2.0
+        """
         return super().from_samples(x1, x2, unit=unit)
 
     def _lifetimes(self) -> ExponentialRatio:

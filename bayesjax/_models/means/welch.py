@@ -114,7 +114,21 @@ class WelchT(StandardisedEffect):
         nuisance_prior: Prior | None = None,
         unit: str | None = None,
     ) -> Self:
-        """From two independent samples, with the observations on the last axis."""
+        """From two independent samples.
+
+        Args:
+            x1: Group 1's observations, on the last axis.
+            x2: Group 2's observations.
+            mu: The difference of means that δ = 0 stands for, in the data's units.
+            nuisance_prior: That of group 1's share of the two variances.
+            unit: That in which durations are read, such as "hours".
+
+        Returns:
+            The model, with one data set for each row of the samples.
+
+        >>> float(WelchT.from_samples([1, 3, 5], [2, 3, 7]).mean2)
+        4.0
+        """
         return super().from_samples(x1, x2, mu=mu, nuisance_prior=nuisance_prior, unit=unit)
 
     def _excess(self, mu: Real | None) -> Real:
