@@ -1,6 +1,8 @@
 from . import modelling as modelling
 from . import plot as plot
 from . import priors as priors
+from ._analysis.checks.common_parameter import CommonParameterCheck as CommonParameterCheck
+from ._analysis.checks.common_parameter import check_common_parameter as check_common_parameter
 from ._analysis.checks.equal_shapes import ShapeCheck as ShapeCheck
 from ._analysis.checks.equal_shapes import check_equal_shapes as check_equal_shapes
 from ._analysis.checks.equal_variances import VarianceCheck as VarianceCheck
@@ -15,6 +17,8 @@ from ._analysis.heterogeneity import Heterogeneity as Heterogeneity
 from ._analysis.heterogeneity import heterogeneity as heterogeneity
 from ._analysis.lifetimes.generators import Lifetimes as Lifetimes
 from ._analysis.lifetimes.intrinsic import intrinsic_bayes_factor as intrinsic_bayes_factor
+from ._analysis.lifetimes.summary import LifeSummary as LifeSummary
+from ._analysis.lifetimes.summary import life_summary as life_summary
 from ._analysis.lifetimes.timed_tests import LifeTestPlan as LifeTestPlan
 from ._analysis.lifetimes.timed_tests import plan_life_test as plan_life_test
 from ._analysis.lifetimes.units import Units as Units

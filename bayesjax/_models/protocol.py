@@ -19,6 +19,7 @@ from ..priors import BetaPrime, Prior
 from .raw import reduction
 from .raw.columns import RawData
 from .raw.variables import Variable
+from .reporting import Nuisance, Omnibus, Remedy
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -301,6 +302,34 @@ class Model(Checked):
 
     def omnibus_log_p_value(self) -> Real:
         """The classical test that nothing differs, such as an F or χ² test."""
+        raise NotImplementedError
+
+    # Optional: reports
+
+    #: The hypotheses and the prior of `omnibus_log_bf10`.
+    omnibus: ClassVar[Omnibus] = Omnibus()
+    nuisance: ClassVar[Nuisance] = Nuisance()
+    #: The models to turn to when a check fails, the best first.
+    remedies: ClassVar[tuple[Remedy, ...]] = ()
+    #: The public name of the model that compares more groups than this one.
+    for_more_groups: ClassVar[str | None] = None
+    #: For lifetimes, the law that each group's figures start from: "exponential" or "weibull".
+    life_law: ClassVar[str | None] = None
+    #: The further analyses that suit it, of "heterogeneity", "subsets" and "matrix".
+    analyses: ClassVar[tuple[str, ...]] = ()
+    #: The field that holds the classical test's statistic.
+    test_statistic: ClassVar[str | None] = None
+
+    def group_statistics(self) -> dict[str, Real]:
+        """For any number of groups: their statistics on the last axis, named as for one group."""
+        raise NotImplementedError
+
+    def pairs(self) -> "Model":
+        """For any number of groups: each pair (0, 1), (0, 2), …, (1, 2), … on a last axis."""
+        raise NotImplementedError
+
+    def pair_prior_odds01(self) -> float:
+        """Prior odds for each of `pairs` that allow for their number."""
         raise NotImplementedError
 
     # Optional: speed

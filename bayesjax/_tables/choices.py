@@ -3,6 +3,7 @@
 import contextvars
 import csv
 import dataclasses
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -102,6 +103,16 @@ def as_list(names: Any) -> list[str]:
 
 def flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
+
+
+def kebab(name: str) -> str:
+    """The name of a class on the command line: `TwoSampleT` is two-sample-t."""
+    return re.sub(r"(?<!^)(?=[A-Z])", "-", name).lower()
+
+
+def model_name(name: str) -> str:
+    """A model's name, for a message."""
+    return name if in_python.get() else kebab(name)
 
 
 def option_name(name: str) -> str:

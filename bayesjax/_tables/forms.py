@@ -26,6 +26,7 @@ class Form:
     """A model's `raw_data`, in the reader's terms."""
 
     raw: RawData
+    for_more_groups: str | None = None
 
     @classmethod
     def of(cls, model: type[Model]) -> "Form":
@@ -34,7 +35,7 @@ class Form:
                 f"model must be a class such as ExponentialRatio, but is {model!r:.60}"
             )
         model.require("raw_data", "read")
-        return cls(model.raw_data)
+        return cls(model.raw_data, model.for_more_groups)
 
     @property
     def beside(self) -> Sequence[Column]:
@@ -94,7 +95,8 @@ def reason_in_words(
     if not isinstance(error, InputError):
         return error.reason_at(index)
     stem = error.name.rstrip("0123456789")
-    number, columns = error.name[len(stem) :], [each.name for each in model.raw_data.columns]
+    declared = model.raw_data.columns if model.has("raw_data") else ()
+    number, columns = error.name[len(stem) :], [each.name for each in declared]
     if stem in columns or error.name in columns:
         subject = f"{stem}s" if stem in columns[1:] else "values"
     elif error.name in model.quantities():

@@ -36,6 +36,8 @@ class StrataReading:
     skipped: dict[str, str]
     #: What was left out, joined or assumed.
     notes: list[str]
+    #: If the rows were raw data, their reading with a level for each stratum.
+    by_stratum: "Reading | None" = None
 
     def __repr__(self) -> str:
         groups = f" of {' and '.join(map(quoted, self.groups))}" * bool(self.groups)
@@ -70,7 +72,14 @@ def read_strata(
         )
     reading = read_rows(model, *tables, **{**options, "by": strata})
     names = reading.levels or []
-    return StrataReading(pool(reading.data), names, reading.groups, reading.skipped, reading.notes)
+    account = reading.groups, reading.skipped, reading.notes
+    return StrataReading(pool(reading.data), names, *account, reading)
+
+
+def holds_summaries(model: type[Model], table: Table, options: Options) -> bool:
+    """Whether the table's columns and the options make up one of the model's sets of summaries."""
+    needs = map(_needed, _builders(model))
+    return any(all(name in options or table.named(name) for name in each) for each in needs)
 
 
 def _builders(model: type[Model]) -> list[Callable[..., Model]]:

@@ -18,6 +18,7 @@ from ...priors import Normal, Prior
 from ..count_laws import BinomialLaw, CountLaw
 from ..nuisance import as_nuisance_prior, integrate_out, nuisance_mode
 from ..protocol import COUNT, SAMPLE_SIZE, Model, Parameter
+from ..reporting import Nuisance
 from ..studies import CountStudy, Totals
 from .binomial import Binomial
 from .edgeworth import log_bf10_against_zero
@@ -74,6 +75,9 @@ class TwoProportions(Model):
     successes2: Quantity = quantity(COUNT, "the number of successes in group 2")
     trials2: Quantity = quantity(SAMPLE_SIZE, "the number of trials in group 2")
     nuisance_prior: Prior | None = None
+    classical_test = "exact test of Fisher"
+    nuisance = Nuisance("the mean log odds")
+    for_more_groups = "Contingency"
     parameter = Parameter("ψ", "log odds of {0} − log odds of {1}", REALS, no_effect=0)
     study = TwoProportionsStudy
     raw_data = dataclasses.replace(Binomial.raw_data, groups=2, settings=("nuisance_prior",))

@@ -25,6 +25,7 @@ from ...priors._families import Gamma
 from ..conjugate import conjugate_methods
 from ..counts.poisson_rate import PoissonRate
 from ..protocol import COUNT, ClassicalBound, Model, Parameter, scale_prior
+from ..reporting import WEIBULL_MEAN
 from ..studies import ScalarStudy, Totals
 from .life_test import FIXED_FAILURES, LifeTest
 from .lives import Lives
@@ -166,6 +167,7 @@ class ExponentialRate(_Exponential):
     `fixed_time` is as in `ExponentialRatio`, with `PoissonRate` as the model of the count.
     """
 
+    remedies = (WEIBULL_MEAN._replace(reciprocal=True),)
     parameter = Parameter("θ", "failure rate", POSITIVES)
     study = ExponentialRateStudy
     power = 1
@@ -183,6 +185,7 @@ class ExponentialMean(_Exponential):
     `fixed_time` is as in `ExponentialRatio`, with `PoissonRate` as the model of the count.
     """
 
+    remedies = (WEIBULL_MEAN,)
     parameter = Parameter("μ", "mean life", POSITIVES)
     study = ExponentialMeanStudy
     power = -1

@@ -20,6 +20,7 @@ from ..._numerics.roots import find_root
 from ..._numerics.types import Anchor, Quantity, Real
 from ..protocol import COUNT, Model
 from ..raw.columns import Summary, stacked
+from ..reporting import COX_RATIO, WEIBULL_RATIO, Omnibus
 from .exponential import ExponentialMean
 from .exponential_ratio import ExponentialRatio
 from .life_test import FIXED_FAILURES
@@ -50,6 +51,14 @@ class ExponentialGroups(Model):
     events: Quantity = quantity(COUNT, "each group's number of failures", axes=1)
     time: Quantity = quantity(POSITIVE, "each group's total time on test", axes=1)
     fixed_time: Real = FIXED_FAILURES
+    classical_test = "likelihood-ratio test"
+    life_law = "exponential"
+    remedies = WEIBULL_RATIO, COX_RATIO
+    omnibus = Omnibus(
+        "all the failure rates are equal",
+        "they differ",
+        "the rates are a common factor times independent Exponential(1) variables",
+    )
     raw_data = dataclasses.replace(LIFETIMES, groups=None, combine=_fields)
 
     def constraints(self) -> Iterable[Requirement]:
@@ -66,6 +75,9 @@ class ExponentialGroups(Model):
         """Each group by itself, on the last axis of a batch, as for `estimate`."""
         fixed_time = self._flag_for_each_group()
         return ExponentialMean(events=self.events, time=self.time, fixed_time=fixed_time)
+
+    def group_statistics(self) -> dict[str, Real]:
+        return {"events": self.events, "time": self.time}
 
     def pair_indices(self) -> list[tuple[int, int]]:
         """The groups of each of `pairs`: (0, 1), (0, 2), …, (1, 2), …."""

@@ -50,6 +50,7 @@ class LifeTest(Model):
     power: ClassVar[int] = 1
     #: The fields that count failures.
     counts: ClassVar[tuple[str, ...]]
+    life_law = "exponential"
 
     def __post_init__(self) -> None:
         super().__post_init__()

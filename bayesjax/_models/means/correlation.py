@@ -135,6 +135,7 @@ class Correlation(Model):
 
     r: Quantity = quantity(Bounds(-1, 1), "Pearson's correlation coefficient")
     n: Quantity = quantity(_PAIRS, "the number of pairs")
+    analyses = ("matrix",)
     parameter = Parameter("ρ", "correlation of {0} and {1}", CORRELATIONS, no_effect=0)
     study = CorrelationStudy
     raw_data = RawData(

@@ -35,6 +35,7 @@ from ..protocol import LARGEST_COUNT, MeanDifference, Model, Parameter
 from ..quick_tails import fraction_methods
 from ..raw.columns import Column, RawData, Summary
 from ..raw.reduction import from_summaries
+from ..reporting import WELCH
 from ..studies import ScalarStudy, Totals
 from .moments import ChiSquare, mean_and_sd, mean_difference
 from .t_bayes_factors import t_test_methods
@@ -112,6 +113,8 @@ class _TTest(StandardisedEffect):
     #: The denominator of t, in the data's units. Only `mean_difference` needs it.
     stderr: Real | None = None
     optional_numbers = (("mu", FINITE), ("stderr", NON_NEGATIVE))
+    classical_test = "t-test"
+    test_statistic = "t"
 
     @property
     def df(self) -> Real:
@@ -354,6 +357,8 @@ class TwoSampleT(_TTest):
 
     n1: Quantity = quantity(_GROUP, "the size of group 1")
     n2: Quantity = quantity(_GROUP, "the size of group 2")
+    remedies = (WELCH,)
+    for_more_groups = "OneWayAnova"
     parameter = Parameter(
         "δ", "mean of {0} − mean of {1}, in standard deviations", EFFECTS, no_effect=0
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..cells import text
 from ..cells.labels import Labels, joined, place_of, read_labels
-from ..choices import Choices, as_list, counted, listed, option_name, quoted
+from ..choices import Choices, as_list, counted, listed, model_name, option_name, quoted
 from ..forms import Form
 from .layout import Part
 
@@ -61,9 +61,11 @@ def _chosen(
             )
         places.append(place)
     count, needed = len(wanted or names), _in_words(form.groups)
+    other = form.for_more_groups if count > max(form.groups) else None
+    wider = f". The model {model_name(other)} takes them all" if other else ""
     if count not in form.groups and wanted:
         raise ValueError(
-            f"{option_name('groups')} must name {needed} for this model, but names {count}"
+            f"{option_name('groups')} must name {needed} for this model, but names {count}{wider}"
         )
     if count not in form.groups:
         each = f", or test each with {option_name('by')}" * (
@@ -72,7 +74,7 @@ def _chosen(
         advice = f": choose with {option_name('groups')}{each}" * (count > max(form.groups))
         raise ValueError(
             f"the model takes {needed} group{'s' * (needed != '1')}, but {where} has"
-            f" {count:,} ({listed(names)}){advice}"
+            f" {count:,} ({listed(names)}){advice}{wider}"
         )
     return places or list(range(count))
 

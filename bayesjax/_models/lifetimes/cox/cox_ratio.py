@@ -21,6 +21,7 @@ from ...._numerics.types import Anchor, ArrayLike, Quantity, Real
 from ....priors import Prior
 from ...protocol import COUNT, Model, Parameter, scale_prior
 from ...raw.columns import EVENT, Column, RawData
+from ...reporting import EACH_SHAPE
 from ..late_entry import ENTRY
 from ..lives import Lives
 from .by_products import product_methods
@@ -65,6 +66,10 @@ class CoxRatio(Model):
     weights: Quantity = quantity(
         FINITE, "the failures that each of the odds stands for", default=(1.0,), axes=1
     )
+    classical_test = "log-rank test"
+    life_law = "weibull"
+    remedies = (EACH_SHAPE,)
+    for_more_groups = "ExponentialGroups"
     parameter = Parameter("η", "hazard of {0} / hazard of {1}", POSITIVES, 1, _chance_of_outliving)
     raw_data = RawData(
         [Column("x", NON_NEGATIVE, meaning="lifetimes"), EVENT, ENTRY],

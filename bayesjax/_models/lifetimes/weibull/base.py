@@ -65,6 +65,7 @@ class Weibull(Model, Deferred):
 
     #: Filled in for each data set while a verb runs.
     prepared: Prepared = dataclasses.field(default=None, init=False, repr=False)  # type: ignore[assignment]
+    life_law = "weibull"
     classical_test = "likelihood-ratio test"
 
     def __post_init__(self) -> None:

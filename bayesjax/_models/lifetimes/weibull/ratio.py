@@ -13,6 +13,7 @@ from ...._numerics.elementary import at_least, exp, log, softplus
 from ...._numerics.types import Anchor, Quantity, Real
 from ....priors import BetaPrime, Prior
 from ...protocol import Parameter
+from ...reporting import COX_RATIO, EACH_SHAPE
 from ..lives import Lives
 from .base import Weibull, failure_flags, lifetimes
 from .default_bayes_factor import default_log_bf10
@@ -42,8 +43,10 @@ class WeibullRatio(Weibull):
     x2: Quantity = lifetimes("group 2's")
     event1: Quantity = failure_flags("group 1's")
     event2: Quantity = failure_flags("group 2's")
+    remedies = COX_RATIO, EACH_SHAPE
+    for_more_groups = "ExponentialGroups"
     parameter = Parameter("η", "life of {1} / life of {0}", POSITIVES, no_effect=1.0)
-    raw_data = dataclasses.replace(WEIBULL_LIFETIMES, groups=2, checks=("equal_shapes",))
+    raw_data = dataclasses.replace(WEIBULL_LIFETIMES, groups=2, checks=("weibull", "equal_shapes"))
     levels_off = True
 
     @classmethod

@@ -48,4 +48,5 @@ WEIBULL_LIFETIMES = RawData(
     _summary,
     combine=_fields,
     requirements=_no_late_entry,
+    checks=("weibull",),
 )

@@ -1,0 +1,44 @@
+"""What a model declares for the reports on it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ..priors import Prior
+
+
+class Omnibus(NamedTuple):
+    """The one test of a model that has no single parameter, in words."""
+
+    null: str = "nothing differs"
+    alternative: str = "something differs"
+    prior: str = "the model's own"
+
+
+class Nuisance(NamedTuple):
+    """What a model's `nuisance_prior` is the prior of, and its default. None is flat."""
+
+    meaning: str = "the nuisance parameter"
+    default: Prior | None = None
+
+
+class Remedy(NamedTuple):
+    """A model that drops an assumption of another.
+
+    Attributes:
+        model: Its public name.
+        assumes: What it still assumes, as in "for lifetimes of any law".
+        settings: The options with which it answers the same question.
+        reciprocal: Whether its parameter is the inverse of the other's.
+    """
+
+    model: str
+    assumes: str
+    settings: Mapping[str, str] = {}
+    reciprocal: bool = False
+
+
+WEIBULL_RATIO = Remedy("WeibullRatio", "Weibull lifetimes of one shape")
+COX_RATIO = Remedy("CoxRatio", "lifetimes of any law with one ratio of hazards")
+EACH_SHAPE = Remedy("WeibullShape", "a Weibull law for each group by itself")
+WEIBULL_MEAN = Remedy("WeibullLife", "Weibull lifetimes", {"life": "mean"})
+WELCH = Remedy("WelchT", "unequal variances")
