@@ -88,10 +88,10 @@ RATIO = bj.ExponentialRatio, {"n": 40, "n2": 120}
 RATE, MEAN = (bj.ExponentialRate, {"n": 40}), (bj.ExponentialMean, {"n": 40})
 # The rate and the mean are one model on two scales, so they share out the kinds of censoring.
 CENSORED = {
-    "ratio, fixed time": (*RATIO, bj.Lifetimes(censor_time=1, mean_life=1)),
-    "ratio, few failures": (*RATIO, bj.Lifetimes(censor_time=0.3, mean_life=1)),
+    "ratio, fixed time": (*RATIO, bj.Lifetimes(censor_time=1)),
+    "ratio, few failures": (*RATIO, bj.Lifetimes(censor_time=0.3)),
     "ratio, fixed failures": (*RATIO, bj.Lifetimes(censor_count=8)),
-    "ratio, dropouts": (*RATIO, bj.Lifetimes(censor_rate=1, mean_life=1)),
+    "ratio, dropouts": (*RATIO, bj.Lifetimes(censor_rate=1)),
     "mean, few failures": (*MEAN, bj.Lifetimes(censor_time=0.3)),
     "rate, fixed failures": (*RATE, bj.Lifetimes(censor_count=8)),
     "mean, dropouts": (*MEAN, bj.Lifetimes(censor_rate=1)),

@@ -177,7 +177,7 @@ def test_each_look_has_its_own_design():
 def test_power_rises_with_the_ratio_when_the_test_stops_at_a_mean_life():
     design = {
         "n": 20,
-        "generator": bj.Lifetimes(censor_time=1, mean_life=1),
+        "generator": bj.Lifetimes(censor_time=1),
         "draws": 20_000,
         "seed": 0,
     }

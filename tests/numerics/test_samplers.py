@@ -132,8 +132,8 @@ def test_censoring():
         ({"law": "weibull"}, "shape must be given"),
         ({"shape": 2}, "shape must be given for every law but the exponential"),
         ({"censor_time": -1}, "censor_time must be"),
-        ({"censor_rate": 1}, "no unit without mean_life"),
-        ({"censor_time": 500}, "no unit without mean_life"),
+        ({"censor_rate": 0.001}, "without mean_life"),
+        ({"censor_time": 500}, "without mean_life"),
         ({"censor_count": 6}, "censor_count must be a whole number from 1 to 5"),
     ],
 )

@@ -24,6 +24,8 @@ from ..._numerics.types import PyTree, Real
 
 LAWS = ("exponential", "weibull", "gamma", "lognormal")
 _SHAPES = {"weibull": between(0.1, 1e3), "gamma": between(0.5, 1e9), "lognormal": between(1e-3, 10)}
+# In mean lives. Beyond these, a time or rate with no unit is more likely to be in hours or days.
+_LONGEST_TEST, _RAREST_DROPOUT = 10, 0.01
 
 
 def has_lifetimes(model: type[Model]) -> bool:
@@ -50,8 +52,8 @@ def _lives(model: type[Model], truth: Real, shape: Real | None, **settings: Real
 class Lifetimes(Generator):
     """A `generator` for the models of lifetimes. `n` is then the number of units put on test.
 
-    The truth sets the mean life, whatever the law. A ratio does not, so its censoring times and
-    rates need `mean_life`. Each data set gets its `fixed_time` as in `from_samples`. The numbers
+    The truth sets the mean life, whatever the law. A ratio does not, so its times are in mean
+    lives of group 1, unless `mean_life` gives another unit. Each data set gets its `fixed_time` as in `from_samples`. The numbers
     but for `censor_count` may be lists, which broadcast with `truth` and `n`. For `CoxRatio`,
     group 2 has the hazard of group 1 over the truth.
 
@@ -120,11 +122,19 @@ class Lifetimes(Generator):
                 raise ValueError(
                     f"mean_life cannot be given for {model.__name__}, whose truth sets it"
                 )
-        elif self.mean_life is None and not self.fixes_failures:
+        elif self.mean_life is None and self._hardly_censors():
             raise ValueError(
-                "a censoring time or rate has no unit without mean_life (--mean-life), group 1's"
-                " mean life in the same unit. Give 1 if the times are in mean lives"
+                "without mean_life (--mean-life), times are in mean lives of group 1, and then next"
+                " to none of its units would be censored. Give group 1's mean life in the unit of"
+                " the censoring time or rate, or 1 if that was meant"
             )
+
+    def _hardly_censors(self) -> bool:
+        """Whether a censoring time or rate looks like hours, if it is taken as mean lives."""
+        late = self.censor_time is not None and np.any(self.censor_time > _LONGEST_TEST)
+        return bool(
+            late or (self.censor_rate is not None and np.any(self.censor_rate < _RAREST_DROPOUT))
+        )
 
     def with_settings(self, model: type[Model], settings: dict[str, Real]) -> Generator:
         names = list(inspect.signature(getattr(model, "lives", _lives)).parameters)[2:]

@@ -18,7 +18,7 @@ from ..._design.sizing.size_search import SizeSearch, crossing_stderr
 from ..._engine.checks import POSITIVE
 from ..._models.protocol import Model
 from ..._numerics.types import Real
-from .generators import Lifetimes, has_lifetimes
+from .generators import Lifetimes, has_lifetimes, truth_sets_unit
 
 # The search for a duration runs from that in which this many units would fail...
 _FEWEST_FAILURES = 0.1
@@ -125,6 +125,8 @@ def plan_life_test(
         raise ValueError("units and duration fix the power, so give two of the three")
     if duration is not None:
         duration = one_number("duration", POSITIVE.accept("duration", duration))
+    if mean_life is None and not truth_sets_unit(model):
+        raise ValueError("the test's time has no unit without mean_life, which is group 1's")
     lifetimes = Lifetimes(censor_time=duration or 1, mean_life=mean_life)
     lifetimes.require_unit(model)
     sampling = Sampling.of(lifetimes, draws, seed, {})

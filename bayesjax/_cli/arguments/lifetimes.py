@@ -46,6 +46,8 @@ def time_unit(model: type[Model], generator: Lifetimes | None) -> str | None:
     """What the censoring times are measured in, if there are any."""
     if generator is None or generator.fixes_failures:
         return None
+    if generator.mean_life is None and not truth_sets_unit(model):
+        return "the mean life of group 1. --mean-life sets another"
     if generator.mean_life is None:
         return f"that of the truth, which is the {model.parameter.describe()}"
     unit = f"that in which group 1's mean life is {generator.mean_life:g}"
