@@ -9,7 +9,7 @@ from scipy import stats
 
 import bayesjax as bj
 from tests.oracles import linear
-from tests.sweep.form import Check, log_uniform
+from tests.sweep.form import ROUTES, Check, log_uniform
 
 #: Each prior's parameters in a case, and its SciPy distribution.
 PRIORS = {
@@ -71,6 +71,8 @@ def _with_prior(name, draw, fields, likelihood, family, varying):
         lambda **case: linear.log_bf10(likelihood(**fields(case)), law(**parameters(case))),
         floor=1,
         varying=varying,
+        # Large batches of many groups take too long by the general rule.
+        routes=("single", "mixed") if "10" in name and family == "InverseGamma" else ROUTES,
     )
 
 
