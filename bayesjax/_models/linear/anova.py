@@ -207,8 +207,8 @@ class OneWayAnova(EffectVariance):
         if len(means) <= _FEW_GROUPS:
             # Σw·g, Σw·g·mean and Σw·g·mean² over a common denominator, since division is slow.
             total, first, second, denominator = zero, zero, zero, zero + 1
-            for inverse_n, mean in zip(jnp.reciprocal(self.n), means, strict=True):
-                factor = 1 + precision * inverse_n
+            for group in range(len(means)):
+                mean, factor = means[group], 1 + precision * (1 / self.n[group])
                 total = total * factor + denominator
                 first = first * factor + denominator * mean
                 second = second * factor + denominator * mean**2
