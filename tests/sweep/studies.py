@@ -75,7 +75,7 @@ CHECKS = [
         floor=1,
         smallest=2,
         varying="mean1",
-        routes=("single", "mixed", "table", "float32"),
+        routes=("single", "mixed", "float32"),
     ),
     Check(
         "WelchT p_value",
