@@ -38,7 +38,7 @@ class Remedy(NamedTuple):
 
 
 WEIBULL_RATIO = Remedy("WeibullRatio", "Weibull lifetimes of one shape")
-COX_RATIO = Remedy("CoxRatio", "lifetimes of any law with one ratio of hazards")
+COX_RATIO = Remedy("CoxRatio", "lifetimes of any law")
 EACH_SHAPE = Remedy("WeibullShape", "a Weibull law for each group by itself")
 WEIBULL_MEAN = Remedy("WeibullLife", "Weibull lifetimes", {"life": "mean"})
 WELCH = Remedy("WelchT", "unequal variances")

@@ -14,6 +14,8 @@ Names = str | Sequence[Any]
 AMOUNTS = ("exposure", "trials", "frequency")
 #: All the options that name columns.
 ROLES = ("value", "group", "by", "pair", "event", *AMOUNTS)
+#: The options that say how cells are read.
+CELL_OPTIONS = ("decimal", "encoding", "sheet", "match_case", "unit")
 #: How messages spell an option: as a flag of the command line, or as a keyword of `read`.
 in_python = contextvars.ContextVar("in_python", default=False)
 

@@ -12,14 +12,13 @@ from .._models.combined.pool import pool
 from .._models.protocol import Model
 from .cells.columns import Column, Table
 from .cells.labels import read_labels
-from .choices import Choices, counted, listed, option_name, quoted
+from .choices import CELL_OPTIONS, Choices, counted, listed, option_name, quoted
 from .sources.files import load
 
 if TYPE_CHECKING:
     from .reading import Reading
 
 Options = Mapping[str, object]
-_CELL_OPTIONS = ("decimal", "encoding", "sheet", "match_case", "unit")
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -36,8 +35,6 @@ class StrataReading:
     skipped: dict[str, str]
     #: What was left out, joined or assumed.
     notes: list[str]
-    #: If the rows were raw data, their reading with a level for each stratum.
-    by_stratum: "Reading | None" = None
 
     def __repr__(self) -> str:
         groups = f" of {' and '.join(map(quoted, self.groups))}" * bool(self.groups)
@@ -56,7 +53,7 @@ def read_strata(
     """`read_rows` is `read`. `strata` may be None for a model whose rows can only be studies."""
     if options.get("by") is not None:
         raise ValueError(f"{option_name('by')} cannot be given with {option_name('strata')}")
-    choices = Choices(**{k: x for k, x in options.items() if k in _CELL_OPTIONS})  # type: ignore[arg-type]
+    choices = Choices(**{k: x for k, x in options.items() if k in CELL_OPTIONS})  # type: ignore[arg-type]
     tables = [load(source, choices) for source in sources]
     labels = [table.find(strata, option_name("strata")) for table in tables if strata is not None]
     raw = model.has("raw_data")
@@ -72,8 +69,7 @@ def read_strata(
         )
     reading = read_rows(model, *tables, **{**options, "by": strata})
     names = reading.levels or []
-    account = reading.groups, reading.skipped, reading.notes
-    return StrataReading(pool(reading.data), names, *account, reading)
+    return StrataReading(pool(reading.data), names, reading.groups, reading.skipped, reading.notes)
 
 
 def holds_summaries(model: type[Model], table: Table, options: Options) -> bool:
@@ -101,7 +97,7 @@ def _from_summaries(
     choices: Choices,
 ) -> StrataReading:
     known = inspect.signature(build).parameters
-    if strays := [name for name in options if name not in (*known, *_CELL_OPTIONS)]:
+    if strays := [name for name in options if name not in (*known, *CELL_OPTIONS)]:
         raise ValueError(
             f"{option_name(strays[0])} does not apply to a table with a row of summaries for each"
             f" study, which takes {listed(list(known))}"

@@ -21,6 +21,10 @@ class ModelCheck(Result):
     #: The statistics that a table of many data sets shows for each group.
     tabulated: ClassVar[tuple[str, ...]] = ()
 
+    #: Whether groups that do not differ meet the assumption, so that a difference that was found
+    #: stands even if the check fails.
+    holds_with_no_effect: ClassVar[bool] = False
+
     @classmethod
     def cause(cls, contradicted: Mapping[str, Mapping[str, float]]) -> str:
         """What is wrong, given the results that contradict the model under their groups' names."""

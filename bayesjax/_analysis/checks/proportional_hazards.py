@@ -24,6 +24,7 @@ class HazardsCheck(ModelCheck):
     p_value: Real
     columns = ("trend", "p_value", "contradicted")
     key = "hazards_check"
+    holds_with_no_effect = True
 
     @classmethod
     def cause(cls, contradicted: Mapping[str, Mapping[str, float]]) -> str:

@@ -40,7 +40,7 @@ class Group(NamedTuple):
 
 
 class WeibullCheck(ModelCheck):
-    """The deviance of the failures in bands of age, from those that the best Weibull law expects."""
+    """The deviance of the failures in bands of age, from those of the best Weibull law."""
 
     deviance: Real
     p_value: Real

@@ -103,8 +103,9 @@ def life_summary(
     """One group's mean life, B10 and reliability, with limits, from a law that fits.
 
     The figures are those of `estimate`. If the data contradict the exponential law, they come from
-    the Weibull; and if they contradict that or are too few for it, from the Kaplan–Meier curve. With
-    late entry, the Weibull figures are of greatest likelihood, with Wald limits. It cannot be traced.
+    the Weibull; and if they contradict that or are too few for it, from the Kaplan–Meier curve.
+    With late entry, the Weibull figures are of greatest likelihood, with Wald limits. It cannot be
+    traced.
 
     Args:
         x: The lifetimes, on the last axis. Or an `ExponentialMean`, whose law cannot be checked.

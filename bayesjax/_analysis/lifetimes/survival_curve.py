@@ -48,12 +48,12 @@ class SurvivalCurve(NamedTuple):
         return np.where(reached.any(-1), self.times[reached.argmax(-1)], unreached)
 
     def mean_life(self, group: Group, level: float) -> np.ndarray:
-        """The area under the curve, with normal limits. It is unknown unless the curve reaches 0."""
+        """The area under the curve, with normal limits; or if it stops above 0, a lower limit."""
         from scipy.special import ndtri
 
         share = self.shares[0]
         if share[-1] > 0:
-            return np.full(3, np.nan)
+            return np.array([np.nan, self.shares[1, :-1] @ np.diff(self.times), np.inf])
         areas = np.cumsum((share[:-1] * np.diff(self.times))[::-1])[::-1]
         failures = np.bincount(np.unique(group.x, return_inverse=True)[1], group.event)[:-1]
         with np.errstate(all="ignore"):

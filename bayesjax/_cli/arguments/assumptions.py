@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ..._models.combined.pool import Pool
 from ..._models.protocol import Model
+from ...priors import Prior
 from .parsing import parse_prior
 from .subcommands import option
 
@@ -41,14 +43,15 @@ def nuisance_options(model: type[Model]) -> list[inspect.Parameter]:
     """`--nuisance-prior`, whose value arrives as a prior."""
     if not has_field(model, "nuisance_prior"):
         return []
-    text = "The nuisance parameter's prior, such as 'normal(0, 1)'. By default, flat."
-    settings = {"metavar": "PRIOR", "callback": _parse_nuisance, "rich_help_panel": "Hypotheses"}
+    meaning, default = model.nuisance
+
+    def parse(text: str | None) -> Prior | None:
+        flat = text is None or (default is None and text.strip().lower() == "flat")
+        return None if flat else parse_prior(text, "--nuisance-prior")
+
+    text = f"The prior of {meaning}. By default, {default or 'flat'}."
+    settings = {"metavar": "PRIOR", "callback": parse, "rich_help_panel": "Hypotheses"}
     return [option("nuisance_prior", str | None, text, **settings)]
-
-
-def _parse_nuisance(text: str | None) -> Any:
-    flat = text is None or text.strip().lower() == "flat"
-    return None if flat else parse_prior(text, "--nuisance-prior")
 
 
 def stated_fields(options: dict[str, Any]) -> dict[str, Any]:
@@ -61,10 +64,10 @@ def stated_fields(options: dict[str, Any]) -> dict[str, Any]:
 
 def in_words(data: Model) -> dict[str, str]:
     """Under the names that --json prints."""
-    words = {}
+    words, data = {}, data.studies if isinstance(data, Pool) else data
     if has_field(data, "nuisance_prior"):
         prior = data.nuisance_prior  # type: ignore[attr-defined]
-        words["nuisance_prior"] = "flat" if prior is None else str(prior)
+        words["nuisance_prior"] = str(prior or data.nuisance.default or "flat")
     if has_field(data, "fixed_time"):
         flags = np.asarray(data.fixed_time)  # type: ignore[attr-defined]
         words["design"] = DESIGNS[bool(flags.any())] if flags.any() == flags.all() else _MIXED

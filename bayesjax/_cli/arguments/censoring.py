@@ -9,7 +9,12 @@ from .question import Question
 
 
 def require_design(question: Question, given: Input, threshold: float) -> None:
-    if not (given.design_is_assumed and question.point_null):
+    if not (
+        given.design_is_assumed
+        and given.data.has("loss")
+        and not given.levels
+        and question.point_null
+    ):
         return
     designs = (dataclasses.replace(given.data, **{"fixed_time": x}) for x in (False, True))
     failures, time = (_criterion(data, question.null, threshold) for data in designs)

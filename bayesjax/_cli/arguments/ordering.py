@@ -13,6 +13,7 @@ from .question import Question
 
 
 def require_order(question: Question, given: Input) -> None:
+    given = given.unpooled
     reading = given.reading
     if reading is None or reading.ordered or reading.swapped is None:
         return

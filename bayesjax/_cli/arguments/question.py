@@ -8,7 +8,7 @@ from ..._engine.checks import enforce
 from ..._hypotheses import Hypotheses, Interval
 from ..._inference.bayes_factors.bayes_factor import bayes_factor, plan_bayes_factor, prior_in_use
 from ..._models.protocol import Model
-from ..._tables.choices import listed
+from ..._tables.choices import flag, listed
 from ..reports.printing import Fields
 from . import assumptions
 from .inputs import Input
@@ -29,6 +29,11 @@ class Question:
     def parse(
         cls, model: type[Model], null: Any, alternative: Any, prior: Any, method: str | None
     ) -> Self:
+        if not model.has("parameter"):
+            chosen = None if method in (None, "prior") else method
+            typed = {"null": null, "alternative": alternative, "prior": prior, "method": chosen}
+            model.refuse_hypotheses(**{flag(name): x for name, x in typed.items()})
+            return cls(model, None, None, None, method)
         sides = parse_null(null, model), parse_alternative(alternative)
         domain = model.parameter.domain
         enforce(Hypotheses.parse(*sides, domain).requirements(domain))
@@ -45,7 +50,15 @@ class Question:
     @property
     def uses_prior(self) -> bool:
         two_points = self.point_null and isinstance(self.alternative, float)
-        return self.method == "prior" and not two_points
+        return self.method == "prior" and self.model.has("parameter") and not two_points
+
+    @property
+    def region_can_hold_null(self) -> bool:
+        """Equal tails leave out an end of the parameter's range, whatever the data."""
+        if not (self.model.has("parameter") and self.point_null):
+            return False
+        bounds = self.model.parameter.domain.bounds
+        return self.model.has("loss") or bounds.low < self.null < bounds.high
 
     def prior_for(self, data: Model) -> Any:
         return prior_in_use(data, self.null, self.prior) if self.uses_prior else None
@@ -63,6 +76,8 @@ class Question:
 
     def in_words(self, data: Model, meaning: str) -> dict[str, str]:
         """For JSON. `meaning` is that of the parameter."""
+        if not self.model.has("parameter"):
+            return self.model.omnibus._asdict() | assumptions.in_words(data)
         symbol = self.model.parameter.symbol
         words = {
             "parameter": f"{symbol} = {meaning}",
@@ -85,6 +100,8 @@ class Question:
         words = self.in_words(data, meaning)
         if self.prior is None and self.uses_prior:
             words["prior"] += ", the default"
+        if "nuisance_prior" in words:
+            words["nuisance_prior"] += f", for {self.model.nuisance.meaning}"
         if "design" in words:
             words["design"] = assumptions.explain_design(words["design"])
         return [(heading.capitalize().replace("_", " "), text) for heading, text in words.items()]
@@ -92,12 +109,13 @@ class Question:
     def preamble(self, given: Input) -> Fields:
         """What was read and assumed, and what is asked."""
         asked = dict(self.fields(given.data, given.meaning()))
-        if self.model.parameter.domain == EFFECTS:
+        if self.model.has("parameter") and self.model.parameter.domain == EFFECTS:
             asked["Null"] += " (in standard deviations; --mu compares in the data's own units)"
+        given = given.unpooled
         if given.design_is_assumed:
             asked["Design"] += ". This is assumed: give --fixed-time if it was not so."
         fields = [*(("Note", note) for note in given.notes), *asked.items()]
-        if not given.reading:
+        if not given.reading or "files" not in given.options:
             return fields
         used = (f"{role} {listed(names)}" for role, names in given.reading.columns.items())
         return [("Columns", "; ".join(used)), *fields]

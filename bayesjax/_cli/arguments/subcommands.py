@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import inspect
-import re
 from collections.abc import Callable, Container, Iterable
 from typing import Annotated, Any
 
@@ -14,6 +13,7 @@ import bayesjax
 
 from ..._models.protocol import Model
 from ..._tables.choices import flag
+from ..._tables.choices import kebab as kebab
 
 ModelOptions = Callable[[type[Model]], Iterable[inspect.Parameter]]
 
@@ -59,7 +59,7 @@ def field_options(
 ) -> list[inspect.Parameter]:
     """One option for each `quantity` of a model or a study. Those left out arrive as None."""
     return [
-        option(field.name, kind, _sentence(field.metadata["meaning"]), rich_help_panel=panel)
+        option(field.name, kind, sentence(field.metadata["meaning"]), rich_help_panel=panel)
         for field in dataclasses.fields(record)
         if "meaning" in field.metadata and field.name not in without
     ]
@@ -75,13 +75,8 @@ def refuse_strays(options: Iterable[str], allowed: Container[str], why: str) -> 
         raise ValueError(f"{flag(strays[0])} {why}")
 
 
-def _sentence(text: str) -> str:
+def sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:]}."
-
-
-def kebab(name: str) -> str:
-    """The name of a class on the command line: `TwoSampleT` is two-sample-t."""
-    return re.sub(r"(?<!^)(?=[A-Z])", "-", name).lower()
 
 
 class _Models(TyperGroup):
@@ -91,7 +86,7 @@ class _Models(TyperGroup):
     build: Callable[[type[Model]], Any]
 
     def list_commands(self, ctx: Any) -> list[str]:
-        return sorted(name for name in _public_classes() if self._model(name))
+        return sorted(name for name in public_classes() if self._model(name))
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         model = self._model(cmd_name)
@@ -103,13 +98,19 @@ class _Models(TyperGroup):
         return command
 
     def _model(self, name: str) -> type[Model] | None:
-        public = _public_classes().get(name)
-        found = getattr(bayesjax, public) if public else None
-        is_model = isinstance(found, type) and issubclass(found, Model) and found.has("raw_data")
-        return found if is_model and self.offers(found) else None  # type: ignore[arg-type]
+        model = public_model(name)
+        return model if model and self.offers(model) else None
 
 
-def _public_classes() -> dict[str, str]:
+def public_model(name: str) -> type[Model] | None:
+    """The model that has this name on the command line."""
+    public = public_classes().get(name)
+    found = getattr(bayesjax, public) if public else None
+    is_model = isinstance(found, type) and issubclass(found, Model) and found is not Model
+    return found if is_model else None
+
+
+def public_classes() -> dict[str, str]:
     return {kebab(name): name for name in bayesjax.__all__ if name[0].isupper()}  # type: ignore[attr-defined]
 
 

@@ -12,7 +12,7 @@ from ..._inference.ties import exceeds
 from ..._models.protocol import Model
 from ...plot._grids import around, nulls_around, value_in_use, varied, width_name
 from ..arguments.censoring import require_design
-from ..arguments.inputs import data_options, load_input
+from ..arguments.inputs import data_options, load_input, strata_options
 from ..arguments.options import (
     Alternative,
     Json,
@@ -77,7 +77,8 @@ def run(
         print_json(question.in_words(given.data, given.meaning()) | tables | {"notes": given.notes})
         return
     print_fields(question.preamble(given))
-    _print_nulls(model, over_nulls, threshold)
+    if given.data.has("loss"):
+        _print_nulls(model, over_nulls, threshold)
     _print_priors(over_priors)
 
 
@@ -187,6 +188,6 @@ def _stacked(over_nulls: Any, over_priors: Any) -> dict[str, list[Any]]:
 
 command = for_each_model(
     run,
-    lambda model: data_options(model, by=False),
+    lambda model: data_options(model, by=False) + strata_options(model),
     offers=lambda model: model.has("default_prior") or model.has("loss"),
 )

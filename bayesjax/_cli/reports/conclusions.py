@@ -5,7 +5,7 @@ import math
 from ..._analysis.checks.base import ModelCheck
 from ..._inference.bayes_factors.odds import show_ratio
 from ..._tables.choices import quoted
-from ..analyses.results import ResultRecord, checks_in
+from ..analyses.records import ResultRecord, failed_checks, failed_in_strata
 from ..arguments.question import Question
 
 _SUBSTANTIAL = math.log(3)
@@ -18,7 +18,8 @@ def conclude(found: ResultRecord, question: Question) -> list[str]:
         _disagreement(found, question),
         _not_proved(found, question),
         _odds_against_evidence(found["bayes_factor"]),
-        *_contradictions(found),
+        _contradictions(found, question),
+        _way_out(found, question),
     ]
     return [sentence for sentence in sentences if sentence]
 
@@ -38,7 +39,8 @@ def remarks(found: ResultRecord, question: Question) -> str:
         "the bound is classical": found["estimate"] and found["estimate"]["classical"],
         "results disagree": _disagreement(found, question),
         "posterior odds point the other way": _odds_against_evidence(factor),
-        "MODEL CONTRADICTED": _contradictions(found),
+        "MODEL CONTRADICTED": failed_checks(found),
+        f"see {_remedy_names(found)}": "remedies" in found,
     }
     return "; ".join([*words, *(flag for flag, raised in flags.items() if raised)])
 
@@ -64,7 +66,7 @@ def _disagreement(found: ResultRecord, question: Question) -> str | None:
     if criterion:
         name = f"d = {criterion['statistic']:.3g} (threshold {criterion['threshold']:g})"
         against[name] = criterion["reject"]
-    if region and question.point_null and not region["classical"]:
+    if region and question.region_can_hold_null and not region["classical"]:
         inside = region["lower"] <= question.null <= region["upper"]
         name = f"the {100 * region['level']:g}% region, which"
         against[f"{name} {'includes' if inside else 'excludes'} {question.null:g},"] = not inside
@@ -99,13 +101,43 @@ def _not_proved(found: ResultRecord, question: Question) -> str | None:
     )
 
 
-def _contradictions(found: ResultRecord) -> list[str]:
+def _difference_stands(found: ResultRecord, question: Question) -> bool:
+    failed = (*failed_in_strata(found), *failed_checks(found))
+    if not all(check.kind.holds_with_no_effect for _, check in failed):
+        return False
+    two_sided = question.point_null and question.alternative is None
+    no_effect = two_sided and question.null == question.model.parameter.no_effect
+    return no_effect and found["bayes_factor"]["log_bf10"] > _SUBSTANTIAL
+
+
+def _contradictions(found: ResultRecord, question: Question) -> str | None:
     failed: dict[type[ModelCheck], dict[str, ResultRecord]] = {}
-    for owner in (*found["groups"], found):
-        for check in checks_in(owner):
-            if check["contradicted"]:
-                failed.setdefault(check.kind, {})[quoted(owner.get("name", ""))] = check
-    causes = [kind.cause(results) for kind, results in failed.items()]
-    return [
-        f"The data contradict the model: {cause}. Do not rely on these results." for cause in causes
-    ]
+    for name, check in (*failed_in_strata(found), *failed_checks(found)):
+        failed.setdefault(check.kind, {})[quoted(name)] = check
+    causes = "; and ".join(kind.cause(results) for kind, results in failed.items())
+    if causes and _difference_stands(found, question):
+        return (
+            f"The data contradict the model: {causes}. The evidence that the groups differ stands,"
+            " since equal groups would pass that check, but the estimate is only an average."
+        )
+    return causes and f"The data contradict the model: {causes}. Do not rely on these results."
+
+
+def _remedy_names(found: ResultRecord) -> str:
+    return " and ".join(dict.fromkeys(step["model"] for step in found.get("remedies", ())))
+
+
+def _way_out(found: ResultRecord, question: Question) -> str | None:
+    if not (failed_checks(found) or failed_in_strata(found)):
+        return None
+    groups = (group for each in found.get("strata", [found]) for group in each["groups"])
+    lives = "Each group's mean life and B10 hold, since they come from a law that fits. "
+    lives *= any("life" in group for group in groups)
+    if steps := found.get("remedies"):
+        models = dict.fromkeys(f"{step['model']}, for {step['allows']}" for step in steps)
+        return f"{lives}Turn to {', and to '.join(models)}."
+    if _difference_stands(found, question):
+        return lives.strip()
+    if "strata" in found:
+        return f"{lives}No one model fits every stratum: read the row of each."
+    return f"{lives}No other model here fits these data." if lives else "Check the model's fit."

@@ -4,7 +4,7 @@ import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
 from pydantic_core import to_json
@@ -25,11 +25,27 @@ def warn(text: str) -> None:
     say(text, sys.stderr)
 
 
-def print_fields(fields: Iterable[tuple[str, str]]) -> None:
+def _width(least: int = 30) -> int:
+    return max(min(shutil.get_terminal_size((_WIDEST, 0)).columns, _WIDEST), least)
+
+
+def print_paragraph(text: str) -> None:
+    say(textwrap.fill(text, _width(), break_on_hyphens=False))
+
+
+def print_blocks(first: Fields, between: Callable[[], None], second: Fields) -> None:
+    """Two lists of fields that line up, with whatever `between` prints."""
+    indent = max(len(heading) for heading, _ in first + second) + 2
+    print_fields(first, indent)
+    between()
+    print_fields(second, indent)
+
+
+def print_fields(fields: Iterable[tuple[str, str]], indent: int = 0) -> None:
     """Headings down the left, each with its paragraph."""
     fields = list(fields)
-    indent = max(len(heading) for heading, _ in fields) + 2
-    width = max(min(shutil.get_terminal_size((_WIDEST, 0)).columns, _WIDEST), indent + 30)
+    indent = indent or max(len(heading) for heading, _ in fields) + 2
+    width = _width(indent + 30)
     for heading, text in fields:
         lines = textwrap.wrap(text, width - indent, break_on_hyphens=False, break_long_words=False)
         say((heading.ljust(indent) + f"\n{' ' * indent}".join(lines)).rstrip())

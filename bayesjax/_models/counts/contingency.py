@@ -1,5 +1,6 @@
 """A contingency table of any size: are its rows and columns independent?"""
 
+import dataclasses
 import math
 from collections.abc import Iterable, Mapping
 from typing import Literal, Self, TypeAlias
@@ -9,7 +10,6 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..._engine.checks import Requirement, between, quantity
-from ..._engine.records import static
 from ..._numerics.distributions.log_densities import log_gamma_peak, poisson_kernel
 from ..._numerics.distributions.tails import gamma_tails
 from ..._numerics.elementary import at_least, log, log1p
@@ -78,7 +78,13 @@ class Contingency(Model):
     """
 
     counts: Quantity = quantity(COUNT, "the counts, row by row", axes=2)
-    fixed: Margin = static(default="rows")
+    fixed: Margin = dataclasses.field(
+        default="rows",
+        metadata={
+            "static": True,
+            "meaning": "the totals that the study fixed: rows, columns or total",
+        },
+    )
     classical_test = "χ² test of Pearson"
     omnibus = Omnibus(
         "rows and columns are independent",
