@@ -53,7 +53,8 @@ class Lifetimes(Generator):
     """A `generator` for the models of lifetimes. `n` is then the number of units put on test.
 
     The truth sets the mean life, whatever the law. A ratio does not, so its times are in mean
-    lives of group 1, unless `mean_life` gives another unit. Each data set gets its `fixed_time` as in `from_samples`. The numbers
+    lives of group 1, unless `mean_life` gives another unit.
+    Each data set gets its `fixed_time` as in `from_samples`. The numbers
     but for `censor_count` may be lists, which broadcast with `truth` and `n`. For `CoxRatio`,
     group 2 has the hazard of group 1 over the truth.
 
