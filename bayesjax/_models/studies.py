@@ -28,6 +28,8 @@ class Study(Checked):
     unit: ClassVar[str] = "observations"
     #: The least `n` at which the data can be analysed.
     smallest: ClassVar[int] = 1
+    #: Whether `combine` can add batches of observations, as a sequential study needs.
+    accumulates: ClassVar[bool] = True
 
     def tables(self) -> PyTree:
         """Whatever `totals` needs that is prepared on the host, from concrete sizes."""

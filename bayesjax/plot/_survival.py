@@ -47,9 +47,12 @@ def survival(
     group = Group.of(Ragged(columns, np.zeros(len(columns["x"]), int), 1))
     curve = SurvivalCurve.of(group, float(FRACTION.accept("level", level)))
     shown, ax = thinned(len(curve.times)), prepared(ax)
-    times, (share, *limits) = curve.times[shown].clip(group.entry.min()), curve.shares[:, shown]
+    times, (share, lower, upper) = (
+        curve.times[shown].clip(group.entry.min()),
+        curve.shares[:, shown],
+    )
     colour = ax.step(times, share, where="post", label=literal(label))[0].get_color()
-    ax.fill_between(times, *limits, step="post", color=colour, alpha=0.15, linewidth=0)
+    ax.fill_between(times, lower, upper, step="post", color=colour, alpha=0.15, linewidth=0)
     ax.set(xlabel=unit or "time", ylabel="share surviving", ylim=(-0.02, 1.03))
     legend(ax, title=f"Kaplan–Meier, with {100 * level:g}% limits")
     return ax

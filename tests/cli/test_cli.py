@@ -35,8 +35,10 @@ def _in_a_folder_with_data(tmp_path, monkeypatch):
 @pytest.mark.parametrize("model", MODELS)
 def test_every_model_has_an_option_for_each_field(model):
     null = 0.5 if model is bj.Correlation else 1
-    message = run(f"test {kebab(model.__name__)} --null {null} --prior 'discrete(1:2)'", 2)
-    assert " ".join(f"--{name}" for name in model.quantities()) in message
+    question = f"--null {null} --prior 'discrete(1:2)'" * model.has("parameter")
+    message = run(f"test {kebab(model.__name__)} {question}", 2)
+    fields = " ".join(f"--{name}" for name in model.quantities())
+    assert ("the lists --x" if model.life_law == "weibull" else fields) in message
     assert kebab(model.__name__) in run("test nothing", 2)
 
 

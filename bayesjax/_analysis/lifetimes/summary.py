@@ -147,9 +147,10 @@ def of_totals(
     events: Real, time: Real, fixed_time: Real, age: float | None, level: float
 ) -> LifeSummary:
     """Under the exponential law."""
-    totals = np.broadcast_arrays(events, time, fixed_time)
-    figures = _exponential(*map(np.ravel, totals), age, level).reshape(3, 3, *totals[0].shape)
-    return _summary(*totals[:2], figures, age, level, np.nan, _EXPONENTIAL)
+    counts, totals, flags = np.broadcast_arrays(events, time, fixed_time)
+    figures = _exponential(counts.ravel(), totals.ravel(), flags.ravel(), age, level)
+    figures = figures.reshape(3, 3, *counts.shape)
+    return _summary(counts, totals, figures, age, level, np.nan, _EXPONENTIAL)
 
 
 def of_groups(
@@ -243,7 +244,8 @@ def _weibull(sample: Ragged, chosen: np.ndarray, age: float | None, level: float
     rows = Ragged(rows.columns, (np.cumsum(chosen) - 1)[rows.owner], int(chosen.sum()))
     width = int(rows.size.max())
     padding = (0, 0), (0, padded_length(width) - width)
-    x, event = (np.pad(rows.padded(rows[name]), padding) for name in ("x", "event"))
+    x: np.ndarray = np.pad(rows.padded(rows["x"]), padding)
+    event: np.ndarray = np.pad(rows.padded(rows["event"]), padding)
     models: list[Model] = [WeibullLife(x=x, event=event, life=life) for life in ("mean", _B10)]
     models += [] if age is None else [WeibullReliability(x=x, event=event, age=age)]
     figures = np.full((3, 3, rows.count), np.nan)

@@ -59,10 +59,13 @@ def _model(remedy: Remedy) -> type[Model]:
     return model
 
 
-def _parts(given: Input) -> list[tuple[int, ...]]:
-    """The groups together, or each with the next if there are more than two."""
+def _parts(given: Input) -> Sequence[tuple[int, ...]]:
+    """Every pair of the groups or, if those are too many, each with the next."""
     groups = tuple(range(len(given.groups)))
-    return list(itertools.pairwise(groups))[:_MOST_PAIRS] if len(groups) > 2 else [groups]
+    if len(groups) == 1:
+        return [groups]
+    pairs = list(itertools.islice(itertools.combinations(groups, 2), _MOST_PAIRS + 1))
+    return pairs if len(pairs) <= _MOST_PAIRS else list(itertools.pairwise(groups))[:_MOST_PAIRS]
 
 
 def _suits(model: type[Model], given: Input, groups: Sequence[int], pooled: bool) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Gather what `bayesjax test` finds of each data set."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -60,7 +61,8 @@ def _described(given: Input) -> list[ResultRecord]:
     columns = ({"rows": given.reading.sizes} if given.reading else {}) | given.summaries
     names = names if columns else []
     columns = {key: x for key, x in columns.items() if x.shape[1] == len(names)}
-    levels, count = given.levels or [None], len(names)
+    levels: Sequence[str | None] = given.levels or (None,)
+    count = len(names)
     groups = transposed({"name": np.tile(np.array(names, object), (len(levels), 1))} | columns)
     return [
         {"level": level, "skipped": given.skipped.get(level or "")}

@@ -63,7 +63,8 @@ def _add_lives(given: Input, _: Question, settings: Settings, tested: list[Resul
         found = summary.of_groups(given.reading.as_modelled, law, age, level, stopped)
     else:
         stopped = np.reshape(vars(given.data)["fixed_time"], (-1, 1))
-        found = summary.of_totals(*given.summaries.values(), stopped, age, level)  # type: ignore[call-arg]
+        events, time = given.summaries.values()
+        found = summary.of_totals(events, time, stopped, age, level)
     kept = [name not in given.skipped for name in given.levels or [""]]
     lives = transposed({name: x[kept] for name, x in found.to_arrays().items()})
     for group, life in zip((g for each in tested for g in each["groups"]), lives, strict=True):

@@ -11,6 +11,7 @@ from ..._design.rules import BayesFactorRule, BRCRule, PValueRule, Rule
 from ..._hypotheses import Interval
 from ..._inference.bayes_factors.bayes_factor import BayesFactorMethod
 from ..._models.protocol import Model
+from ..._models.studies import CountStudy, ScalarStudy
 from ..reports.printing import Fields
 from .assumptions import nuisance_options
 from .options import STUDY, of_hypotheses, of_study
@@ -41,7 +42,15 @@ def numeric_settings(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def can_be_planned(model: type[Model]) -> bool:
-    return model.has("study")
+    return model.has("study") and model.has("parameter")
+
+
+def has_exact_power(model: type[Model]) -> bool:
+    return can_be_planned(model) and issubclass(model.study, ScalarStudy | CountStudy)
+
+
+def can_be_monitored(model: type[Model]) -> bool:
+    return can_be_planned(model) and model.study.accumulates
 
 
 def parse_truth(text: str | None, null: Any) -> Any:
@@ -145,7 +154,9 @@ def _rule(name: str, question: Question, threshold: Any) -> Rule:
     if name == "brc":
         return BRCRule(null, threshold)
     if name == "p":
-        return PValueRule(null, threshold, alternative)
+        # An F test has its own null, and takes none.
+        own = question.model.has("omnibus_log_p_value") and null == question.model.null_in_use(None)
+        return PValueRule(None if own else null, threshold, alternative)
     if name in ("fractional", "schwarz"):
         return BayesFactorRule(null, threshold, alternative, method=cast(BayesFactorMethod, name))
     favour: Literal["null", "alternative"] = "alternative" if name == "bf10" else "null"

@@ -11,15 +11,17 @@ from ..._design.design_priors import is_prior
 from ..._design.plans import Truth, has_two_groups
 from ..._design.sizing.design import USUAL_POWER, Design, design, target_power
 from ..._design.sizing.sampling import USUAL_DRAWS
+from ..._engine.arguments import as_real
 from ..._engine.checks import FRACTION
 from ..._models.protocol import Model
+from ..._numerics.types import Real
 from ..arguments.lifetimes import MEAN_LIFE
 from ..arguments.options import Alternative, Json, Null, Plot, PriorText, of_hypotheses, of_study
 from ..arguments.planning import (
     Allocation,
     DecisionRules,
     RuleName,
-    can_be_planned,
+    has_exact_power,
     parse_one_truth,
     setting_options,
 )
@@ -101,15 +103,18 @@ def _units(model: type[Model], truth: Truth, found: Design, timed: dict[str, flo
     """For each group whose mean life is known, the units that give the design's failures."""
     if not timed:
         return []
+    lives: tuple[Real, ...]
     if "mean_life" in timed and not has_two_groups(model):
         lives = (timed["mean_life"],)
     elif is_prior(truth):
         return []
     else:
-        lives = Lifetimes(mean_life=timed.get("mean_life")).mean_lives(model, truth)
+        lives = Lifetimes(mean_life=timed.get("mean_life")).mean_lives(
+            model, as_real("truth", truth)
+        )
     return [
         units_for_failures(failures, mean_life=life, duration=timed["duration"])
-        for failures, life in zip((found.n, found.n2), lives, strict=False)
+        for failures, life in zip(found.group_sizes, lives, strict=True)
     ]
 
 
@@ -129,4 +134,4 @@ def _options(model: type[Model]) -> list[inspect.Parameter]:
     ]
 
 
-command = for_each_model(run, _options, offers=can_be_planned)
+command = for_each_model(run, _options, offers=has_exact_power)

@@ -20,7 +20,7 @@ from ..arguments.planning import (
     RULES,
     Allocation,
     DecisionRules,
-    can_be_planned,
+    can_be_monitored,
     numeric_settings,
     parse_one_truth,
     setting_options,
@@ -154,4 +154,4 @@ def _options(model: type[Model]) -> list[inspect.Parameter]:
     return [each for each in reading if each.name in _READING] + drawing
 
 
-command = for_each_model(run, _options, offers=can_be_planned)
+command = for_each_model(run, _options, offers=can_be_monitored)

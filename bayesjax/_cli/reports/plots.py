@@ -48,7 +48,8 @@ def panels_of_test(
     prior = question.prior_for(given.data)
     if prior is not None and not isinstance(prior, priors.Discrete):
         asked = (given.data, question.null, prior)
-        panels.append(functools.partial(plot.prior_and_posterior, *asked, groups=given.groups))
+        groups = given.groups if len(given.groups) <= 2 else []
+        panels.append(functools.partial(plot.prior_and_posterior, *asked, groups=groups))
         if width_name(prior):
             panels.append(prior_panel(given, question))
     if prior is not None and (given.strata or "heterogeneity" in given.data.analyses):

@@ -34,6 +34,7 @@ class RandomEffectsStudy(SeveralStudies):
     tau: Quantity = quantity(NON_NEGATIVE, "the standard deviation of the studies' true effects")
     sigma: Quantity = quantity(POSITIVE, "the standard deviation of one observation", default=1.0)
     nuisance_prior: Prior | None = None
+    accumulates = False
 
     def __post_init__(self) -> None:
         self.__dict__["nuisance_prior"] = as_nuisance_prior(self.nuisance_prior)

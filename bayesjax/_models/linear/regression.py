@@ -36,6 +36,7 @@ class RegressionStudy(Study):
     n: Quantity = quantity(_OBSERVATIONS, "the number of observations")
     predictors: Quantity = quantity(_PREDICTORS, "the number of predictors")
     smallest = 3
+    accumulates = False
 
     def tables(self) -> PyTree:
         enforce(_sizes(self.n, self.predictors))

@@ -174,7 +174,7 @@ def _from_lists(model: type[Model], options: Options) -> Input:
     roles = {name: name for name in used} | {"value": model.raw_data.columns[0].name}
     del roles[roles["value"]]
     names = as_list(options.pop("groups", None))
-    given = _from_rows(model, frames, options | roles)
+    given = dataclasses.replace(_from_rows(model, frames, options | roles), notes=[])
     if not names:
         return given
     if len(names) != len(frames):

@@ -45,6 +45,7 @@ def from_summaries(model: type[Model], options: Options) -> Input:
 
 def described(data: Model, numbers: Mapping[str, Real], choices: Choices) -> Input:
     """Data with no rows behind them. `numbers` are those to show for each group."""
+    summaries: Summaries
     if data.has("group_statistics"):
         summaries = {name: np.atleast_2d(x) for name, x in data.group_statistics().items()}
         count = next(iter(summaries.values())).shape[1]
