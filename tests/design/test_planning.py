@@ -6,7 +6,7 @@ import pytest
 from scipy import optimize, stats
 
 import bayesjax as bj
-from tests.oracles.life_tests import timed_p_values, timed_power
+from tests.oracles.life_tests import timed_d_of_mean, timed_d_of_ratio, timed_p_values, timed_power
 
 pytestmark = pytest.mark.xdist_group("design")
 
@@ -53,6 +53,24 @@ def test_the_units_for_so_many_hours():
     assert plan.n == plan.n2
     assert timed_power(plan.n, 900, 3) > 0.8 - 4.5 * plan.stderr
     assert timed_power(plan.n - 1, 900, 3) < 0.8 + 4.5 * plan.stderr
+
+
+def test_a_timed_test_of_two_groups_under_the_default_rule():
+    plan = bj.plan_life_test(RATIO, bj.BRCRule(), units=30, duration=900, **TIMED)
+    assert plan.rule == "d > 5"
+    power, error = (np.mean(timed_d_of_ratio(30, 900, truth) > 5) for truth in (3, 1))
+    assert_near(plan.power, power, plan.stderr)
+    assert_near(plan.type_i_error, error, np.sqrt(error / 4000))
+
+
+def test_the_units_for_a_timed_test_of_one_group():
+    rule = bj.BRCRule(null=1000)
+    plan = bj.plan_life_test(bj.ExponentialMean, rule, truth=400, duration=500, draws=4000)
+    assert plan.n2 is None
+    assert plan.failures == pytest.approx([plan.n * stats.expon.cdf(500, 0, 400)])
+    fewer, enough = (np.mean(timed_d_of_mean(n, 500, 400) > 5) for n in (plan.n - 1, plan.n))
+    assert_near(plan.power, enough, plan.stderr)
+    assert plan.power >= 0.8 > fewer - 4.5 * plan.stderr
 
 
 def test_alpha_sets_the_threshold_of_a_test_that_stops_at_a_time():

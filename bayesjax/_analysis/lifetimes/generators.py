@@ -53,10 +53,9 @@ class Lifetimes(Generator):
     """A `generator` for the models of lifetimes. `n` is then the number of units put on test.
 
     The truth sets the mean life, whatever the law. A ratio does not, so its times are in mean
-    lives of group 1, unless `mean_life` gives another unit.
-    Each data set gets its `fixed_time` as in `from_samples`. The numbers
-    but for `censor_count` may be lists, which broadcast with `truth` and `n`. For `CoxRatio`,
-    group 2 has the hazard of group 1 over the truth.
+    lives of group 1, unless `mean_life` gives another unit. Each data set gets its `fixed_time` as
+    in `from_samples`. The numbers but for `censor_count` may be lists, which broadcast with `truth`
+    and `n`. For `CoxRatio`, group 2 has the hazard of group 1 over the truth.
 
     Args:
         law: "exponential", "weibull", "gamma" or "lognormal".
@@ -159,6 +158,7 @@ class Lifetimes(Generator):
         self.require_unit(model)
         count = self.censor_count
         last = None if count is None else whole_number("censor_count", count, 1, min(sizes)) - 1
+        gamma_shape = self.shape if self.law == "gamma" else None
         return _LifetimeSource(
             model,
             # A `from_samples` that is written by hand knows nothing of padding.
@@ -167,7 +167,7 @@ class Lifetimes(Generator):
             sizes=list(map(np.float64, sizes)),
             options=self.replace(censor_count=None),
             last_failure=None if last is None else np.float64(last),
-            gamma=GammaQuantile.fit(float(self.shape)) if self.law == "gamma" else None,
+            gamma=None if gamma_shape is None else GammaQuantile.fit(float(gamma_shape)),
         )
 
 

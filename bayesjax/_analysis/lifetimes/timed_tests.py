@@ -50,7 +50,7 @@ class LifeTestPlan(Design):
 
     @property
     def failures(self) -> tuple[float, ...]:
-        groups = zip((self.n, self.n2), self.mean_lives, strict=False)
+        groups = zip(self.group_sizes, self.mean_lives, strict=True)
         return tuple(-n * math.expm1(-self.duration / life) for n, life in groups)
 
     def report(self) -> str:

@@ -85,7 +85,8 @@ def run(
         values = parse_numbers(flag(name), raw[name])
         raw[name] = values.tolist() if len(values) > 1 else float(values[0])
         sizes = _crossed(sizes, name, values) if len(values) > 1 else sizes
-    generator = Lifetimes(**raw | {k: sizes[k] for k in _AXES if k in sizes}) if raw else None
+    crossed: dict[str, Any] = {name: sizes[name] for name in _AXES if name in sizes}
+    generator = Lifetimes(**raw | crossed) if raw else None
     grid = {"truth": truths if is_prior(truths) else truths[:, None], **settings}
     grid |= {name: each[None] for name, each in sizes.items() if name not in _AXES}
     result = run_simulation(

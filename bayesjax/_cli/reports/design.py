@@ -15,6 +15,7 @@ from ..._design.design_priors import is_prior
 from ..._design.plans import Truth, has_two_groups, second_size
 from ..._design.sizing.design import Design
 from ..._design.sizing.planning import STEADY_RUN, worst_nulls
+from ..._engine.arguments import as_real
 from ..._models.protocol import Model
 from ..._models.studies import CountStudy
 from ..._numerics.types import Real
@@ -165,6 +166,7 @@ def draw(path: Path, asked: Asked, found: Design) -> None:
         axes[0].plot(n, found.power, "o", color="C3")
         if not is_prior(truth):
             domain = model.parameter.domain
-            truths = spanning([truth, *worst_nulls(model, rule)], domain.bounds, 121, margin=0.6)
+            marked = [as_real("truth", truth), *worst_nulls(model, rule)]
+            truths = spanning(marked, domain.bounds, 121, margin=0.6)
             truths = np.unique(np.ceil(truths)) if domain.whole_numbers else truths
             curves(truth=truths, n=n, n2=found.n2, ax=axes[1])

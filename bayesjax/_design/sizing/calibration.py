@@ -98,9 +98,11 @@ def calibrate(  # type: ignore[misc]
     model, rule, alpha = model_class(model), as_rule(rule), FRACTION.accept("alpha", alpha)
     sampling, bare = Sampling.of(generator, draws, seed, settings), rule.for_model(model)
     null = getattr(bare, "null", None)
-    if truth is None and (null is None or isinstance(null, Interval)):
-        raise ValueError("truth must be given to calibrate a rule that has no point null")
-    true = as_truth(model, null if truth is None else truth)
+    if truth is None:
+        if null is None or isinstance(null, Interval):
+            raise ValueError("truth must be given to calibrate a rule that has no point null")
+        truth = null
+    true = as_truth(model, truth)
     if isinstance(true, DesignPrior):
         raise ValueError("truth must be a number for calibrate, not a prior")
     if sampling is None:
@@ -112,8 +114,8 @@ def calibrate(  # type: ignore[misc]
         _from_scores(rule, sampling.using(source).scores(model, own, value, *size), level)
         for source, own, value, size, level in grid
     ]
-    columns = (np.reshape(column, shape)[()] for column in zip(*found, strict=True))
-    return Calibration(*columns, sampling.draws, rule.statistic)
+    threshold, lower, upper, rate = (np.reshape(x, shape)[()] for x in zip(*found, strict=True))
+    return Calibration(threshold, lower, upper, rate, sampling.draws, rule.statistic)
 
 
 def _from_scores(rule: Rule, scores: np.ndarray, alpha: float) -> tuple[float, ...]:

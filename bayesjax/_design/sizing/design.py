@@ -1,7 +1,7 @@
 """The size, power and errors of one planned study."""
 
 import decimal
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -42,7 +42,16 @@ class Design(Result):
     rule: str = static()
     rejection: str = static()
     unit: str = static()
-    columns = ("n", "n2", "unit", "rule", "threshold", "power", "type_i_error", "type_i_error_at")
+    columns: ClassVar[tuple[str, ...]] = (
+        "n",
+        "n2",
+        "unit",
+        "rule",
+        "threshold",
+        "power",
+        "type_i_error",
+        "type_i_error_at",
+    )
 
     @classmethod
     def at(cls, planning: Planning, n: float, **others: object) -> Self:
@@ -67,6 +76,10 @@ class Design(Result):
             unit=size_unit(planning.model, planning.sampling, "design"),
             **others,
         )
+
+    @property
+    def group_sizes(self) -> tuple[Real, ...]:
+        return (self.n,) if self.n2 is None else (self.n, self.n2)
 
     @property
     def sizes(self) -> str:

@@ -98,6 +98,7 @@ class Planning:
 
     def _calibrated(self, n: float) -> tuple[Real, ...]:
         """The threshold that `alpha` sets and, if it is simulated, the ends of its interval."""
+        assert self.alpha is not None
         if isinstance(self.rule, PValueRule) and not self.sampling:
             return (self.alpha,)
         at = functools.partial(
@@ -151,5 +152,7 @@ class Planning:
         if self.sampling:
             most = min(_MOST_DRAWN / self.sampling.draws, MOST_OBSERVATIONS / 2)
         most = max(int(most / max(self.allocation, 1)), self._smallest)
-        search = SizeSearch(self.power, target, STEADY_RUN if counts else 1, most)
+        # Simulation compiles anew as the size grows, and evidence against a false null only builds.
+        coarse = self.sampling is not None and self.rule.against_null
+        search = SizeSearch(self.power, target, STEADY_RUN if counts else 1, most, coarse=coarse)
         return search.least(self._smallest)

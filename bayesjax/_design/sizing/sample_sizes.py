@@ -1,6 +1,7 @@
 """The sample size that gives a rule the power wanted."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -26,7 +27,7 @@ class SampleSize(Result):
     n2: Real
     power: Real
     unit: str = static()
-    columns = ("n", "n2", "power")
+    columns: ClassVar[tuple[str, ...]] = ("n", "n2", "power")
 
     def report(self) -> str:
         return f"{sizes_in_words(self.n, self.n2, self.unit)} give power {self.power:.4f}."
@@ -104,7 +105,7 @@ def sample_size(
             truth if value is None else value,
             allocation=share,
             settings=own,
-            sampling=sampling.using(source) if sampling else None,
+            sampling=sampling.using(source) if sampling and source else None,
         )
         found.append(_least(planning, target))
     n, n2, reached, *errors = (np.reshape(each, shape)[()] for each in zip(*found, strict=True))

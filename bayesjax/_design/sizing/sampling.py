@@ -57,14 +57,18 @@ class Sampling:
         """The same, with other random numbers."""
         return dataclasses.replace(self, seed=self.seed ^ 2**62)
 
-    def scores(self, model: type[Model], rule: Rule, truth: Truth, n: Real, n2: Real) -> np.ndarray:
+    def scores(
+        self, model: type[Model], rule: Rule, truth: Truth, n: Real, n2: Real | None
+    ) -> np.ndarray:
         """−inf for a data set with no statistic, which therefore never fires."""
         # Scoring apart from drawing lets all sizes share the rule's kernel, which compiles slowly.
         data = draw(model, truth=truth, n=n, n2=n2, **vars(self))
         found = np.broadcast_to(scores(rule.for_model(model), data), self.draws)
         return np.where(np.isnan(found), -np.inf, found)
 
-    def chance(self, model: type[Model], rule: Rule, truth: Truth, n: Real, n2: Real) -> float:
+    def chance(
+        self, model: type[Model], rule: Rule, truth: Truth, n: Real, n2: Real | None
+    ) -> float:
         return float(np.mean(self.scores(model, rule, truth, n, n2) > rule.firing_cuts))
 
     def stderr(self, chance: float) -> float:

@@ -6,8 +6,8 @@ from statistics import NormalDist
 
 # Below this size a statistic may not exist yet, which counts as no power and not as an error.
 _SURELY_ENOUGH = 24
-# The least and greatest step of the scan, in log n.
-_STEPS = 0.05, 0.35
+# The steps of the scan, in log n: the least, and the greatest of a fine and of a coarse scan.
+_LEAST_STEP, _FINE_STEP, _COARSE_STEP = 0.05, 0.35, math.log(4)
 
 
 class SizeSearch:
@@ -21,11 +21,19 @@ class SizeSearch:
         run: How many sizes in a row must reach the target.
         most: The largest size to try.
         tried: What was tried, for the error if nothing reaches the target.
+        coarse: Whether to take long steps while far from the target. A narrow peak could be missed.
     """
 
     def __init__(
-        self, power: Callable[[int], float], target: float, run: int, most: int, tried: str = ""
+        self,
+        power: Callable[[int], float],
+        target: float,
+        run: int,
+        most: int,
+        tried: str = "",
+        coarse: bool = False,
     ) -> None:
+        self._greatest_step = _COARSE_STEP if coarse else _FINE_STEP
         self._power, self._target, self._run, self._most = power, target, run, most
         self._tried = tried or f"any n tried up to {most:.3g}"
         self._seen: dict[int, float] = {}
@@ -72,7 +80,8 @@ class SizeSearch:
         before, n = sizes[-2:]
         slope = abs(self._gap(n) - self._gap(before)) / math.log(n / before)
         step = -self._gap(n) / 2 / slope if slope else math.inf
-        return max(round(n * math.exp(min(max(step, _STEPS[0]), _STEPS[1]))), n + self._run)
+        step = min(max(step, _LEAST_STEP), self._greatest_step)
+        return max(round(n * math.exp(step)), n + self._run)
 
     def _near_peak(self, sizes: list[int]) -> int | None:
         """A size that reaches the target, if the last but one of these is near such a peak."""
