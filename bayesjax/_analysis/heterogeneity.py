@@ -7,7 +7,7 @@ from .._engine.methods import Answer
 from .._engine.rowwise import rowwise
 from .._inference.bayes_factors.bayes_factor import prior_in_use
 from .._inference.bayes_factors.odds import exp_of, show_ratio
-from .._inference.mixture_posteriors import log_marginal
+from .._inference.mixtures.posteriors import log_marginal
 from .._inference.posteriors import unless_improper
 from .._inference.results import Result
 from .._models.combined.random_effects import RandomEffects

@@ -22,7 +22,7 @@ from ..priors import Mixture, Prior
 from ..priors._discrete import PointMasses
 from ..priors._mixture import is_discrete
 from ..priors._unverified import CustomPrior
-from .mixtures import log_mixture, map_components
+from .mixtures.sums import log_mixture, map_components
 
 # An integral counts as divergent if more than this log share of its mass lies at an infinite end,
 # or at the end of the range in which a custom prior can be computed.
@@ -131,7 +131,8 @@ class Integrand(Record):
             )
             logs, trusted = jax.lax.map(rule, (low, high))
             return LogIntegrals(logs, unconverged=~trusted.all() | self._too_narrow(anchors[0]))
-        if not isinstance(self.prior.original, CustomPrior):
+        original = self.prior.original
+        if not isinstance(original, CustomPrior):
             anchors = self.anchors_with_tails(anchors)
             logs, log_leaks = jax.vmap(lambda a, b: log_integral(self, anchors, a, b))(low, high)
             # A likelihood that grows without end can outweigh a heavy tail.
@@ -141,7 +142,7 @@ class Integrand(Record):
             return LogIntegrals(logs, diverges.any(), self._too_narrow(anchors[0]))
         least, greatest = self.prior.computable_range(self.domain)
         cut_off = jnp.stack([low <= least, high >= greatest], axis=1)
-        features, zero = self.prior.features(self.domain)
+        features, zero = original.features(self.domain)
         adaptive = functools.partial(adaptive_log_integral, self, anchors, features)
         found, converged = jax.vmap(adaptive)(at_least(low, least), at_most(high, greatest))
         leaks = cut_off & (found.log_leak > _LOG_LEAK_AT_CUT)

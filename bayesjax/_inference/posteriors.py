@@ -22,13 +22,13 @@ from ..priors._base import PriorError, PriorLike
 from ..priors._conversion import as_prior
 from ..priors._discrete import PointMasses
 from ..priors._mixture import is_discrete
-from . import mixture_posteriors
 from .marginals import (
     Integrand,
     atom_log_weights,
     check_prior_suits,
     quick_rule_methods,
 )
+from .mixtures import posteriors as mixture_posteriors
 from .updating import updated
 
 # The search for a quantile spans centre ± scale·sinh(_FAR).

@@ -11,7 +11,6 @@ from .._engine.checks import Requirement
 from .._engine.records import static
 from .._models.protocol import Model
 from .._numerics.elementary import at_least, at_most
-from .._numerics.quadrature.adaptive import Features
 from .._numerics.types import Anchor, Real
 from ..priors import Mixture, Prior
 from ..priors._discrete import PointMasses
@@ -70,9 +69,6 @@ class _UpdatedDensity(_Update):
 
     def computable_range(self, domain: Domain) -> tuple[float, float]:
         return self.prior.computable_range(domain)
-
-    def features(self, domain: Domain) -> tuple[Features, Real]:
-        return self.original.features(domain)  # type: ignore[attr-defined]
 
 
 class _UpdatedPointMasses(_Update, PointMasses):

@@ -153,10 +153,11 @@ class _Joint(Record):
 
     def log_integral(self, peaks: list[Anchor]) -> Real:
         anchors, (low, high) = self._anchors(peaks), self._ends()
-        if not isinstance(self.prior.original, CustomPrior):
+        original = self.prior.original
+        if not isinstance(original, CustomPrior):
             return log_integral(self, anchors, low, high).log_value
         least, greatest = self.prior.computable_range(self.domain)
-        features, zero = self.prior.features(self.domain)
+        features, zero = original.features(self.domain)
         found, converged = adaptive_log_integral(
             self, anchors, features, at_least(low, least), at_most(high, greatest)
         )

@@ -1,6 +1,6 @@
 """Lifetimes against the laws that were fitted to them."""
 
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from .._models.lifetimes.weibull.one_sample import WeibullReliability
 from .._numerics.types import ArrayLike
 from ._axes import Axes, legend, literal, plain_log_scale, prepared
 from ._observations import one_data_set, thinned
+
+if TYPE_CHECKING:
+    from matplotlib.typing import ColorType
 
 _BAND_AGES = 24
 _PERCENTS = (0.001, 0.01, 0.1, 1, 2, 5, 10, 20, 30, 50, 70, 90, 99)
@@ -36,7 +39,7 @@ class _KaplanMeier(NamedTuple):
     def survival(self) -> np.ndarray:
         return np.cumprod(1 - self.failures / np.cumsum(self.leaving[::-1])[::-1])
 
-    def draw(self, ax: Axes, label: str, unit: str | None) -> str:
+    def draw(self, ax: Axes, label: str, unit: str | None) -> "ColorType":
         """The steps, with censored times ticked. It returns their colour."""
         shown, survival = thinned(len(self.times)), self.survival
         steps = np.append(0, self.times[shown]), np.append(1, survival[shown])
@@ -187,6 +190,7 @@ def _as_weibull_paper(ax: Axes) -> None:
     from matplotlib import ticker
 
     plain_log_scale(ax, "x")
-    ax.yaxis.set_major_locator(ticker.FixedLocator(np.log(-np.log1p(-np.divide(_PERCENTS, 100)))))
+    heights = np.log(-np.log1p(-np.divide(_PERCENTS, 100)))
+    ax.yaxis.set_major_locator(ticker.FixedLocator(heights.tolist()))
     ax.yaxis.set_major_formatter(ticker.FixedFormatter([f"{each:g}%" for each in _PERCENTS]))
     ax.grid(True, color="0.9")

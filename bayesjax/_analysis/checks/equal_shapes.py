@@ -102,4 +102,4 @@ def _check(one: Ragged, two: Ragged) -> ShapeCheck:
         ratio = np.maximum(ratios.sum(0) - together.ratio, 0)
         mean = 1 + (BARTLETT / (failures - 1)).sum(0) - _POOLED_BARTLETT / (together.failures - 2)
         p_value = np.where(np.isfinite(shapes).all(0), chdtrc(1, ratio / mean), np.nan)
-    return ShapeCheck(*shapes, p_value)
+    return ShapeCheck(shapes[0], shapes[1], p_value)

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Mapping
 from types import ModuleType
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, overload
 
 import numpy as np
 
@@ -39,6 +39,10 @@ class Sample:
     def __contains__(self, name: str) -> bool:
         return name in self.columns
 
+    @overload
+    def get(self, name: str, default: None = None) -> Real | None: ...
+    @overload
+    def get(self, name: str, default: Real) -> Real: ...
     def get(self, name: str, default: Real | None = None) -> Real | None:
         return self.columns.get(name, default)
 

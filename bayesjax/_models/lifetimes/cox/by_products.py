@@ -43,7 +43,7 @@ def _log_bf10(
     odds, fall = exp(centre) * data.odds, exp(-distances) - 1
     below = data.compared1, odds / (1 + odds)
     above = data.compared2, jnp.where(odds > 0, 1.0, 0.0) / (1 + odds)
-    sums = 0.0
+    sums: Real = 0.0
     for way, (failures, chances) in ((-1, below), (1, above)):
         log_prior = prior.log_density_on(data.parameter.domain, centre + way * distances)
         values = exp(log_prior - failures * distances) / _product(chances, fall)

@@ -105,6 +105,11 @@ class CoxRatio(Model):
 
         Returns:
             The model, with one data set for each row of the samples.
+
+        >>> import bayesjax as bj
+        >>> data = bj.CoxRatio.from_samples([3, 5, 8], [4, 9, 9], event2=[1, 0, 0])
+        >>> float(data.events1), float(data.events2)
+        (3.0, 1.0)
         """
         columns = {"event1": event1, "event2": event2, "entry1": entry1, "entry2": entry2}
         return super().from_samples(x1, x2, **columns, unit=unit)

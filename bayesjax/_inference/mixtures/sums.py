@@ -6,10 +6,10 @@ from typing import TypeVar
 import jax
 import jax.numpy as jnp
 
-from .._numerics.quadrature.sinh_rule import log_sum
-from .._numerics.types import Real
-from ..priors import Prior
-from ..priors._mixture import terms
+from ..._numerics.quadrature.sinh_rule import log_sum
+from ..._numerics.types import Real
+from ...priors import Prior
+from ...priors._mixture import terms
 
 T = TypeVar("T")
 

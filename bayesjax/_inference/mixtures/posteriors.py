@@ -5,17 +5,17 @@ import math
 import jax
 import jax.numpy as jnp
 
-from .._domains import REALS, Domain
-from .._models.protocol import Model
-from .._numerics.elementary import EPSILON, clamp, log, sinh_cosh
-from .._numerics.quadrature.sinh_rule import log_sum
-from .._numerics.roots import find_root
-from .._numerics.types import Anchor, Real
-from ..priors import Mixture, Prior
-from ..priors._discrete import PointMasses
-from ..priors._mixture import terms
-from .marginals import Integrand, LogIntegrals, atom_log_weights, mixture_integrals
-from .mixtures import map_components
+from ..._domains import REALS, Domain
+from ..._models.protocol import Model
+from ..._numerics.elementary import EPSILON, clamp, log, sinh_cosh
+from ..._numerics.quadrature.sinh_rule import log_sum
+from ..._numerics.roots import find_root
+from ..._numerics.types import Anchor, Real
+from ...priors import Mixture, Prior
+from ...priors._discrete import PointMasses
+from ...priors._mixture import terms
+from ..marginals import Integrand, LogIntegrals, atom_log_weights, mixture_integrals
+from .sums import map_components
 
 
 def cdf(data: Model | None, prior: Mixture, value: Real) -> Real:
