@@ -14,6 +14,10 @@ _LIFETIMES = {"events": [10, 1, 400], "time": [6.08, 3, 190]}
 _RATIO = {"time1": [659.7, 3, 250], "time2": [788.7, 40, 310]}
 
 
+def _multiples(inputs, factors):
+    return {k: as_real(k, inputs[k])[..., None] * np.float32(x) for k, x in factors.items()}
+
+
 class WeibullExample(Example):
     """The first field's value stands for the first lifetime of its sample."""
 
@@ -35,20 +39,17 @@ class _ThreeStudies(Example):
     """Each input is the first study's value, and the other two studies are multiples of it."""
 
     def split(self, inputs):
-        def studies(name, *factors):
-            return as_real(name, inputs[name])[..., None] * np.array([1, *factors], np.float32)
-
-        estimates, stderrs = studies("estimates", 2, 0.25), studies("stderrs", 0.5, 2)
-        return self.model(estimates=estimates, stderrs=stderrs), inputs["null"]
+        factors = {"estimates": [1, 2, 0.25], "stderrs": [1, 0.5, 2]}
+        return self.model(**_multiples(inputs, factors)), inputs["null"]
 
 
 class _FiveFailures(Example):
     """The input is the odds at the first failure, and those at the others are multiples of it."""
 
     def split(self, inputs):
-        odds = as_real("odds", inputs["odds"])[..., None] * np.float32([1, 0.5, 0.25, 2, 0.125])
+        odds = _multiples(inputs, {"odds": [1, 0.5, 0.25, 2, 0.125]})
         totals = {"events1": 3, "events2": 2, "compared1": 3, "expected1": 2, "variance": 1}
-        return self.model(odds=odds, **totals), inputs["null"]
+        return self.model(**odds, **totals), inputs["null"]
 
 
 class _ThreeGroups(Example):
@@ -56,12 +57,11 @@ class _ThreeGroups(Example):
 
     def split(self, inputs):
         factors = {"means": [1, 2, 0.25], "sds": [1, 0.5, 2], "n": [1, 2, 4]}
-        fields = {k: as_real(k, inputs[k])[..., None] * np.float32(x) for k, x in factors.items()}
-        return self.model(**fields), inputs["null"]
+        return self.model(**_multiples(inputs, factors)), inputs["null"]
 
 
-class _Table(Example):
-    """The input is the first cell. There is no null, so the checks of one do not apply."""
+class _Omnibus(Example):
+    """There is no null, so the checks of one do not apply."""
 
     without = (
         contract.broadcasts,
@@ -69,6 +69,18 @@ class _Table(Example):
         contract.names_a_missing_part,
         contract.formulas_match_the_general_method,
     )
+
+
+class _ThreeLifeTests(_Omnibus):
+    """Each input is the first group's value, and the other two groups' are multiples of it."""
+
+    def split(self, inputs):
+        factors = {"events": [1, 2, 4], "time": [1, 0.5, 2]}
+        return self.model(**_multiples(inputs, factors)), None
+
+
+class _Table(_Omnibus):
+    """The input is the first cell."""
 
     def split(self, inputs):
         first = inputs["counts"][..., None, None] * np.float32([[1, 0, 0], [0, 0, 0]])
@@ -89,6 +101,7 @@ EXAMPLES = [
         rigid=("null", "predictors"),
     ),
     _Table(bj.Contingency, {"counts": [10, 1, 400]}, 0, rigid=("null",)),
+    _ThreeLifeTests(bj.ExponentialGroups, _LIFETIMES, 0, rigid=("null",)),
     _FiveFailures(bj.CoxRatio, {"odds": [1, 0.2, 6]}, [1, 2, 0.3]),
     WeibullExample(bj.WeibullRatio, {"x1": [0.1, 2.2, 9]}, [1, 2, 0.3]),
     WeibullExample(bj.WeibullLife, {"x": [0.1, 2.2, 9]}, [1, 2, 0.3]),

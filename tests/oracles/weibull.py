@@ -47,6 +47,26 @@ def log_bf10(kind, groups, null, setting=None, shapes=(1e-9, 300), reach=40, nod
     return above - special.logsumexp(log_joint(kind, groups, centre, k, setting))
 
 
+def log_mean_likelihood(kind, groups, prior, pieces, setting=None):
+    """Averaged over a SciPy prior, cut to these (low, high) pieces, by Gauss–Legendre rules."""
+    nodes, weights = np.polynomial.legendre.leggauss(300)
+    # The nodes crowd at the ends of each piece, where the integrand is not smooth.
+    shares, weights = (1 + np.sin(np.pi * nodes / 2)) / 2, weights * np.cos(np.pi * nodes / 2)
+    ends = prior.cdf(pieces)
+    values = prior.ppf(ends[:, :1] + np.diff(ends) * shares).ravel()
+    weights = (np.diff(ends) * weights).ravel()
+    return special.logsumexp(log_marginal(kind, groups, values, setting), b=weights / weights.sum())
+
+
+def log_marginal(kind, groups, values, setting=None):
+    """The log likelihood of each of the parameter's values, up to a constant."""
+    if kind == "shape":
+        return log_joint(kind, groups, None, values)
+    free = np.log(-np.log(values)) if kind == "reliability" else np.log(values)
+    grid = log_joint(kind, groups, free[:, None], np.geomspace(1e-9, 300, 900), setting)
+    return special.logsumexp(grid, axis=1)
+
+
 def log_likelihood(x, event, shape, scale):
     law = stats.weibull_min(shape, scale=scale)
     return np.where(event, law.logpdf(x), law.logsf(x)).sum()

@@ -27,6 +27,25 @@ def test_the_ratios_bayes_factor(event2):
             assert_allclose(found, exact, 1e-7, 1e-7)
 
 
+@pytest.mark.parametrize("kind", ["ratio", "reliability", "shape"])
+def test_another_prior_with_a_point_and_an_interval_null(kind):
+    gamma = bj.priors.Gamma(3, 2), stats.gamma(3, scale=0.5)
+    beta = bj.priors.Beta(4, 2), stats.beta(4, 2)
+    data, (prior, law) = {
+        "ratio": (ratio(), gamma),
+        "reliability": (bj.WeibullReliability.from_samples(X, EVENT, age=1.2), beta),
+        "shape": (bj.WeibullShape.from_samples(X, EVENT), gamma),
+    }[kind]
+    groups = [(X, EVENT), (Y, FAILED)] if kind == "ratio" else [(X, EVENT)]
+    whole, inside, outside = (
+        oracle.log_mean_likelihood(kind, groups, law, pieces, 1.2)
+        for pieces in ([(0, np.inf)], [(0.6, 0.9)], [(0, 0.6), (0.9, np.inf)])
+    )
+    (at_null,) = oracle.log_marginal(kind, groups, np.array([0.8]), 1.2)
+    found = [bj.bayes_factor(data, x, prior=prior).log_bf10 for x in (0.8, bj.Interval(0.6, 0.9))]
+    assert_allclose(found, [whole - at_null, outside - inside], 1e-7, 1e-7)
+
+
 def test_a_batch_gets_what_its_rows_get_alone():
     """A batch takes the trapezoid rules, which must decline the rows with few failures."""
     random = np.random.default_rng(0)
