@@ -12,7 +12,7 @@ from ..._engine.checks import FRACTION, POSITIVE, Requirement
 from ..._engine.methods import Answer, Method
 from ..._engine.problems import Tabulation
 from ..._engine.rowwise import rowwise
-from ..._models.protocol import Model
+from ..._models.protocol import Model, with_reduced_data
 from ..._numerics.elementary import arcsinh, at_least, log
 from ..._numerics.roots import find_root
 from ..._numerics.types import Anchor, Real
@@ -20,7 +20,7 @@ from ..posteriors import value_of
 from .expected_loss import PosteriorQuadrature, free_support
 from .newton import newton_region
 
-_TABLE = Tabulation(1e-9)
+_TABLE = Tabulation(1e-9, reductions=(with_reduced_data,))
 
 
 def intrinsic_region(data: Model, level: Real, side: str | None) -> tuple[Real, Real, Real]:
