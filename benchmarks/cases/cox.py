@@ -6,8 +6,6 @@ each failure at each node. The limit multiplies the factors instead. R's `coxph`
 
 import math
 import shutil
-import subprocess
-import tempfile
 from functools import partial
 
 import numba
@@ -27,24 +25,7 @@ from benchmarks.harness import (
     scaled,
 )
 from benchmarks.peers import tools
-
-_R_LOOP = """
-library(survival)
-rows <- as.matrix(read.table(commandArgs(TRUE)[1]))
-group <- rep(1:0, each = ncol(rows) / 4)
-for (i in seq_len(nrow(rows))) {
-  row <- matrix(rows[i, ], ncol = 2)
-  cat(sprintf("%.12g\\n", coef(coxph(Surv(row[, 1], row[, 2]) ~ group))))
-}
-"""
-
-
-def life_tests(rows, units):
-    """Weibull lifetimes of shape 1.5, of which about a quarter are censored."""
-    random = np.random.default_rng(0)
-    lives = random.weibull(1.5, (2, rows, units)) * np.reshape([1, 1.3], (2, 1, 1))
-    ends = random.uniform(0.5, 3, lives.shape)
-    return *np.minimum(lives, ends), *(lives <= ends).astype(float)
+from benchmarks.peers.life_tests import estimates_in_r, life_tests
 
 
 def ours(x1, x2, event1, event2):
@@ -148,11 +129,7 @@ def in_numba(by_products, size):
 
 
 def in_r(*arrays):
-    with tempfile.NamedTemporaryFile(suffix=".txt") as file:
-        np.savetxt(file.name, np.hstack(arrays))
-        command = ["Rscript", "-", file.name]
-        done = subprocess.run(command, input=_R_LOOP, capture_output=True, text=True, check=True)
-    return np.array(done.stdout.split(), float)
+    return estimates_in_r("-coef(coxph(lives ~ group))", *arrays)
 
 
 def checked(arrays, rows):

@@ -6,8 +6,6 @@ the definition on Gauss–Hermite nodes. R's `survreg` only fits.
 
 import math
 import shutil
-import subprocess
-import tempfile
 
 import numba
 import numpy as np
@@ -16,24 +14,7 @@ from scipy import optimize, special, stats
 import bayesjax as bj
 from benchmarks.harness import CONTEXT, EXPERT, Case, Peer, Target, against, columns, faster, scaled
 from benchmarks.peers import tools
-
-_R_LOOP = """
-library(survival)
-rows <- as.matrix(read.table(commandArgs(TRUE)[1]))
-group <- rep(0:1, each = ncol(rows) / 4)
-for (i in seq_len(nrow(rows))) {
-  row <- matrix(rows[i, ], ncol = 2)
-  cat(sprintf("%.12g\\n", coef(survreg(Surv(row[, 1], row[, 2]) ~ group))[2]))
-}
-"""
-
-
-def life_tests(rows, units):
-    """Weibull lifetimes of shape 1.5, of which about a quarter are censored."""
-    random = np.random.default_rng(0)
-    lives = random.weibull(1.5, (2, rows, units)) * np.reshape([1, 1.3], (2, 1, 1))
-    ends = random.uniform(0.5, 3, lives.shape)
-    return *np.minimum(lives, ends), *(lives <= ends).astype(float)
+from benchmarks.peers.life_tests import estimates_in_r, life_tests
 
 
 def ours(x1, x2, event1, event2):
@@ -132,11 +113,7 @@ def in_numba(size):
 
 
 def in_r(*arrays):
-    with tempfile.NamedTemporaryFile(suffix=".txt") as file:
-        np.savetxt(file.name, np.hstack(arrays))
-        command = ["Rscript", "-", file.name]
-        done = subprocess.run(command, input=_R_LOOP, capture_output=True, text=True, check=True)
-    return np.array(done.stdout.split(), float)
+    return estimates_in_r("coef(survreg(lives ~ group))[2]", *arrays)
 
 
 def checked(part, arrays, tolerance, rows):
