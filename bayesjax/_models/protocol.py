@@ -198,7 +198,7 @@ class Model(Checked):
     @classmethod
     def parameter_in_words(cls, groups: Sequence[str], **options: object) -> str:
         """What the parameter means, given the groups' names and the options of `raw_data`."""
-        return cls.parameter.describe(*groups)
+        return cls.parameter.describe(*groups[:2])
 
     @classmethod
     def from_variables(cls, columns: Mapping[str, "pd.Series | pd.DataFrame"]) -> Self:
