@@ -65,7 +65,7 @@ def own_model():
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it sends SIGKILL")
-def test_a_dask_cluster():
+def test_a_dask_cluster(monkeypatch):
     """One cluster meets each fault in turn, since it takes seconds to start."""
     distributed = pytest.importorskip("distributed")
     settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
@@ -98,6 +98,9 @@ def test_a_dask_cluster():
 
         with pytest.raises(bj.ExecutorLost, match="scheduler") as lost:
             counts(draws=10**13, **remote, progress=close_scheduler)
+        # Or closing the cluster would try for half a minute to reach the scheduler.
+        timeouts = pytest.importorskip("dask").config.get("distributed.comm.timeouts")
+        monkeypatch.setitem(timeouts, "connect", 1)
     assert lost.value.partial.partial
     assert lost.value.partial.draws[0] > 10**6
 

@@ -29,12 +29,13 @@ def test_the_ratios_bayes_factor(event2):
 
 @pytest.mark.parametrize("kind", ["ratio", "reliability", "shape"])
 def test_another_prior_with_a_point_and_an_interval_null(kind):
-    gamma = bj.priors.Gamma(3, 2), stats.gamma(3, scale=0.5)
+    # They are of the default priors' families, to share those kernels.
+    positive = bj.priors.BetaPrime(3, 5, 2), stats.betaprime(3, 5, scale=2)
     beta = bj.priors.Beta(4, 2), stats.beta(4, 2)
     data, (prior, law) = {
-        "ratio": (ratio(), gamma),
+        "ratio": (ratio(), positive),
         "reliability": (bj.WeibullReliability.from_samples(X, EVENT, age=1.2), beta),
-        "shape": (bj.WeibullShape.from_samples(X, EVENT), gamma),
+        "shape": (bj.WeibullShape.from_samples(X, EVENT), positive),
     }[kind]
     groups = [(X, EVENT), (Y, FAILED)] if kind == "ratio" else [(X, EVENT)]
     whole, inside, outside = (
