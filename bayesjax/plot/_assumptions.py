@@ -52,5 +52,3 @@ def spreads(
     ax.set(xlabel=unit or "value", ylabel="share at or below")
     legend(ax, title="dashed: fit with one variance")
     return ax
-
-

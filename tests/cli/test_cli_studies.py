@@ -248,7 +248,10 @@ def test_pictures_draw_the_results_on_the_axes_given():
         ("design exponential-ratio --truth 2 --mean-life 9", "needs --duration or --units"),
         ("design exponential-ratio --truth 2 --mean-life 9 --units 9 --n 5", "not with --units"),
         ("simulate exponential-ratio --n 5 --censor-time 500", "without mean_life"),
-        ("sequential exponential-ratio --truth 2 --looks 5 --censor-rate 1e-3", "without mean_life"),
+        (
+            "sequential exponential-ratio --truth 2 --looks 5 --censor-rate 1e-3",
+            "without mean_life",
+        ),
         (f"design {COIN} --truth 0.7 --allocation 2", "two groups"),
         (f"sequential {COIN} --truth 0.5", "give a FILE, or --truth and --looks"),
         (f"sequential {COIN} --truth 0.5 --looks 9:1:1", "--looks must be"),

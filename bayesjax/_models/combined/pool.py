@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import functools
 from collections.abc import Callable, Iterable
-from typing import ClassVar, TypeVar, overload
+from typing import ClassVar, TypeVar, cast, overload
 
 import jax
 import jax.numpy as jnp
@@ -234,9 +234,10 @@ def pool(data: Model | type[Model]) -> Pool | type[Pool]:
     >>> float(bj.bayes_factor(bj.pool(studies)).bf10)
     0.3568
     """
+    # The casts are for mypy, which does not see that a `type[Model]` is hashable.
     if isinstance(data, type) and issubclass(data, Model):
-        return _pool_type(data)
-    kind, shape = _pool_type(type(as_model(data))), data.shape
+        return _pool_type(cast(type, data))
+    kind, shape = _pool_type(cast(type, type(as_model(data)))), data.shape
     if not shape or not shape[-1]:
         raise ValueError(
             f"data must hold one or more studies on its last axis, but has shape {shape}"

@@ -82,9 +82,9 @@ def _alternative(data: Prepared, offset: Real) -> tuple[Real, Real, Anchor]:
     width = jnp.sqrt(1 / n1 + 1 / n2)
     # The tail is longer on the side of the group with fewer failures.
     z = log(n1 / n2) + width * jnp.asarray(_PLACES, float) + 4.5 * (1 / n2 - 1 / n1)
-    log_weights: Real = one.failures * z - data.failures * softplus(z)
+    log_weights = one.failures * z - data.failures * softplus(z)
     height = stop_gradient(log_weights[_NODES // 2])
-    odds = exp((z - (first - second)[:, None]) * (1 / shapes)[:, None] - offset)
+    odds = exp((z - (first - second)[:, None]) * (1 / shapes[:, None]) - offset)
     inner, doubts = _sum(exp(log_weights - height) * odds / (1 + odds) / (1 + odds))
 
     logs = data.shape_terms(log_shapes) - 2 * log_shapes
