@@ -83,7 +83,9 @@ class Definition:
         """Its own, and then those that the inputs' classes declare."""
         parts = jax.tree.leaves(inputs, is_leaf=lambda node: isinstance(node, Checked))
         declared = (r for part in parts if isinstance(part, Checked) for r in part.requirements())
-        return [*(self.requirements(*inputs) if self.requirements else ()), *declared]
+        # All are worked out, so a later one may meet a number that an earlier one refuses.
+        with np.errstate(all="ignore"):
+            return [*(self.requirements(*inputs) if self.requirements else ()), *declared]
 
 
 class Problem(NamedTuple):
