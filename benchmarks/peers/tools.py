@@ -87,7 +87,7 @@ def exp(x):
     return scale * horner(_EXP_TERMS, x - power * math.log(2))
 
 
-def interpolant(function, low, high, degree=80):
+def interpolant(function, low, high, degree=120):
     """A slow function of one number, made quick enough to fill a table."""
     x = chebyshev.chebpts1(degree + 1)
     terms = chebyshev.chebfit(x, [function(low + (high - low) * (u + 1) / 2) for u in x], degree)

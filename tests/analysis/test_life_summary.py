@@ -42,3 +42,12 @@ def test_late_entry_gives_the_weibull_law_of_greatest_likelihood():
     life = bj.life_summary(x, entry=entry, age=70, law="weibull")
     expected = law.mean(), law.ppf(0.1), law.sf(70)
     assert (life.mean_life, life.b10, life.reliability) == pytest.approx(expected, rel=1e-3)
+
+
+def test_many_failures_get_limits_that_are_close_to_the_exact_ones():
+    x = 100 * np.random.default_rng(3).weibull(3, 200)
+    life, exact = bj.life_summary(x), bj.estimate(bj.WeibullLife.from_samples(x, life=0.1))
+    shape, _, scale = stats.weibull_min.fit(x, floc=0)
+    assert life.law == "Weibull, approximate limits"
+    assert life.b10 == pytest.approx(stats.weibull_min.ppf(0.1, shape, scale=scale), rel=1e-4)
+    assert [life.b10_lower, life.b10_upper] == pytest.approx([exact.lower, exact.upper], rel=0.015)

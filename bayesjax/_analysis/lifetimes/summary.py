@@ -25,12 +25,14 @@ from ..checks.weibull_law import Group
 from .survival_curve import SurvivalCurve
 
 LAWS = ("exponential", "Weibull", "Weibull, approximate limits", "none (Kaplan–Meier)")
-_EXPONENTIAL, _WEIBULL, _LATE_WEIBULL, _NO_LAW = range(4)
+_EXPONENTIAL, _WEIBULL, _WALD_WEIBULL, _NO_LAW = range(4)
 FIGURES = ("mean_life", "b10", "reliability")
 _B10 = 0.1
 _B10_HAZARD = -math.log1p(-_B10)
 # Below this, late entry has left the Weibull likelihood with no peak.
 _LEAST_SHAPE = 0.01
+# From here on Wald's limits are close to the exact ones, which take a thousand times as long.
+_MANY_FAILURES = 200
 
 
 class LifeSummary(Result):
@@ -104,8 +106,8 @@ def life_summary(
 
     The figures are those of `estimate`. If the data contradict the exponential law, they come from
     the Weibull; and if they contradict that or are too few for it, from the Kaplan–Meier curve.
-    With late entry, the Weibull figures are of greatest likelihood, with Wald limits. It cannot be
-    traced.
+    With late entry, or from 200 failures, the Weibull figures are of greatest likelihood, with Wald
+    limits. It cannot be traced.
 
     Args:
         x: The lifetimes, on the last axis. Or an `ExponentialMean`, whose law cannot be checked.
@@ -181,13 +183,13 @@ def of_groups(
         figures[..., own] = _exponential(events[own], time[own], stopped[own], age, level)
     if (own := laws == _WEIBULL).any():
         figures[..., own] = _weibull(sample, own, age, level)
-    for at, group in Group.each(sample, laws == _LATE_WEIBULL).items():
+    for at, group in Group.each(sample, laws == _WALD_WEIBULL).items():
         figures[..., at] = _weibull_by_likelihood(group, shapes[at], age, level)
     for at, group in Group.each(sample, laws == _NO_LAW).items():
         curve = SurvivalCurve.of(group, level)
         figures[:2, :, at] = curve.mean_life(group, level), curve.life(_B10)
         figures[2, :, at] = np.nan if age is None else curve.reliability(age)
-    shapes = np.where((laws == _WEIBULL) | (laws == _LATE_WEIBULL), shapes, np.nan)
+    shapes = np.where((laws == _WEIBULL) | (laws == _WALD_WEIBULL), shapes, np.nan)
     found = _summary(events, time, figures, age, level, shapes, laws)
     return jax.tree.map(lambda each: each.reshape(-1, width), found)
 
@@ -201,8 +203,8 @@ def _laws(sample: Ragged, constant: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     fits = np.isfinite(shapes) & (shapes > _LEAST_SHAPE)
     fits &= ~weibull_law.check_sample(others).contradicted
     fits &= sample.total(sample["event"] * (sample["x"] == 0)) == 0
-    late = sample.total(sample["entry"]) > 0
-    laws = np.select([constant, ~fits, late], [_EXPONENTIAL, _NO_LAW, _LATE_WEIBULL], _WEIBULL)
+    wald = (sample.total(sample["entry"]) > 0) | (sample.total(sample["event"]) >= _MANY_FAILURES)
+    laws = np.select([constant, ~fits, wald], [_EXPONENTIAL, _NO_LAW, _WALD_WEIBULL], _WEIBULL)
     return laws, shapes
 
 
@@ -240,8 +242,7 @@ def _exponential(
 
 
 def _weibull(sample: Ragged, chosen: np.ndarray, age: float | None, level: float) -> np.ndarray:
-    rows = sample.select(chosen[sample.owner])
-    rows = Ragged(rows.columns, (np.cumsum(chosen) - 1)[rows.owner], int(chosen.sum()))
+    rows = sample.data_sets(chosen)
     width = int(rows.size.max())
     padding = (0, 0), (0, padded_length(width) - width)
     x: np.ndarray = np.pad(rows.padded(rows["x"]), padding)

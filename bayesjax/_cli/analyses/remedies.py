@@ -43,9 +43,10 @@ def add_remedies(given: Input, found: list[ResultRecord], asked: Options) -> Non
             parts = list(itertools.combinations(groups, model.raw_data.groups or len(groups)))
             if not left or (len(parts) > 1 and (given.strata or not each.reading)):
                 continue
-            suited = np.all([_suits(model, each, part, bool(given.strata)) for part in parts], 0)
+            levels = None if given.strata else list(left)
+            suited = np.all([_suits(model, each, part, levels) for part in parts], 0)
             steps = [_step(remedy, each, part, asked) for part in parts]
-            for at in [at for at in left if suited[at]]:
+            for at in list(itertools.compress(left, suited)):
                 left.pop(at).setdefault("remedies", []).extend(steps)
     if given.strata and failed_checks(found[0]) and each.reading:
         options = asked | each.options | {"strata": None, "by": each.by}
@@ -68,16 +69,24 @@ def _parts(given: Input) -> Sequence[tuple[int, ...]]:
     return pairs if len(pairs) <= _MOST_PAIRS else list(itertools.pairwise(groups))[:_MOST_PAIRS]
 
 
-def _suits(model: type[Model], given: Input, groups: Sequence[int], pooled: bool) -> np.ndarray:
-    """For each level, whether the model takes these groups and passes its own checks."""
+def _suits(
+    model: type[Model], given: Input, groups: Sequence[int], levels: list[int] | None
+) -> np.ndarray:
+    """Whether the model takes these groups and passes its own checks.
+
+    There is an answer for each of the rising `levels`; or, for None, one for all levels pooled.
+    """
+    pooled = levels is None
     if given.reading is None:
-        return np.ones(len(given.levels or [None]), bool)
+        return np.ones(len(levels or [None]), bool)
     samples = [given.reading.rows[at] for at in groups]
+    if levels is not None:
+        samples = [each.data_sets(np.isin(np.arange(each.count), levels)) for each in samples]
     with np.errstate(all="ignore"):
         statistics = [model.raw_data.summary(each, {}) for each in samples]
 
-    def build(levels: np.ndarray) -> None:
-        own = [{k: x[levels] if np.ndim(x) else x for k, x in each.items()} for each in statistics]
+    def build(rows: np.ndarray) -> None:
+        own = [{k: x[rows] if np.ndim(x) else x for k, x in each.items()} for each in statistics]
         data = from_statistics(model, own, {})
         enforce(() if pooled else data.reference_requirements())
 

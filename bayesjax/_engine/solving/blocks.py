@@ -9,7 +9,7 @@ import jax
 
 # A block on a CPU takes a few milliseconds: long enough to hide the call, and within the cache.
 _CPU_OPERATIONS = 2**25
-_LARGEST_ON_CPU = 2**16
+_LARGEST_ON_CPU = 2**17
 _CACHED_NUMBERS = 2**17
 # Kernels with blocks of this many rows compile in a moment, so they can come in many sizes.
 _LIGHT = 2**15

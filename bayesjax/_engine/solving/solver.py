@@ -26,7 +26,7 @@ TABLE_ROWS = 8 * PIECES
 _TRACED_TABLE_ROWS, _TRACED_PARTIAL_ROWS = 8 * TABLE_ROWS, 2048
 _REPEAT_ROWS = 256
 # Up to this many rows, NumPy has finished before a kernel would have been called.
-_NUMPY_ROWS = 512
+_NUMPY_ROWS = 2048
 # A row of fewer operations is as quick as a look-up.
 _TRIVIAL_WORK = 48
 

@@ -138,6 +138,11 @@ class Ragged(Sample):
         columns = {name: values[mask] for name, values in self.columns.items()}
         return Ragged(columns, self.owner[mask], self.count)
 
+    def data_sets(self, chosen: np.ndarray) -> "Ragged":
+        """Only the data sets that the mask marks, numbered afresh."""
+        rows = self.select(chosen[self.owner])
+        return Ragged(rows.columns, (np.cumsum(chosen) - 1)[rows.owner], int(chosen.sum()))
+
     def total(self, values: Real) -> Real:
         if self.count == 1:
             return values.sum(dtype=float, keepdims=True)

@@ -116,8 +116,9 @@ class PiecewisePolynomial(NamedTuple):
             return total
 
         # On a CPU a look-up is scalar code. The branch keeps XLA from fusing all else into it.
+        # The last row is always NaN, which XLA cannot know even of a constant grid.
         return lax.cond(
-            shift > 0,
+            jnp.isnan(jax.tree.leaves(self.coefficients)[0][last, 0]),
             lambda: jax.tree.map(evaluate, self.coefficients),
             lambda: jax.tree.map(lambda _: within, self.coefficients),
         )
