@@ -1,11 +1,14 @@
 """Settings and fixtures for all tests."""
 
 import contextlib
+import os
 import signal
 
 import jax
 import pytest
 from hypothesis import HealthCheck, settings
+
+from bayesjax._jax_internals import QUICK_COMPILATION
 
 # Seeded, and with no deadline, since the first example compiles.
 settings.register_profile(
@@ -17,6 +20,17 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("bayesjax")
+
+
+def pytest_addoption(parser):
+    text = "compile without XLA's optimiser, which takes most of the suite's time"
+    parser.addoption("--quick-kernels", action="store_true", help=text)
+
+
+def pytest_configure(config):
+    if config.getoption("--quick-kernels"):
+        flags = (f"--{name}={str(value).lower()}" for name, value in QUICK_COMPILATION.items())
+        os.environ.setdefault("XLA_FLAGS", " ".join(flags))
 
 
 @pytest.fixture(scope="session", autouse=True)
