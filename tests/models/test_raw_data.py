@@ -173,7 +173,7 @@ def at_risk(sample):
 
 def entered_first(*summaries):
     for number, each in enumerate(summaries, 1):
-        yield Requirement(f"x{number}", None, each["_shortest"] >= 0, "not come before the entry")
+        yield Requirement(f"x{number}", None, each["_shortest"] > 0, "come after the entry")
 
 
 class Suppliers(Model):
@@ -199,13 +199,13 @@ def test_any_number_of_groups_with_a_column_of_the_models_own():
         assert_array_equal([data.events, data.time], [[2, 1, 3], [12, 4, 21]])
     frame = {
         "hours": [5, 7, 4, 9, 1, 2, 3],
-        "from": [0, 1, 0, 2, 0, 5, 0],
+        "from": [0, 1, 0, 2, 0, 2, 0],
         "group": list("aabcabc"),
         "lot": list("ppppqqq"),
     }
     reading = bj.read(Suppliers, frame, value="hours", entry="from", by="lot")
     assert_array_equal([reading.data.events, reading.data.time], [[[2, 1, 1]], [[11, 4, 7]]])
-    assert reading.skipped == {"q": "the values of 'b' must not come before the entry"}
+    assert reading.skipped == {"q": "the values of 'b' must come after the entry"}
 
 
 def test_a_model_that_keeps_its_observations():
