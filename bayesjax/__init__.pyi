@@ -9,6 +9,8 @@ from ._analysis.checks.equal_variances import VarianceCheck as VarianceCheck
 from ._analysis.checks.equal_variances import check_equal_variances as check_equal_variances
 from ._analysis.checks.exponential import ExponentialCheck as ExponentialCheck
 from ._analysis.checks.exponential import check_exponential as check_exponential
+from ._analysis.checks.overdispersion import DispersionCheck as DispersionCheck
+from ._analysis.checks.overdispersion import check_overdispersion as check_overdispersion
 from ._analysis.checks.proportional_hazards import HazardsCheck as HazardsCheck
 from ._analysis.checks.proportional_hazards import (
     check_proportional_hazards as check_proportional_hazards,

@@ -29,12 +29,18 @@ class Remedy(NamedTuple):
         assumes: What it still assumes, as in "for lifetimes of any law".
         settings: The options with which it answers the same question.
         reciprocal: Whether its parameter is the inverse of the other's.
+        same_scale: Whether a null value or a prior of the other's parameter means the same for it.
+            If not, it only answers whether there is an effect, and on which side.
+        ignores: Columns of the other's that it cannot read. It suits only data in which each has
+            one value throughout.
     """
 
     model: str
     assumes: str
     settings: Mapping[str, str] = {}
     reciprocal: bool = False
+    same_scale: bool = True
+    ignores: tuple[str, ...] = ()
 
 
 WEIBULL_RATIO = Remedy("WeibullRatio", "Weibull lifetimes of one shape")
@@ -42,3 +48,4 @@ COX_RATIO = Remedy("CoxRatio", "lifetimes of any law")
 EACH_SHAPE = Remedy("WeibullShape", "a Weibull law for each group by itself")
 WEIBULL_MEAN = Remedy("WeibullLife", "Weibull lifetimes", {"life": "mean"})
 WELCH = Remedy("WelchT", "unequal variances")
+WELCH_FOR_COUNTS = Remedy("WelchT", "counts of any spread", same_scale=False, ignores=("exposure",))

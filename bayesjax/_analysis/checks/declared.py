@@ -5,7 +5,14 @@ from collections.abc import Callable, Sequence
 from ..._models.protocol import Model
 from ..._models.raw.columns import Summary
 from ..._models.raw.samples import Ragged
-from . import equal_shapes, equal_variances, exponential, proportional_hazards, weibull_law
+from . import (
+    equal_shapes,
+    equal_variances,
+    exponential,
+    overdispersion,
+    proportional_hazards,
+    weibull_law,
+)
 from .base import ModelCheck
 
 # Models lie below the checks and cannot import them, so they give these names.
@@ -15,6 +22,7 @@ _BY_NAME = {
     "equal_shapes": equal_shapes.check_groups,
     "proportional_hazards": proportional_hazards.check_groups,
     "equal_variances": equal_variances.check_groups,
+    "overdispersion": overdispersion.check_groups,
 }
 
 

@@ -44,7 +44,7 @@ def add_remedies(given: Input, found: list[ResultRecord], asked: Options) -> Non
             if not left or (len(parts) > 1 and (given.strata or not each.reading)):
                 continue
             levels = None if given.strata else list(left)
-            suited = np.all([_suits(model, each, part, levels) for part in parts], 0)
+            suited = np.all([_suits(remedy, each, part, levels) for part in parts], 0)
             steps = [_step(remedy, each, part, asked) for part in parts]
             for at in list(itertools.compress(left, suited)):
                 left.pop(at).setdefault("remedies", []).extend(steps)
@@ -70,13 +70,13 @@ def _parts(given: Input) -> Sequence[tuple[int, ...]]:
 
 
 def _suits(
-    model: type[Model], given: Input, groups: Sequence[int], levels: list[int] | None
+    remedy: Remedy, given: Input, groups: Sequence[int], levels: list[int] | None
 ) -> np.ndarray:
     """Whether the model takes these groups and passes its own checks.
 
     There is an answer for each of the rising `levels`; or, for None, one for all levels pooled.
     """
-    pooled = levels is None
+    model, pooled = _model(remedy), levels is None
     if given.reading is None:
         return np.ones(len(levels or [None]), bool)
     samples = [given.reading.rows[at] for at in groups]
@@ -93,6 +93,9 @@ def _suits(
     count = samples[0].count
     present = np.flatnonzero(np.all([each.size >= model.raw_data.least for each in samples], 0))
     suited = np.isin(np.arange(count), without_failed_rows(build, present, lambda *_: "").rows)
+    for name in set(remedy.ignores) & set(samples[0].columns):
+        lowest = np.min([each.smallest(each[name]) for each in samples], 0)
+        suited &= lowest == np.max([each.largest(each[name]) for each in samples], 0)
     for check in run_checks(model, samples, statistics):
         if check.holds_with_no_effect:
             continue
@@ -106,6 +109,8 @@ def _step(remedy: Remedy, given: Input, groups: Sequence[int], asked: Options) -
     model, whole = _model(remedy), len(groups) == len(given.groups)
     if not (whole and given.data.has("parameter") and given.data.raw_data.groups):
         asked = {name: x for name, x in asked.items() if name not in _HYPOTHESES}
+    elif not remedy.same_scale:
+        asked = {k: x for k, x in asked.items() if k not in _HYPOTHESES or x in _OPPOSITES}
     elif remedy.reciprocal:
         asked = {k: _reciprocal(k, x) if k in _HYPOTHESES else x for k, x in asked.items()}
     known = {"files", "strata", *offered_for_files(model)}

@@ -45,7 +45,9 @@ class PoissonRate(Model):
     exposure: Quantity = quantity(POSITIVE, "the exposure, such as person-years")
     parameter = Parameter("λ", "rate per unit of exposure", POSITIVES)
     study = PoissonRateStudy
-    raw_data = RawData([Column("x", COUNT, whole=True), EXPOSURE], _summary)
+    raw_data = RawData(
+        [Column("x", COUNT, whole=True), EXPOSURE], _summary, checks=("overdispersion",)
+    )
 
     @classmethod
     def from_samples(

@@ -17,6 +17,7 @@ from ...priors import Prior
 from ..count_laws import CountLaw, PoissonLaw
 from ..protocol import COUNT, Model, Parameter, scale_prior
 from ..quick_tails import fraction_methods
+from ..reporting import WELCH_FOR_COUNTS
 from ..studies import CountStudy, Totals
 from .binomial import Binomial
 from .poisson_rate import PoissonRate
@@ -54,6 +55,7 @@ class PoissonRatio(Model):
     count2: Quantity = quantity(COUNT, "the number of events in group 2")
     exposure2: Quantity = quantity(POSITIVE, "the exposure of group 2")
     parameter = Parameter("φ", "rate of {0} / rate of {1}", POSITIVES, no_effect=1)
+    remedies = (WELCH_FOR_COUNTS,)
     study = PoissonRatioStudy
     raw_data = dataclasses.replace(PoissonRate.raw_data, groups=2)
 
