@@ -190,3 +190,7 @@ def smallest_domain(low: float, high: float) -> Domain:
     """The tightest domain that holds a range."""
     candidates = (PROBABILITIES, CORRELATIONS, POSITIVES, REALS)
     return next(domain for domain in candidates if domain.holds(Domain(Bounds(low, high))))
+
+
+def is_positive(bounds: Bounds) -> bool:
+    return (bounds.low, bounds.high) == (0, math.inf)

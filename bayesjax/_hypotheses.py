@@ -174,3 +174,9 @@ def _overlaps(one: Piece, other: Piece) -> Real:
 def _outside(piece: Piece, domain: Domain) -> bool:
     ends = (domain.bounds.low, domain.bounds.high)
     return not is_traced(piece) and not np.any(_overlaps(to_host(piece), ends))
+
+
+def ends_of(hypothesis: Hypothesis | None) -> list[float]:
+    if isinstance(hypothesis, Interval):
+        return [float(hypothesis.low), float(hypothesis.high)]
+    return [] if hypothesis is None else [float(hypothesis)]

@@ -19,6 +19,7 @@ from ._models.protocol import COUNT, SAMPLE_SIZE, ClassicalBound, Model, Paramet
 from ._models.raw.arguments import observations
 from ._models.raw.columns import EVENT, EXPOSURE, Column, RawData
 from ._models.raw.samples import Sample
+from ._models.reporting import Remedy, Wording
 from ._models.studies import CountStudy, ScalarStudy, Study
 from ._numerics.distributions.tails import beta_tails, gamma_tails
 from ._numerics.types import Anchor
@@ -49,10 +50,12 @@ __all__ = [
     "Parameter",
     "PoissonLaw",
     "RawData",
+    "Remedy",
     "Requirement",
     "Sample",
     "ScalarStudy",
     "Study",
+    "Wording",
     "apply",
     "as_nuisance_prior",
     "beta_tails",

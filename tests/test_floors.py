@@ -9,7 +9,7 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "bayesjax"
 FLOORS = {
-    **dict.fromkeys(["_jax_internals", "_forks", "_version", "_numerics"], 0),
+    **dict.fromkeys(["_jax_internals", "_forks", "_version", "_wording", "_numerics"], 0),
     "_engine": 1,
     **dict.fromkeys(["_domains", "_hypotheses", "priors"], 2),
     **dict.fromkeys(["_models", "modelling"], 3),

@@ -11,6 +11,7 @@ import numpy as np
 from .._domains import Domain
 from .._engine.batches import batch_shape
 from .._engine.checks import Checked, Requirement, between, quantity
+from .._engine.indexing import Indexable
 from .._engine.methods import Method
 from .._engine.records import static
 from .._numerics.distributions.tails import Tails
@@ -19,7 +20,7 @@ from ..priors import BetaPrime, Prior
 from .raw import reduction
 from .raw.columns import RawData
 from .raw.variables import Variable
-from .reporting import Nuisance, Omnibus, Remedy
+from .reporting import Names, Nuisance, Omnibus, Remedy, Wording
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -101,7 +102,7 @@ _PARTS = {
 @dataclass_transform(
     frozen_default=True, eq_default=False, kw_only_default=True, field_specifiers=(quantity, static)
 )
-class Model(Checked):
+class Model(Checked, Indexable):
     """Sufficient statistics with one parameter of interest.
 
     Fields are declared with `quantity`, and broadcast. The methods see one data set, and take the
@@ -306,6 +307,7 @@ class Model(Checked):
 
     # Optional: reports
 
+    wording: ClassVar[Wording] = Wording()
     #: The hypotheses and the prior of `omnibus_log_bf10`.
     omnibus: ClassVar[Omnibus] = Omnibus()
     nuisance: ClassVar[Nuisance] = Nuisance()
@@ -315,10 +317,19 @@ class Model(Checked):
     for_more_groups: ClassVar[str | None] = None
     #: For lifetimes, the law that each group's figures start from: "exponential" or "weibull".
     life_law: ClassVar[str | None] = None
-    #: The further analyses that suit it, of "heterogeneity", "subsets" and "matrix".
+    #: The further analyses that suit it, of "heterogeneity", "rates", "subsets" and "matrix".
     analyses: ClassVar[tuple[str, ...]] = ()
-    #: The field that holds the classical test's statistic.
+    #: The symbol of `classical_statistic`, such as "t".
     test_statistic: ClassVar[str | None] = None
+
+    def classical_statistic(self) -> tuple[Real, ...]:
+        """The classical test's statistic, and then its degrees of freedom."""
+        raise NotImplementedError
+
+    @classmethod
+    def pattern(cls, fields: Mapping[str, Real], names: Names) -> str:
+        """What one data set shows, as a sentence with no full stop, if no estimate can say it."""
+        raise NotImplementedError
 
     def group_statistics(self) -> dict[str, Real]:
         """For any number of groups: their statistics on the last axis, named as for one group."""

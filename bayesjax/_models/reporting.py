@@ -1,8 +1,12 @@
 """What a model declares for the reports on it."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
 
+import numpy as np
+
+from .._numerics.types import Real
+from .._wording import rounded
 from ..priors import Prior
 
 
@@ -12,6 +16,41 @@ class Omnibus(NamedTuple):
     null: str = "nothing differs"
     alternative: str = "something differs"
     prior: str = "the model's own"
+
+
+class Wording(NamedTuple):
+    """How a conclusion puts what was found. By default it states the parameter's value.
+
+    Attributes:
+        effect: What the data show if `no_effect` is false, as in "evidence for a difference".
+        comparison: A sentence on two groups. `{size}` is how far `{more}` is above `{less}`.
+        scale: Whether the parameter is a ratio, the logarithm of one, or a difference.
+        rises_with: The index of the group that is `{more}` when the parameter is large.
+    """
+
+    effect: str = "a difference"
+    comparison: str | None = None
+    scale: Literal["ratio", "log ratio", "difference"] = "ratio"
+    rises_with: int = 0
+
+
+class Names(NamedTuple):
+    """The user's words for the data. A table's rows are its `groups`."""
+
+    groups: Sequence[str]
+    #: What was measured, such as the name of the column of values.
+    quantity: str | None = None
+    #: The labels of a table's columns.
+    categories: Sequence[str] = ()
+
+
+def extremes(subject: str, values: Real, groups: Sequence[str], unit: str = "") -> str:
+    """A sentence that names the groups with the highest and the lowest value."""
+    high, low = int(np.argmax(values)), int(np.argmin(values))
+    most, least = (rounded(values[x], np.ptp(values)) + unit for x in (high, low))
+    if high == low:
+        return f"{subject} is {most} in every group"
+    return f"{subject} is highest in {groups[high]} ({most}) and lowest in {groups[low]} ({least})"
 
 
 class Nuisance(NamedTuple):
@@ -33,6 +72,7 @@ class Remedy(NamedTuple):
             If not, it only answers whether there is an effect, and on which side.
         ignores: Columns of the other's that it cannot read. It suits only data in which each has
             one value throughout.
+        null_setting: Its setting that takes the other's null, if the scales differ.
     """
 
     model: str
@@ -41,11 +81,15 @@ class Remedy(NamedTuple):
     reciprocal: bool = False
     same_scale: bool = True
     ignores: tuple[str, ...] = ()
+    null_setting: str | None = None
 
 
 WEIBULL_RATIO = Remedy("WeibullRatio", "Weibull lifetimes of one shape")
-COX_RATIO = Remedy("CoxRatio", "lifetimes of any law")
+COX_RATIO = Remedy("CoxRatio", "lifetimes of any law", same_scale=False)
 EACH_SHAPE = Remedy("WeibullShape", "a Weibull law for each group by itself")
 WEIBULL_MEAN = Remedy("WeibullLife", "Weibull lifetimes", {"life": "mean"})
 WELCH = Remedy("WelchT", "unequal variances")
 WELCH_FOR_COUNTS = Remedy("WelchT", "counts of any spread", same_scale=False, ignores=("exposure",))
+T_FOR_COUNTS = WELCH_FOR_COUNTS._replace(model="OneSampleT", null_setting="mu")
+
+LASTS_LONGER = Wording(comparison="{more} lasts {size} times as long as {less}", rises_with=1)

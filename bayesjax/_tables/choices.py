@@ -1,13 +1,19 @@
 """What the user has said about a table."""
 
-import contextvars
 import csv
 import dataclasses
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._models.raw.durations import check_unit
+from .._wording import counted as counted
+from .._wording import flag as flag
+from .._wording import in_python as in_python
+from .._wording import kebab as kebab
+from .._wording import listed as listed
+from .._wording import model_name as model_name
+from .._wording import option_name as option_name
+from .._wording import quoted as quoted
 
 Names = str | Sequence[Any]
 #: The options that name a column of numbers, or give one number for every row.
@@ -16,8 +22,6 @@ AMOUNTS = ("exposure", "trials", "frequency")
 ROLES = ("value", "group", "by", "pair", "event", *AMOUNTS)
 #: The options that say how cells are read.
 CELL_OPTIONS = ("decimal", "encoding", "sheet", "match_case", "unit")
-#: How messages spell an option: as a flag of the command line, or as a keyword of `read`.
-in_python = contextvars.ContextVar("in_python", default=False)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -101,35 +105,3 @@ def as_list(names: Any) -> list[str]:
     if isinstance(names, str):
         return next(csv.reader([" ".join(names.splitlines())], skipinitialspace=True)) or [""]
     return [str(name) for name in names] if hasattr(names, "__iter__") else [str(names)]
-
-
-def flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
-
-
-def kebab(name: str) -> str:
-    """The name of a class on the command line: `TwoSampleT` is two-sample-t."""
-    return re.sub(r"(?<!^)(?=[A-Z])", "-", name).lower()
-
-
-def model_name(name: str) -> str:
-    """A model's name, for a message."""
-    return name if in_python.get() else kebab(name)
-
-
-def option_name(name: str) -> str:
-    """An option's name, for a message."""
-    return f"`{name}`" if in_python.get() else flag(name)
-
-
-def listed(names: Sequence[str], most: int = 20) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(quoted, names[:most])) + more
-
-
-def counted(count: Any, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * int(count != 1)}"
-
-
-def quoted(text: str) -> str:
-    return repr(text if len(text) <= 60 else f"{text[:57]}...")

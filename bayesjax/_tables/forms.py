@@ -5,9 +5,9 @@ import functools
 from collections.abc import Mapping, Sequence
 
 from .._engine.checks import Bounds
-from .._engine.errors import Index, InputError, RowError
 from .._models.protocol import COUNT, Model
 from .._models.raw.columns import Column, RawData
+from .._models.refusals import reason_in_words as reason_in_words
 from .choices import Choices
 
 MOST_GROUPS = 1000
@@ -86,22 +86,3 @@ class Form:
             columns={name: x for name, x in columns.items() if x is not None},
             settings={name: x for name, x in settings.items() if x is not None},
         )
-
-
-def reason_in_words(
-    model: type[Model], groups: Sequence[str], error: RowError, index: Index
-) -> str:
-    """Why a data set was refused, naming its groups and not the arguments of `from_samples`."""
-    if not isinstance(error, InputError):
-        return error.reason_at(index)
-    stem = error.name.rstrip("0123456789")
-    declared = model.raw_data.columns if model.has("raw_data") else ()
-    number, columns = error.name[len(stem) :], [each.name for each in declared]
-    if stem in columns or error.name in columns:
-        subject = f"{stem}s" if stem in columns[1:] else "values"
-    elif error.name in model.quantities():
-        subject = stem
-    else:
-        return error.reason_at(index)
-    owner = f" of {groups[int(number) - 1]}" if number and int(number) <= len(groups) else ""
-    return f"the {subject}{owner} must {error.requirement}"

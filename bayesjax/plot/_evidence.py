@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._hypotheses import Alternative, Hypothesis, Interval
+from .._domains import is_positive
+from .._hypotheses import Alternative, Hypothesis, Interval, ends_of
 from .._inference import posteriors
 from .._inference.bayes_factors.bayes_factor import bayes_factor, prior_in_use
 from .._inference.criterion import losses
@@ -18,8 +19,6 @@ from ..priors._mixture import atoms_of
 from ._axes import GROUPS, GUIDE, Axes, legend, literal, mark_level, plain_log_scale, prepared
 from ._grids import (
     around,
-    ends_of,
-    is_positive,
     nulls_around,
     one_data_set,
     spanning,

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._domains import is_positive
 from .._engine.checks import all_hold
 from .._inference.bayes_factors.bayes_factor import prior_in_use
 from .._inference.estimates import estimate
 from .._models.protocol import Model, as_model
 from ..priors._base import PriorLike
 from ._axes import GUIDE, Axes, literal, plain_log_scale, prepared
-from ._grids import is_positive
 
 _MOST_STUDIES = 200
 

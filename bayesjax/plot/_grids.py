@@ -1,12 +1,12 @@
 """The values over which a result is drawn or tabulated."""
 
-import math
 from collections.abc import Iterable
 
 import numpy as np
 
+from .._domains import is_positive
 from .._engine.checks import Bounds
-from .._hypotheses import Hypothesis, Interval
+from .._hypotheses import Hypothesis, ends_of
 from .._inference.estimates import compatible
 from .._models.protocol import Model, as_model
 from .._numerics.types import Real
@@ -21,16 +21,6 @@ def one_data_set(data: Model) -> Model:
     if as_model(data).shape:
         raise ValueError(f"data must hold one data set for a plot, but has shape {data.shape}")
     return data
-
-
-def is_positive(bounds: Bounds) -> bool:
-    return (bounds.low, bounds.high) == (0, math.inf)
-
-
-def ends_of(hypothesis: Hypothesis | None) -> list[float]:
-    if isinstance(hypothesis, Interval):
-        return [float(hypothesis.low), float(hypothesis.high)]
-    return [] if hypothesis is None else [float(hypothesis)]
 
 
 def spanning(

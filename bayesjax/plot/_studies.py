@@ -11,10 +11,11 @@ from .._design.plans import Truth
 from .._design.rules import BayesFactorRule, RuleLike, as_rule
 from .._design.sequential.running_evidence import RunningEvidence
 from .._design.sequential.sequential import Sequential
+from .._domains import is_positive
+from .._hypotheses import ends_of
 from .._models.protocol import Model
 from .._numerics.types import ArrayLike, PyTree, Real
 from ._axes import GUIDE, Axes, legend, literal, mark_level, plain_log_scale, prepared
-from ._grids import ends_of, is_positive
 
 _MOST_CURVES = 20
 

@@ -201,7 +201,8 @@ class _PoolStudy(SeveralStudies):
 
 @functools.cache
 def _pool_type(model: type[Model]) -> type[Pool]:
-    members = {"model": model, "parameter": model.parameter, "levels_off": model.levels_off}
+    members = {name: getattr(model, name) for name in ("parameter", "levels_off", "wording")}
+    members["model"] = model
     if model.has("study"):
         fields = {each.name: copy.copy(each) for each in dataclasses.fields(model.study)}
         plan = {"model": model, "unit": model.study.unit, "smallest": model.study.smallest}

@@ -18,7 +18,7 @@ from ...priors import Cauchy, InverseGamma, Prior
 from ..means.normal_mean import NormalMean
 from ..nuisance import as_nuisance_prior, integrate_out, nuisance_mode
 from ..protocol import Model, Parameter
-from ..reporting import Nuisance
+from ..reporting import Nuisance, Wording
 from ..studies import Totals
 from .several_studies import SeveralStudies
 
@@ -83,6 +83,7 @@ class RandomEffects(Model):
     nuisance = Nuisance("the standard deviation τ of the true effects", _DEFAULT_SPREAD)
     analyses = ("heterogeneity",)
     parameter = Parameter("μ", "mean effect", REALS, no_effect=0)
+    wording = Wording("an effect")
     study = RandomEffectsStudy
 
     def __post_init__(self) -> None:

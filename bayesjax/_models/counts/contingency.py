@@ -17,7 +17,7 @@ from ..._numerics.types import ArrayLike, PyTree, Quantity, Real
 from ..count_laws import BinomialLaw
 from ..protocol import COUNT, LARGEST_COUNT, Model
 from ..raw.variables import Variable
-from ..reporting import Omnibus
+from ..reporting import Names, Omnibus, Wording, extremes
 from ..studies import Study, Totals
 from .cross_tabulation import cross_tabulate
 
@@ -91,6 +91,8 @@ class Contingency(Model):
         "they are associated",
         "uniform on the chances (Gunel and Dickey)",
     )
+    wording = Wording("an association")
+    test_statistic = "χ²"
     study = ContingencyStudy
     variables = (
         Variable("group", "the labels of the rows", labels=True),
@@ -156,12 +158,29 @@ class Contingency(Model):
         constant = math.lgamma(counts.size) - math.lgamma(rows) - math.lgamma(columns)
         return shared + by_row - _log_rising(total + rows, counts.size - rows) + constant
 
-    def omnibus_log_p_value(self) -> Real:
+    @classmethod
+    def pattern(cls, fields: Mapping[str, Real], names: Names) -> str:
+        """The column whose share differs most between the rows."""
+        counts = np.array(fields["counts"])
+        (rows,) = np.nonzero(counts.sum(1))
+        if not rows.size:
+            return "The table is empty"
+        shares = counts[rows] / counts[rows].sum(1, keepdims=True)
+        column = int(np.ptp(shares, axis=0).round(12).argmax())
+        subject = f"The share of {names.categories[column]}"
+        groups = [names.groups[row] for row in rows]
+        return extremes(subject, 100 * shares[:, column], groups, "%")
+
+    def classical_statistic(self) -> tuple[Real, ...]:
         """An empty row or column says nothing, and has no degrees of freedom."""
         rows, columns = self.counts.sum(1), self.counts.sum(0)
         expected = jnp.outer(rows, columns) / at_least(rows.sum(), 1e-100)
         statistic = ((self.counts - expected) ** 2 / jnp.where(expected > 0, expected, 1.0)).sum()
         df = at_least((rows > 0).sum() - 1.0, 0.0) * at_least((columns > 0).sum() - 1.0, 0.0)
+        return statistic, df
+
+    def omnibus_log_p_value(self) -> Real:
+        statistic, df = self.classical_statistic()
         log_tail = gamma_tails(log(at_least(statistic, 1e-100) / 2), at_least(df, 1.0) / 2)[1]
         return jnp.where(df > 0, log_tail, 0.0)
 

@@ -20,6 +20,7 @@ from ..protocol import COUNT, Model, Parameter, scale_prior
 from ..quick_tails import fraction_methods
 from ..raw.columns import EXPOSURE, Column, RawData, Summary
 from ..raw.samples import Sample
+from ..reporting import T_FOR_COUNTS
 from ..studies import CountStudy, Totals
 
 
@@ -44,6 +45,7 @@ class PoissonRate(Model):
     count: Quantity = quantity(COUNT, "the number of events")
     exposure: Quantity = quantity(POSITIVE, "the exposure, such as person-years")
     parameter = Parameter("λ", "rate per unit of exposure", POSITIVES)
+    remedies = (T_FOR_COUNTS,)
     study = PoissonRateStudy
     raw_data = RawData(
         [Column("x", COUNT, whole=True), EXPOSURE], _summary, checks=("overdispersion",)

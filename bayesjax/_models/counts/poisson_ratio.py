@@ -17,7 +17,7 @@ from ...priors import Prior
 from ..count_laws import CountLaw, PoissonLaw
 from ..protocol import COUNT, Model, Parameter, scale_prior
 from ..quick_tails import fraction_methods
-from ..reporting import WELCH_FOR_COUNTS
+from ..reporting import WELCH_FOR_COUNTS, Wording
 from ..studies import CountStudy, Totals
 from .binomial import Binomial
 from .poisson_rate import PoissonRate
@@ -56,6 +56,7 @@ class PoissonRatio(Model):
     exposure2: Quantity = quantity(POSITIVE, "the exposure of group 2")
     parameter = Parameter("φ", "rate of {0} / rate of {1}", POSITIVES, no_effect=1)
     remedies = (WELCH_FOR_COUNTS,)
+    wording = Wording(comparison="{more} has {size} times the rate of {less}")
     study = PoissonRatioStudy
     raw_data = dataclasses.replace(PoissonRate.raw_data, groups=2)
 

@@ -18,7 +18,7 @@ from ...priors import Normal, Prior
 from ..count_laws import BinomialLaw, CountLaw
 from ..nuisance import as_nuisance_prior, integrate_out, nuisance_mode
 from ..protocol import COUNT, SAMPLE_SIZE, Model, Parameter
-from ..reporting import Nuisance
+from ..reporting import Nuisance, Wording
 from ..studies import CountStudy, Totals
 from .binomial import Binomial
 from .edgeworth import log_bf10_against_zero
@@ -79,6 +79,8 @@ class TwoProportions(Model):
     nuisance = Nuisance("the mean log odds")
     for_more_groups = "Contingency"
     parameter = Parameter("ψ", "log odds of {0} − log odds of {1}", REALS, no_effect=0)
+    wording = Wording(comparison="{more} has {size} times the odds of {less}", scale="log ratio")
+    analyses = ("rates",)
     study = TwoProportionsStudy
     raw_data = dataclasses.replace(Binomial.raw_data, groups=2, settings=("nuisance_prior",))
     levels_off = True

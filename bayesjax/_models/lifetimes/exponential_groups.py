@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from types import ModuleType
 
 import jax.numpy as jnp
@@ -20,7 +20,7 @@ from ..._numerics.roots import find_root
 from ..._numerics.types import Anchor, Quantity, Real
 from ..protocol import COUNT, Model
 from ..raw.columns import Summary, stacked
-from ..reporting import COX_RATIO, WEIBULL_RATIO, Omnibus
+from ..reporting import COX_RATIO, WEIBULL_RATIO, Names, Omnibus, Wording, extremes
 from .exponential import ExponentialMean
 from .exponential_ratio import ExponentialRatio
 from .life_test import FIXED_FAILURES
@@ -54,6 +54,7 @@ class ExponentialGroups(Model):
     classical_test = "likelihood-ratio test"
     life_law = "exponential"
     remedies = WEIBULL_RATIO, COX_RATIO
+    wording = Wording("a difference between the groups")
     omnibus = Omnibus(
         "all the failure rates are equal",
         "they differ",
@@ -75,6 +76,11 @@ class ExponentialGroups(Model):
         """Each group by itself, on the last axis of a batch, as for `estimate`."""
         fixed_time = self._flag_for_each_group()
         return ExponentialMean(events=self.events, time=self.time, fixed_time=fixed_time)
+
+    @classmethod
+    def pattern(cls, fields: Mapping[str, Real], names: Names) -> str:
+        rates = np.divide(fields["events"], fields["time"])
+        return extremes("The failure rate", rates, names.groups)
 
     def group_statistics(self) -> dict[str, Real]:
         return {"events": self.events, "time": self.time}

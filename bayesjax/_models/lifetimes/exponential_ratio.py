@@ -24,7 +24,7 @@ from ..._numerics.types import Anchor, ArrayLike, PyTree, Quantity, Real
 from ...priors import Prior
 from ..counts.poisson_ratio import PoissonRatio
 from ..protocol import COUNT, SAMPLE_SIZE, Parameter, scale_prior
-from ..reporting import COX_RATIO, EACH_SHAPE, WEIBULL_RATIO
+from ..reporting import COX_RATIO, EACH_SHAPE, LASTS_LONGER, WEIBULL_RATIO
 from ..studies import ScalarStudy, Totals
 from .equal_counts import equal_counts_methods
 from .equal_counts_polynomial import BY_POLYNOMIAL
@@ -93,6 +93,7 @@ class ExponentialRatio(LifeTest):
     remedies = WEIBULL_RATIO, COX_RATIO, EACH_SHAPE
     for_more_groups = "ExponentialGroups"
     parameter = Parameter("η", "mean of {1} / mean of {0}", POSITIVES, 1, _reliability)
+    wording = LASTS_LONGER
     study = ExponentialRatioStudy
     raw_data = dataclasses.replace(LIFETIMES, groups=2)
     training_size = 2

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from types import ModuleType
 
 import jax
@@ -21,7 +21,7 @@ from ..means.moments import ChiSquare, mean_and_sd, mean_difference
 from ..means.t_tests import TwoSampleT
 from ..protocol import LARGEST_COUNT, Model
 from ..raw.columns import Column, RawData, Summary, stacked
-from ..reporting import WELCH
+from ..reporting import WELCH, Names, Wording, extremes
 from ..studies import Study, Totals
 from .effect_variance import Balanced, EffectVariance, peak_or_bend, precise_copy, refined
 
@@ -110,6 +110,7 @@ class OneWayAnova(EffectVariance):
     #: Each mean less the first. Means far from 0 have too few digits for it.
     differences: Real = precise_copy(axes=1)
     remedies = (WELCH,)
+    wording = Wording("a difference between the groups")
     study = AnovaStudy
     raw_data = RawData(
         [Column("x")],
@@ -148,6 +149,10 @@ class OneWayAnova(EffectVariance):
     @classmethod
     def parameter_in_words(cls, groups: Sequence[str], **options: object) -> str:
         return "variance of the groups' means, in squared standard deviations"
+
+    @classmethod
+    def pattern(cls, fields: Mapping[str, Real], names: Names) -> str:
+        return extremes(f"The mean {names.quantity or ''}".strip(), fields["means"], names.groups)
 
     def group_statistics(self) -> dict[str, Real]:
         return {"mean": self.means, "sd": self.sds, "n": self.n}

@@ -37,6 +37,7 @@ class EffectVariance(Model):
     """A linear model with `df` standardised effects, which are normal with variance g."""
 
     classical_test = "F test"
+    test_statistic = "F"
     parameter = Parameter("g", "variance of the standardised effects", VARIANCES, no_effect=0)
 
     @property
@@ -68,6 +69,10 @@ class EffectVariance(Model):
     def peak_width(self) -> Real:
         """Of the likelihood of log g, when that is far from level."""
         return at_most(jnp.sqrt(2 / self.df + 2 / (self.total_df - self.df)), 1.0)
+
+    def classical_statistic(self) -> tuple[Real, ...]:
+        residual_df = self.total_df - self.df
+        return self.explained_ratio() * residual_df / self.df, jnp.asarray(self.df), residual_df
 
     def omnibus_log_p_value(self) -> Real:
         """The F test."""

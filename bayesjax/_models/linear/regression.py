@@ -16,6 +16,7 @@ from ...priors import Prior, ZellnerSiow
 from ..means.moments import ChiSquare
 from ..protocol import LARGEST_COUNT, Model
 from ..raw.variables import Variable
+from ..reporting import Names, Wording
 from ..studies import Study, Totals
 from .effect_variance import Balanced, EffectVariance, peak_or_bend, precise_copy, refined
 from .least_squares import Fit, as_design, fit
@@ -77,6 +78,7 @@ class Regression(EffectVariance):
     #: 1 − R². An R² near 1 has too few digits for it.
     unexplained: Real = precise_copy()
     analyses = ("subsets",)
+    wording = Wording("an effect of the predictors")
     study = RegressionStudy
     variables = (
         Variable("value", "the response"),
@@ -116,6 +118,11 @@ class Regression(EffectVariance):
     @classmethod
     def parameter_in_words(cls, groups: Sequence[str], **options: object) -> str:
         return "variance of the standardised slopes"
+
+    @classmethod
+    def pattern(cls, fields: Mapping[str, Real], names: Names) -> str:
+        response = names.quantity or "the response"
+        return f"The predictors explain {100 * fields['r2']:.3g}% of the variance of {response}"
 
     def constraints(self) -> Iterable[Requirement]:
         return _sizes(self.n, self.predictors)

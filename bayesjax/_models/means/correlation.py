@@ -25,6 +25,7 @@ from ..protocol import LARGEST_COUNT, Model, Parameter
 from ..quick_tails import fraction_methods
 from ..raw.columns import Column, RawData, Summary
 from ..raw.samples import Sample
+from ..reporting import Wording
 from ..studies import ScalarStudy, Totals
 from .moments import ChiSquare, spread
 
@@ -137,6 +138,8 @@ class Correlation(Model):
     n: Quantity = quantity(_PAIRS, "the number of pairs")
     analyses = ("matrix",)
     parameter = Parameter("ρ", "correlation of {0} and {1}", CORRELATIONS, no_effect=0)
+    wording = Wording("a correlation")
+    test_statistic = "r"
     study = CorrelationStudy
     raw_data = RawData(
         [Column("x1"), Column("x2")],
@@ -165,6 +168,9 @@ class Correlation(Model):
         0.500
         """
         return super().from_samples(x1, x2, unit=unit)
+
+    def classical_statistic(self) -> tuple[Real, ...]:
+        return self.r, self.n - 2
 
     def log_likelihood(self, free: Real) -> Real:
         return pearson_kernel(self.location().centre, free, self.n)

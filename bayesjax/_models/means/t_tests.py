@@ -35,7 +35,7 @@ from ..protocol import LARGEST_COUNT, MeanDifference, Model, Parameter
 from ..quick_tails import fraction_methods
 from ..raw.columns import Column, RawData, Summary
 from ..raw.reduction import from_summaries
-from ..reporting import WELCH
+from ..reporting import WELCH, Wording
 from ..studies import ScalarStudy, Totals
 from .moments import ChiSquare, mean_and_sd, mean_difference
 from .t_bayes_factors import t_test_methods
@@ -54,6 +54,11 @@ class StandardisedEffect(Model):
     mu: Real | None = None
     #: The fields that may be None. They are then no pytree leaves, and cost a batch nothing.
     optional_numbers: ClassVar[tuple[tuple[str, Bounds], ...]]
+    wording = Wording(
+        comparison="The mean is {size} standard deviations higher in {more} than in {less}",
+        scale="difference",
+    )
+    test_statistic = "t"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -83,6 +88,9 @@ class StandardisedEffect(Model):
         mu = float(options.get("mu") or 0)  # type: ignore[arg-type]
         offset = f" {'−' if mu > 0 else '+'} {abs(mu):.10g}" if mu else ""
         return f"{subject}{offset}, in standard deviations"
+
+    def classical_statistic(self) -> tuple[Real, ...]:
+        return self.student()[:2]
 
     def location(self) -> Anchor:
         t, df, size = self.student()
@@ -114,7 +122,6 @@ class _TTest(StandardisedEffect):
     stderr: Real | None = None
     optional_numbers = (("mu", FINITE), ("stderr", NON_NEGATIVE))
     classical_test = "t-test"
-    test_statistic = "t"
 
     @property
     def df(self) -> Real:

@@ -19,6 +19,7 @@ from ..lifetimes.exponential_ratio import ExponentialRatio
 from ..protocol import Model, Parameter, scale_prior
 from ..quick_tails import fraction_methods
 from ..raw.columns import Column, RawData, Summary
+from ..reporting import Wording
 from ..studies import ScalarStudy, Totals
 from .moments import both_vary, mean_and_sd
 from .two_spreads import GROUP_SIZE, TwoSpreadsStudy
@@ -67,6 +68,7 @@ class VarianceRatio(Model):
     n2: Quantity = quantity(GROUP_SIZE, "the size of group 2")
     classical_test = "F test"
     parameter = Parameter("φ", "variance of {0} / variance of {1}", POSITIVES, no_effect=1)
+    wording = Wording(comparison="{more} has {size} times the variance of {less}")
     study = VarianceRatioStudy
     raw_data = RawData(
         [Column("x")], mean_and_sd, groups=2, combine=_spreads, requirements=both_vary, least=2

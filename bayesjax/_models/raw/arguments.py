@@ -1,7 +1,8 @@
 """Observations as people hold them: lists, arrays, Series, data frames and durations."""
 
+import contextlib
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import jax.numpy as jnp
@@ -9,6 +10,7 @@ import numpy as np
 
 from ..._engine.arguments import aligned, as_real, index_of
 from ..._engine.checks import FINITE, Bounds, Requirement, broadcast_shape, enforce
+from ..._engine.errors import RowError
 from ..._engine.precision import apply, is_traced
 from ..._numerics.types import ArrayLike, Real
 from .durations import UNITS, check_unit, in_seconds
@@ -61,6 +63,27 @@ def as_sample_arguments(
     )
 
 
+@contextlib.contextmanager
+def sample_arguments(
+    groups: Sequence[Mapping[str, object]],
+    options: Mapping[str, object] | None = None,
+    unit: str | None = None,
+    least: int = 1,
+) -> Iterator[SampleArguments]:
+    """`as_sample_arguments`, in a block whose errors name the data set and the observation."""
+    held = as_sample_arguments(groups, options, unit, least)
+    try:
+        yield held
+    except RowError as error:
+        name = getattr(error, "name", "")
+        if name in held.samples and error.failed.shape == held.samples[name].shape:
+            error.label(held.labels, -2)
+            error.label(next(aligned(group)[1] for group in groups if name in group))
+        elif error.failed.ndim == 1 and not error.labels:
+            error.label(held.labels)
+        raise
+
+
 def _is_frame(value: object) -> bool:
     return index_of(value) is not None and hasattr(value, "columns") and np.ndim(value) == 2  # type: ignore[arg-type]
 
@@ -75,7 +98,7 @@ def _match_batches(named: dict, options: dict) -> tuple[dict, dict, "pd.Index | 
     places = {
         name: series(range(x.shape[1]), x.columns)
         for name, x in ({leader: frames[leader]} | frames).items()
-        if x.columns.isin(titles).any()
+        if x.columns.isin(titles).any() and (x.shape[1] > 1 or len(titles) == 1)
     }
     matched, _ = aligned(places | options)
     reordered = {name: frames[name].iloc[:, matched[name].to_numpy()] for name in places}
@@ -135,6 +158,5 @@ def observations(
     >>> observations("x", [1, 2, 3])
     array([1., 2., 3.])
     """
-    return checked(
-        name, as_sample_arguments([{name: values}], least=least).samples[name], bounds, whole
-    )
+    with sample_arguments([{name: values}], least=least) as held:
+        return checked(name, held.samples[name], bounds, whole)

@@ -1,15 +1,16 @@
 """What a model declares of its raw data."""
 
+import contextlib
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import ModuleType
 from typing import NamedTuple, TypeVar
 
 from ..._engine.checks import FINITE, POSITIVE, Bounds, Requirement, between
 from ..._numerics.types import Real
-from .arguments import SampleArguments, as_sample_arguments, checked
+from .arguments import SampleArguments, checked, sample_arguments
 from .samples import Sample
 
 S = TypeVar("S", bound=Sample)
@@ -123,9 +124,10 @@ class RawData:
         """For each of this many groups, its columns under their names in `from_samples`."""
         return [{each.name + suffix: each for each in self.columns} for suffix in suffixes(count)]
 
+    @contextlib.contextmanager
     def bind(
         self, samples: Sequence[object], named: Mapping[str, object]
-    ) -> tuple[list[dict[str, Column]], SampleArguments]:
+    ) -> Iterator[tuple[list[dict[str, Column]], SampleArguments]]:
         """From the arguments of `from_samples` to each group's columns, and their numbers."""
         by_name = [name for name in named if name.rstrip("0123456789") == self.columns[0].name]
         count = self.groups or max(len(samples) + len(by_name), 2)
@@ -144,16 +146,17 @@ class RawData:
         layout = [{k: x for k, x in group.items() if k in given} for group in layout]
         groups = [{name: given[name] for name in group} for group in layout]
         options = {name: x for name, x in given.items() if name not in columns}
-        return layout, as_sample_arguments(groups, options, unit, self.least)  # type: ignore[arg-type]
+        with sample_arguments(groups, options, unit, self.least) as held:  # type: ignore[arg-type]
+            yield layout, held
 
     def observed(self, *samples: object, **named: object) -> SampleArguments:
         """The arguments of `from_samples`, matched and checked."""
-        layout, held = self.bind(samples, named)
-        values = {
-            name: checked(name, held.samples[name], column.bounds, column.whole)
-            for group in layout
-            for name, column in group.items()
-        }
+        with self.bind(samples, named) as (layout, held):
+            values = {
+                name: checked(name, held.samples[name], column.bounds, column.whole)
+                for group in layout
+                for name, column in group.items()
+            }
         return held._replace(samples=values)
 
 

@@ -20,7 +20,7 @@ from ..._engine.precision import is_traced, to_host
 from ..._engine.records import Record, static, with_axes
 from ..._engine.rowwise import rowwise
 from ..._numerics.types import Real
-from .arguments import as_sample_arguments, checked
+from .arguments import checked, sample_arguments
 from .columns import Column, Summary
 from .samples import Rectangular
 
@@ -65,8 +65,8 @@ _Group = _Observed | Summary
 
 
 def from_samples(model: type[M], samples: Sequence[object], named: Options) -> M:
-    layout, held = model.raw_data.bind(samples, named)
-    data = _build(model, _groups(layout, held.samples), held.options)
+    with model.raw_data.bind(samples, named) as (layout, held):
+        data = _build(model, _groups(layout, held.samples), held.options)
     fits = held.labels is not None and data.shape[-1:] == (len(held.labels),)
     return with_index(data, held.labels if fits else None)
 
@@ -79,16 +79,16 @@ def from_summaries(
 ) -> M:
     """From each group's statistics, with their bounds, under names such as `mean1`."""
     named = {name: value for group in groups for name, (value, _) in group.items()}
-    _, given, index = as_sample_arguments([], named | dict(options), unit)
-    accepted = [{k: bounds.accept(k, given[k]) for k, (_, bounds) in g.items()} for g in groups]
-    broadcast_shape(**{name: x for group in accepted for name, x in group.items()})
-    # A traced statistic that is out of bounds must spoil the fields that are made from it.
-    summaries = [
-        {k.rstrip("12"): checked(k, values[k], bounds) for k, (_, bounds) in group.items()}
-        for group, values in zip(groups, accepted, strict=True)
-    ]
-    fields = {k: x for group in accepted for k, x in group.items() if k in model.quantities()}
-    return with_index(_build(model, summaries, {k: given[k] for k in options} | fields), index)
+    with sample_arguments([], named | dict(options), unit) as (_, given, index):
+        accepted = [{k: bounds.accept(k, given[k]) for k, (_, bounds) in g.items()} for g in groups]
+        broadcast_shape(**{name: x for group in accepted for name, x in group.items()})
+        # A traced statistic that is out of bounds must spoil the fields that are made from it.
+        summaries = [
+            {k.rstrip("12"): checked(k, values[k], bounds) for k, (_, bounds) in group.items()}
+            for group, values in zip(groups, accepted, strict=True)
+        ]
+        fields = {k: x for group in accepted for k, x in group.items() if k in model.quantities()}
+        return with_index(_build(model, summaries, {k: given[k] for k in options} | fields), index)
 
 
 def from_statistics(model: type[M], summaries: Sequence[Summary], options: Options) -> M:
@@ -99,8 +99,8 @@ def from_statistics(model: type[M], summaries: Sequence[Summary], options: Optio
 def from_padded(
     model: type[M], sizes: Sequence[Real] | None, samples: Sequence[object], named: Options
 ) -> M:
-    layout, held = model.raw_data.bind(samples, named)
-    groups = _groups(layout, {name: jnp.asarray(x, float) for name, x in held.samples.items()})
+    with model.raw_data.bind(samples, named) as (layout, held):
+        groups = _groups(layout, {name: jnp.asarray(x, float) for name, x in held.samples.items()})
     options, settings = _split(model, held.options)
     fields, valid = _traced(model, groups, options, sizes)
     for name in fields.keys() - _constant_fields(model, groups, options).keys():

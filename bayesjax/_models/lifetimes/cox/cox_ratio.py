@@ -21,7 +21,7 @@ from ...._numerics.types import Anchor, ArrayLike, Quantity, Real
 from ....priors import Prior
 from ...protocol import COUNT, Model, Parameter, scale_prior
 from ...raw.columns import EVENT, Column, RawData
-from ...reporting import EACH_SHAPE
+from ...reporting import EACH_SHAPE, Wording
 from ..late_entry import ENTRY
 from ..lives import Lives
 from .by_products import product_methods
@@ -70,6 +70,7 @@ class CoxRatio(Model):
     life_law = "weibull"
     remedies = (EACH_SHAPE,)
     for_more_groups = "ExponentialGroups"
+    wording = Wording(comparison="{more} fails at {size} times the rate of {less}, age for age")
     parameter = Parameter("η", "hazard of {0} / hazard of {1}", POSITIVES, 1, _chance_of_outliving)
     raw_data = RawData(
         [Column("x", NON_NEGATIVE, meaning="lifetimes"), EVENT, ENTRY],

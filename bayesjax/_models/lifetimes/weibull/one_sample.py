@@ -15,6 +15,7 @@ from ...._numerics.elementary import at_least, at_most, exp, log, log1p
 from ...._numerics.types import Anchor, Quantity, Real
 from ....priors import Beta, Prior
 from ...protocol import Parameter
+from ...reporting import Wording
 from ..lives import Lives
 from .base import Weibull, failure_flags, lifetimes
 from .raw_data import WEIBULL_LIFETIMES
@@ -54,6 +55,7 @@ class WeibullShape(_OneSample):
     0.3053
     """
 
+    wording = Wording("a hazard that changes with age")
     parameter = Parameter("k", "Weibull shape", POSITIVES, no_effect=1.0)
 
     @classmethod

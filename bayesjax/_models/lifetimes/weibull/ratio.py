@@ -13,7 +13,7 @@ from ...._numerics.elementary import at_least, exp, log, softplus
 from ...._numerics.types import Anchor, Quantity, Real
 from ....priors import BetaPrime, Prior
 from ...protocol import Parameter
-from ...reporting import COX_RATIO, EACH_SHAPE
+from ...reporting import COX_RATIO, EACH_SHAPE, LASTS_LONGER
 from ..lives import Lives
 from .base import Weibull, failure_flags, lifetimes
 from .default_bayes_factor import default_log_bf10
@@ -47,6 +47,7 @@ class WeibullRatio(Weibull):
     for_more_groups = "ExponentialGroups"
     parameter = Parameter("η", "life of {1} / life of {0}", POSITIVES, no_effect=1.0)
     raw_data = dataclasses.replace(WEIBULL_LIFETIMES, groups=2, checks=("weibull", "equal_shapes"))
+    wording = LASTS_LONGER
     levels_off = True
 
     @classmethod
