@@ -12,7 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from .._numerics.types import Numbers
-from .batches import batch_shape, select_rows
+from .batches import Shape, batch_shape, select_rows
+from .errors import RowError
 from .records import Record
 
 if TYPE_CHECKING:
@@ -21,8 +22,9 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 
-#: Under this key, a record made from pandas objects keeps their index. It is no field.
-INDEX = "_index"
+# A record made from pandas objects keeps their index, and the axis that it runs along, under these
+# keys. They are no fields, so new labels compile nothing, and do not come back out of `jit`.
+_INDEX, _AXIS = "_index", "_index_axis"
 _PLAIN = frozenset([float, int, np.float64, np.ndarray, str, bool, type(None)])
 _UNLABELLED = (float, int, np.ndarray)
 _TIMES = (datetime.timedelta, datetime.date, np.timedelta64, np.datetime64)
@@ -77,7 +79,7 @@ def index_of(value: object) -> "pd.Index | None":
     if type(value) in _PLAIN:
         return None
     if isinstance(value, Record):
-        return value.__dict__.get(INDEX)
+        return value.__dict__.get(_INDEX) if value.__dict__.get(_AXIS) == -1 else None
     pandas = sys.modules.get("pandas")  # If it is not imported, this is no pandas object.
     return value.index if pandas and isinstance(value, pandas.Series | pandas.DataFrame) else None
 
@@ -85,7 +87,9 @@ def index_of(value: object) -> "pd.Index | None":
 def any_labelled(values: Iterable[object]) -> bool:
     for value in values:
         # Most calls have only numbers, arrays and models, and microseconds count.
-        if not isinstance(value, _UNLABELLED) and index_of(value) is not None:
+        if isinstance(value, _UNLABELLED):
+            continue
+        if _INDEX in value.__dict__ if isinstance(value, Record) else index_of(value) is not None:
             return True
     return False
 
@@ -101,7 +105,8 @@ def aligned(named: Mapping[str, T]) -> tuple[dict[str, T], "pd.Index | None"]:
         return values, None
     leader, order = next(iter(indices.items()))
     for name, index in indices.items():
-        if index.equals(order) or len(index) != len(order):  # The lengths have their own check.
+        # Unequal lengths have their own check, but for a single row, which would broadcast.
+        if index.equals(order) or (len(index) != len(order) and 1 not in (len(index), len(order))):
             continue
         values[name] = _reordered(values[name], _positions(leader, order, name, index), order)
     frames = [(name, x) for name, x in values.items() if getattr(x, "columns", None) is not None]
@@ -138,14 +143,24 @@ def _reordered(value: T, places: np.ndarray, order: "pd.Index") -> T:
     return with_index(select_rows(value, batch_shape(value), (..., places)), order)
 
 
-def with_index(record: T, index: "pd.Index | None") -> T:
+def with_index(record: T, index: "pd.Index | None", axis: int = -1) -> T:
+    """Label a new record, in place, along an axis of its batch that is counted from the end."""
     if index is not None and isinstance(record, Record):
-        record.__dict__[INDEX] = index
+        record.__dict__.update({_INDEX: index, _AXIS: axis})
     return record
 
 
+def labelled_axis(record: Record, shape: Shape) -> tuple["pd.Index | None", int]:
+    """The labels of a batch of this shape, and the axis that they run along."""
+    index, axis = record.__dict__.get(_INDEX), record.__dict__.get(_AXIS, -1)
+    if index is None or len(shape) < -axis:
+        return None, axis
+    index = index.repeat(shape[axis]) if len(index) == 1 else index
+    return index if len(index) == shape[axis] else None, axis
+
+
 def by_label(verb: Callable[P, T]) -> Callable[P, T]:
-    """Pair a function's labelled arguments by label, and give its result their index."""
+    """Pair a function's labelled arguments by label. Its result and its errors get their index."""
     signature = inspect.signature(verb)
 
     @functools.wraps(verb)
@@ -155,6 +170,15 @@ def by_label(verb: Callable[P, T]) -> Callable[P, T]:
         bound = signature.bind(*arguments, **named)
         values, index = aligned(bound.arguments)
         bound.arguments.update(values)
-        return with_index(verb(*bound.args, **bound.kwargs), index)
+        axis = -1
+        for own in (vars(x) for x in values.values() if isinstance(x, Record)):
+            if index is None and _INDEX in own:  # on an earlier axis, as in `data[:, None]`
+                index, axis = own[_INDEX], own[_AXIS]
+        try:
+            return with_index(verb(*bound.args, **bound.kwargs), index, axis)
+        except RowError as error:
+            if not error.labels:
+                error.label(index, axis)
+            raise
 
     return call

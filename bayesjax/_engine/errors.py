@@ -1,6 +1,11 @@
 """Errors about some rows of a batch. Each says which, so that a caller can go on without them."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Index = tuple[int, ...]
 
@@ -11,7 +16,10 @@ class RowError(ValueError):
     Attributes:
         reason: Why, in words that name no row.
         failed: A mask of those rows, which broadcasts to the batch.
+        labels: The labels of the first of them, if pandas objects came in.
     """
+
+    labels: tuple[object, ...] = ()
 
     def __init__(self, reason: str, failed: np.ndarray | np.bool_ = np.True_) -> None:
         super().__init__(reason, failed)
@@ -26,8 +34,27 @@ class RowError(ValueError):
         """The message for one of the rows, had it been alone."""
         return self.reason
 
+    def label(self, index: "pd.Index | None", axis: int = -1) -> None:
+        """Name the first row by this index too, if it runs along that axis of `failed`."""
+        if (
+            index is not None
+            and -axis <= self.failed.ndim
+            and self.failed.shape[axis] == len(index)
+        ):
+            place = self.index[axis]
+            self.labels += tuple(index[place : place + 1].tolist())
+
+    @property
+    def _place(self) -> str:
+        if not self.index:
+            return ""
+        # pandas's default labels are the positions, and would only repeat them.
+        named = self.labels and self.labels != self.index
+        labels = f", labelled {', '.join(map(repr, self.labels))}" if named else ""
+        return f" at index {', '.join(map(str, self.index))}{labels}"
+
     def __str__(self) -> str:
-        return f"{self.reason} (first{at_index(self.index)})" if self.index else self.reason
+        return f"{self.reason} (first{self._place})" if self.index else self.reason
 
 
 class InputError(RowError):
@@ -51,12 +78,8 @@ class InputError(RowError):
         return self.reason + found
 
     def __str__(self) -> str:
-        return self.reason_at(self.index) + at_index(self.index)
+        return self.reason_at(self.index) + self._place
 
 
 class RangeError(RowError):
     """The inputs are valid, but the answer cannot be computed in floating point."""
-
-
-def at_index(index: Index) -> str:
-    return f" at index {', '.join(map(str, index))}" if index else ""

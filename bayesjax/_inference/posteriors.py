@@ -8,9 +8,10 @@ import jax.numpy as jnp
 from .._domains import REALS, Domain
 from .._engine.arguments import as_real, by_label
 from .._engine.checks import EXTENDED, Requirement, between
+from .._engine.indexing import Indexable
 from .._engine.methods import Answer, Failure
 from .._engine.precision import apply
-from .._engine.records import Record, static
+from .._engine.records import static
 from .._engine.rowwise import rowwise
 from .._models.protocol import Model, as_model
 from .._numerics.elementary import EPSILON, at_least, at_most, clamp, log, sinh_cosh
@@ -48,7 +49,7 @@ class _ReferencePrior(Prior):
         return []
 
 
-class Posterior(Record):
+class Posterior(Indexable):
     """The distribution of the parameter. Its methods broadcast against the data.
 
     With no `data` it is the prior itself, normalised. Any verb takes it as a `prior` for new data,

@@ -1,23 +1,32 @@
-"""What all results share: a short report, and a dictionary for JSON and data frames."""
+"""What all results share: a short report, rows by position, a dictionary and a data frame."""
 
+import math
 from collections.abc import Sequence
-from typing import Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 
+from .._engine.arguments import labelled_axis
+from .._engine.batches import Shape, batch_shape
+from .._engine.indexing import Indexable, coordinates_of, positions_along
 from .._engine.precision import is_traced
-from .._engine.records import Record
 from .._numerics.types import Real
+from .printing import table, tally
 from .ties import exceeds
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 #: A word for one data set, or an array of them for a batch.
 Labels: TypeAlias = str | np.ndarray
 
+_MOST_ROWS_PRINTED = 20
 
-class Result(Record):
+
+class Result(Indexable):
     """A frozen pytree of numbers. Labels and derived figures are properties."""
 
-    #: The fields and properties that `to_dict` returns. The first is summarised for a batch.
+    #: The fields and properties that `to_dict` returns.
     columns: ClassVar[tuple[str, ...]]
 
     def named_values(self) -> dict[str, Any]:
@@ -50,6 +59,54 @@ class Result(Record):
         """
         return {name: values.tolist() for name, values in self.to_arrays().items()}
 
+    def to_frame(self) -> "pd.DataFrame":
+        """A data frame with a row for each result, and the columns of `to_dict`.
+
+        Its index is that of the pandas objects that came in. A grid's coordinates, such as `truth`
+        and `n`, come first. Other batches with several axes have a level of the index for each.
+
+        Returns:
+            The data frame.
+
+        >>> import bayesjax as bj, pandas as pd
+        >>> data = bj.Binomial(successes=pd.Series({"fair": 11, "bent": 19}), trials=20)
+        >>> bj.brc(data, null=0.5).to_frame().reject.to_dict()
+        {'fair': False, 'bent': True}
+        """
+        import pandas as pd
+
+        shape, columns = self._tidy()
+        return pd.DataFrame({k: x.flatten() for k, x in columns.items()}, self._row_labels(shape))
+
+    def _tidy(self) -> tuple[Shape, dict[str, np.ndarray]]:
+        """The coordinates and the columns, and the shape that they all have."""
+        columns = self.to_arrays()
+        shape = next(iter(columns.values())).shape
+        coordinates = {
+            f"given_{name}" if name in columns else name: np.broadcast_to(values, shape)
+            for name, values in coordinates_of(self).items()
+            if not name.startswith("_")
+        }
+        return shape, coordinates | columns
+
+    def _row_labels(self, shape: Shape) -> "pd.Index | None":
+        """The columns may have an axis after the batch's, such as one for the predictors."""
+        import pandas as pd
+
+        batch = batch_shape(self)
+        index, axis = labelled_axis(self, batch)
+        if len(shape) <= 1:
+            return None if index is None else index.copy()
+        places = [positions_along(at, shape).ravel() for at in range(-len(shape), 0)]
+        rows = None if index is None else index[places[len(batch) + axis]]
+        if coordinates_of(self):
+            return rows
+        levels: list[np.ndarray | pd.Index] = list(places[: len(batch)])
+        if rows is not None:
+            own = [rows.get_level_values(at) for at in range(rows.nlevels)]
+            levels[len(batch) + axis : len(batch) + axis + 1] = own
+        return pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else pd.Index(levels[0])
+
     def report(self) -> str:
         """A sentence or two on a single result."""
         raise NotImplementedError
@@ -61,26 +118,16 @@ class Result(Record):
     def __str__(self) -> str:
         if is_traced(self):
             return repr(self)
-        columns = self.to_arrays()
-        first = columns[self.columns[0]]
-        if first.ndim == 0:
+        shape, columns = self._tidy()
+        if not shape:
             return self.report()
-        lines = [f"{type(self).__name__} for a batch of shape {first.shape}"]
-        lines += [f"  {name}: {_summary(values)}" for name, values in columns.items() if first.size]
-        return "\n".join(lines)
-
-
-def _summary(values: np.ndarray) -> str:
-    if values.dtype.kind in "bUO":
-        labels, counts = np.unique(values, return_counts=True)
-        return ", ".join(f"{label} {count:,}" for label, count in zip(labels, counts, strict=True))
-    known = values[~np.isnan(values)]
-    if not known.size:
-        return "NaN"
-    low, middle, high = np.quantile(known, [0, 0.5, 1], method="nearest")
-    missing = f", NaN {values.size - known.size:,}" if known.size < values.size else ""
-    spread = f"{low:.4g}" if low == high else f"median {middle:.4g}, from {low:.4g} to {high:.4g}"
-    return spread + missing
+        if not 0 < math.prod(shape) <= _MOST_ROWS_PRINTED:
+            lines = tally(columns)
+        elif labelled_axis(self, batch_shape(self))[0] is None:
+            lines = table(np.ndindex(shape), columns)
+        else:
+            lines = table(self.to_frame().index, columns)
+        return "\n".join([f"{type(self).__name__} for a batch of shape {shape}", *lines])
 
 
 def grade(values: Real, cuts: Sequence[float], labels: Sequence[str]) -> Labels:

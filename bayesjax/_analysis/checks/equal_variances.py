@@ -7,7 +7,7 @@ import numpy as np
 from ..._engine.arguments import with_index
 from ..._engine.checks import FINITE
 from ..._models.means.moments import mean_and_sd
-from ..._models.raw.arguments import as_sample_arguments, checked
+from ..._models.raw.arguments import checked, sample_arguments
 from ..._models.raw.columns import Summary
 from ..._models.raw.samples import Ragged, Rectangular
 from ..._numerics.types import ArrayLike, Real
@@ -57,8 +57,8 @@ def check_equal_variances(
     The ratio of standard deviations is 7.2 (p = 0.0021): the variances differ.
     """
     refuse_tracers("check_equal_variances", x1, x2)
-    samples, _, index = as_sample_arguments([{"x1": x1}, {"x2": x2}], unit=unit, least=2)
-    columns = [np.asarray(checked(name, x, FINITE), float) for name, x in samples.items()]
+    with sample_arguments([{"x1": x1}, {"x2": x2}], unit=unit, least=2) as (samples, _, index):
+        columns = [np.asarray(checked(name, x, FINITE), float) for name, x in samples.items()]
     summaries = [mean_and_sd(Rectangular(np, {"x": x})) for x in columns]
     return with_index(_f_test(*summaries), index)
 
