@@ -3,30 +3,43 @@
 import dataclasses
 import difflib
 import functools
+import itertools
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from .._design.plans import model_class
+from .._engine.arguments import with_index
 from .._engine.checks import FINITE
 from .._models.protocol import Model
 from .._models.raw.columns import Summary
 from .._models.raw.reduction import from_statistics
 from .._models.raw.samples import Ragged
 from .._numerics.types import SupportsArray
-from .choices import Choices, counted, in_python, option_name, quoted
+from .._wording import spelt_for
+from .choices import Choices, counted, option_name, quoted
 from .forms import PARTICULAR_OPTIONS, Form, reason_in_words
 from .row_errors import without_failed_rows
 from .rows.cleaning import CleanRows, extract_rows
 from .rows.layout import Part, lay_out
-from .sources.files import load
+from .sources.files import load, paths_of
 from .strata import read_strata
 
-#: A path, a data frame, or the columns of one by name.
-Source: TypeAlias = str | os.PathLike[str] | SupportsArray | Mapping[str, Iterable[object]]
+
+class LazyTable(Protocol):
+    """A query that gives a table, as a Polars `LazyFrame` does."""
+
+    def collect(self) -> object: ...
+
+
+#: A path, a table of pandas, Polars or Arrow, or the columns of one by name.
+Source: TypeAlias = (
+    str | os.PathLike[str] | SupportsArray | LazyTable | Mapping[str, Iterable[object]]
+)
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -38,6 +51,7 @@ class Reading:
     #: The names of the groups, in the model's order.
     groups: list[str]
     #: The levels of `by` that could be read, in sorted order; None without `by`.
+    #: A table of summaries has a level for each row, in its own order.
     levels: list[str] | None
     #: The levels that could not, each with its reason.
     skipped: dict[str, str]
@@ -119,27 +133,27 @@ class Reading:
         statistics = _summarised(type(self.data), rows, self.settings)
         return _model_at(type(self.data), statistics, self.settings, np.intp(0))
 
+    def _origin(self) -> str:
+        levels = f" in {counted(len(self.every_level), 'level')}" if self.every_level else ""
+        return f"{len(self.origins):,} rows of {' and '.join(map(quoted, self.groups))}{levels}"
+
     def __repr__(self) -> str:
-        levels = (
-            "" if self.levels is None else f" in {counted(len(self.every_level or ()), 'level')}"
-        )
-        skipped = [f"{quoted(level)} was skipped: {why}." for level, why in self.skipped.items()]
-        summary = (
-            f"{type(self.data).__name__} from {len(self.origins):,} rows of"
-            f" {' and '.join(map(quoted, self.groups))}{levels}."
-        )
-        return "\n".join([summary, *self.notes, *skipped[:10]])
+        first = itertools.islice(self.skipped.items(), 10)
+        skipped = [f"{quoted(level)} was skipped: {why}." for level, why in first]
+        summary = f"{type(self.data).__name__} from {self._origin()}."
+        return "\n".join([summary, *self.notes, *skipped])
 
 
 def read(model: type[Model], *sources: Source, **options: Any) -> Reading:
-    """Read a model's raw observations from CSV, TSV, xlsx, Parquet or pandas data frames.
+    """Read a model's data from CSV, TSV, xlsx, Parquet, SPSS, Stata, SAS or a data frame.
 
     Give one source in long or wide form, or one source for each group. Columns that are
     unambiguous need not be named. A cell that cannot be read is an error that names its row.
+    A table whose columns are named as the model's summaries holds one test in each row.
 
     Args:
         model: The model's class.
-        *sources: Paths or data frames. "-" is standard input.
+        *sources: Paths, or tables of pandas, Polars or Arrow. "-" is standard input.
         **options: The command line's options for files, as keywords. `value` and `group` name
             columns; `value` may list one column for each group. `groups` picks the groups and fixes
             their order, and `by` makes one data set for each level of a column. `frequency` says
@@ -152,6 +166,8 @@ def read(model: type[Model], *sources: Source, **options: Any) -> Reading:
             A regression takes `value` and `predictors`; a contingency table `group` for its rows,
             `value` for its columns, and `fixed`.
             Any other column, option or setting of the model's `raw_data` is a keyword too.
+            For a table of tests, a summary's keyword names its column or gives one number for all
+            rows, `by` names the rows, and `skip_bad_rows` leaves bad ones out, with their reasons.
             `strata` names a column of studies or strata to `pool`. Their rows are raw data, or
             one row each, with columns named as the model's summaries or by keywords of those names.
 
@@ -165,31 +181,33 @@ def read(model: type[Model], *sources: Source, **options: Any) -> Reading:
     >>> reading.groups, float(reading.data.time2)
     (['a', 'b'], 37.0)
     """
-    strata = options.pop("strata", None)
-    if strata is not None or hasattr(model, "studies"):
-        token = in_python.set(True)
-        try:
-            return read_strata(model_class(model), sources, strata, options, read)  # type: ignore[return-value]
-        finally:
-            in_python.reset(token)
-    if model_class(model).variables:
-        from .variables import read_variables  # which builds on `Reading`
+    given = {name: x for name, x in options.items() if x is not None}
+    with spelt_for(python=True):
+        found = _read(model_class(model), sources, dict(given))
+    vars(found)["options"] = {"files": paths_of(sources)} | given
+    return found
 
-        token = in_python.set(True)
-        try:
-            return read_variables(model, sources, options)
-        finally:
-            in_python.reset(token)
+
+def _read(model: type[Model], sources: Sequence[object], options: dict[str, Any]) -> Reading:
+    # These build on `Reading`.
+    from .many_tests import as_tests
+    from .variables import read_variables
+
+    if options.get("skip_bad_rows") is False:
+        del options["skip_bad_rows"]
+    if "strata" in options or hasattr(model, "studies"):
+        return read_strata(model, sources, options.pop("strata", None), options, read)  # type: ignore[return-value]
+    sources, tests = as_tests(model, sources, options)
+    if tests:
+        return tests
+    if model.variables:
+        return read_variables(model, sources, options)
     form = Form.of(model)
     names = list(dict.fromkeys([*Choices.names(), *form.own_columns, *form.settings]))
     if unknown := [name for name in options if name not in names]:
         known = difflib.get_close_matches(unknown[0], names, 1) or names
         raise ValueError(f"read has no option `{unknown[0]}`, but has `{'`, `'.join(known)}`")
-    token = in_python.set(True)
-    try:
-        return read_sources(model, sources, form.choices(options))
-    finally:
-        in_python.reset(token)
+    return read_sources(model, sources, form.choices(options))
 
 
 def read_sources(model: type[Model], sources: Any, choices: Choices) -> Reading:
@@ -200,10 +218,12 @@ def read_sources(model: type[Model], sources: Any, choices: Choices) -> Reading:
     pa.default_memory_pool().release_unused()  # It would keep twice the size of the file.
     statistics = _summarised(model, rows, settings)
     usable, reasons = _usable(model, rows, statistics, groups, choices)
+    data = _model_at(model, statistics, settings, usable if levels else usable[0])
+    tested = levels and [level for index, level in enumerate(levels) if index not in reasons]
     return Reading(
-        data=_model_at(model, statistics, settings, usable if levels else usable[0]),
+        data=with_levels(data, tested, columns),
         groups=groups,
-        levels=levels and [level for index, level in enumerate(levels) if index not in reasons],
+        levels=tested,
         skipped={(levels or [])[index]: reasons[index] for index in sorted(reasons)},
         columns=columns,
         notes=list(dict.fromkeys(notes)),
@@ -214,6 +234,11 @@ def read_sources(model: type[Model], sources: Any, choices: Choices) -> Reading:
         origins=origins,
         settings=settings,
     )
+
+
+def with_levels(data: Model, levels: list[str] | None, columns: Mapping[str, list[str]]) -> Model:
+    """The data labelled with the levels of `by`, which results then keep."""
+    return with_index(data, pd.Index(levels, name=columns["by"][0])) if levels else data
 
 
 def _summarised(

@@ -14,7 +14,7 @@ from .cells.columns import Column, Table
 from .cells.labels import read_labels
 from .choices import Choices, as_list, counted, listed, option_name, quoted
 from .limits import MOST_ROWS, within_limit
-from .reading import Reading
+from .reading import Reading, with_levels
 from .rows import ambiguities
 from .sources.files import load
 
@@ -76,12 +76,14 @@ def read_variables(
     size = len(next(iter(variables.values())))
     owner = np.zeros(size, np.intp) if by is None else by.codes.to_numpy(np.intp)
     data, skipped = _by_level(model, variables, settings, owner, levels)
+    tested = levels and [level for level in levels if level not in skipped]
+    columns = {role: [column.name for column in each] for role, each in named.items()}
     return VariablesReading(
-        data=data,
+        data=with_levels(data, tested, columns),
         groups=[column.name for each in model.variables for column in named[each.name]],
-        levels=levels and [level for level in levels if level not in skipped],
+        levels=tested,
         skipped=skipped,
-        columns={role: [column.name for column in each] for role, each in named.items()},
+        columns=columns,
         notes=list(dict.fromkeys([*notes, *data.assumptions()])),
         every_level=levels,
         ordered=True,

@@ -67,7 +67,7 @@ def test_a_file_of_studies_is_pooled():
     assert found["common_parameter_check"]["deviance"] == pytest.approx(4.5, abs=1e-3)
     assert [each["level"] for each in found["strata"]] == ["A", "B"]
     assert found["strata"][1]["p_value"] == pytest.approx(2 * stats.norm.sf(3))
-    assert as_json(line)["bayes_factor"] == found["bayes_factor"]
+    assert as_json(f"{line} --strata row")["bayes_factor"] == found["bayes_factor"]
 
 
 def test_a_correlation_matrix():

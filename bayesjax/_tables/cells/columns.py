@@ -36,6 +36,8 @@ class Column:
     typed: TypedCells | None = None
     #: Whether it stands for one number that the user gave for every row.
     constant: bool = False
+    #: In a file of SPSS or Stata, the label of each code that occurs, in the order of the codes.
+    value_labels: dict[str, str] = dataclasses.field(default_factory=dict)
     _coded: tuple[np.ndarray, pa.Array] | None = dataclasses.field(default=None, init=False)
 
     @classmethod
@@ -103,6 +105,18 @@ class Column:
         codes, distinct = self.coded
         return text.among(distinct, words)[codes]
 
+    def label_of(self, value: str) -> str:
+        """A labelled value may be named by its code too."""
+        key = text.keys([value])[0]
+        by_code = {code.lower(): label for code, label in self.value_labels.items()}
+        return value if key in map(str.lower, by_code.values()) else by_code.get(key, value)
+
+    @property
+    def coded_as_flags(self) -> bool:
+        """Whether its labels, if they are not yes and no, stand for 0 and 1."""
+        labels = {label.lower() for label in self.value_labels.values()}
+        return self.value_labels.keys() <= {"0", "1"} and not labels <= {*text.TRUE, *text.FALSE}
+
     def spelt(self, word: str) -> np.ndarray:
         """Which cells are exactly this text. It is quicker than `matches` among many numbers."""
         if not pa.types.is_string(self.cells.type):
@@ -162,6 +176,15 @@ class Column:
             )
         self.refuse(~np.isnan(numbers), "is a plain number in a column of durations")
         return self.typed.seconds / UNITS[unit]
+
+    def unreadable(self) -> np.ndarray:
+        """Which cells are neither numbers, with either decimal mark, nor missing."""
+        codes, distinct = self.coded
+        fits = pc.match_substring_regex(distinct, "|".join(map(text.number_pattern, ".,")))
+        bad = ~(np.asarray(fits) | text.among(distinct, text.MISSING_NUMBERS))[codes]
+        if self.typed is None:
+            return bad
+        return bad & np.isnan(self.typed.numbers) & np.isnan(self.typed.seconds)
 
     def _parsed(self, decimal: str | None) -> np.ndarray:
         typed = not pa.types.is_string(self.cells.type)
@@ -224,6 +247,8 @@ class Table:
     columns: list[Column]
     #: What was skipped or assumed on the way in.
     notes: list[str] = dataclasses.field(default_factory=list)
+    #: Whether its rows are called by the index of a pandas object.
+    indexed: bool = False
 
     def __post_init__(self) -> None:
         if not self.columns or not len(self.columns[0].cells):

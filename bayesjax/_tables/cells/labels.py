@@ -36,7 +36,9 @@ def read_labels(
             f"In column {quoted(columns[0].name)}, labels that differ only in letter case"
             f" ({listed(variants, 3)}) were joined; {option_name('match_case')} keeps them apart."
         )
-    order = _sorting(merged.dictionary)
+    by_code = [label for column in columns for label in column.value_labels.values()]
+    order = pc.sort_indices(pc.index_in(names, pa.array(by_code))).to_numpy() if by_code else None
+    order = _sorting(merged.dictionary) if order is None else order
     places = np.full(len(present), -1, np.min_scalar_type(-1 - len(order)))
     places[present] = np.argsort(order)[label_of]
     each = np.split(places, np.cumsum([len(column.coded[1]) for column in columns])[:-1])
@@ -68,7 +70,14 @@ def read_flags(
     codes, distinct = column.coded
     column.refuse_errors(codes, distinct)
     missing = text.among(distinct, text.MISSING)
-    if positive is None:
+    if positive is None and column.coded_as_flags:
+        one = column.value_labels.get("1")
+        yes, missing = (
+            text.among(distinct, text.keys([one] if one else [])),
+            text.among(distinct, [""]),
+        )
+        notes += [f"In column {quoted(column.name)}, {quoted(one)} is coded 1."] if one else []
+    elif positive is None:
         found = listed(pc.unique(distinct.filter(~missing)).to_pylist(), 8)
         yes = text.among(distinct, text.TRUE)
         # Alone, F and T could as well be "failed" and "truncated".
@@ -81,7 +90,8 @@ def read_flags(
         )
     else:
         whole = text.among(distinct, text.keys([str(positive)]))
-        yes = whole if whole.any() else text.among(distinct, text.keys(as_list(positive)))
+        wanted = text.keys([column.label_of(each) for each in as_list(positive)])
+        yes = whole if whole.any() else text.among(distinct, wanted)
         missing = missing & ~yes
         others = pc.unique(pc.utf8_lower(distinct.filter(~(yes | missing)))).to_pylist()
         if len(others) > 1:
@@ -112,7 +122,7 @@ def require_labels(columns: Sequence[Column], labels: Any, option: str) -> None:
     if text.among(distinct, text.keys([str(labels)])).any():
         return
     for label in as_list(labels):
-        if not text.among(distinct, text.keys([label])).any():
+        if not text.among(distinct, text.keys([each.label_of(label) for each in columns])).any():
             raise ValueError(
                 f"{option}: column {quoted(columns[0].name)} has no {quoted(label)}."
                 f" It holds {listed(distinct.to_pylist(), 8)}"

@@ -16,6 +16,7 @@ _CENSORING = re.compile(
     r"|.*relapse.*|delta|[cde]|result|f ?(/|or) ?[sc]"
 )
 _FATES = re.compile(r"(right.)?censored|fail(ed|ure)?|dead|death|died|alive|suspen.*|running")
+_FAILED = re.compile(r"fail(ed|ure)?|dead|death|died|deceased|event|relapsed?")
 #: Failed, against suspended or censored.
 _INITIALS = ({"f", "s"}, {"f", "c"})
 #: In a column so named, "yes" may not mean a failure. CNSR is the name in clinical-trial files.
@@ -55,7 +56,7 @@ def _looks_like_censoring(column: Column) -> bool:
     values = set(column.sample)
     if len(values) > 5 or column.named_as_groups:
         return False
-    flags = values <= {*text.TRUE, *text.FALSE}
+    flags = values <= {*text.TRUE, *text.FALSE} or column.coded_as_flags
     codes = all(len(value) == 1 or not text.is_number(value) for value in values)
     return bool(
         (flags and len(values) > 1)
@@ -93,6 +94,14 @@ def _words(column: Column) -> str:
 
 def refuse_inverted_events(events: list[Column]) -> None:
     for column in events:
+        zero, one = (column.value_labels.get(code, "").lower() for code in "01")
+        spared = _INVERTED.search(one) or re.match(r"no[nt]?\b", one) or _FAILED.fullmatch(zero)
+        if column.coded_as_flags and spared:
+            raise ValueError(
+                f"{option_name('event')}: in column {quoted(column.name)}, 1 is labelled"
+                f" {quoted(one)} and may not be a failure. Say with {option_name('event_value')}"
+                f" which of {listed(list(column.value_labels.values()))} is"
+            )
         if _INVERTED.search(_words(column)):
             raise ValueError(
                 f"{option_name('event')}: by its name, column {quoted(column.name)} may mark the"

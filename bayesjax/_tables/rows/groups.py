@@ -22,6 +22,7 @@ def choose_groups(
         each = [np.full(len(parts[p].value.cells), i, np.int32) for i, p in enumerate(places)]
         return [parts[p] for p in places], Labels(joined(each), [names[p] for p in places])
     column = parts[0].beside["group"]
+    wanted = [column.label_of(each) for each in wanted]
     codes, names = read_labels([column], choices.match_case, notes, text.keys(wanted))
     places = _chosen(names, wanted, form, choices, f"column {quoted(column.name)}")
     # Code −1, a missing label, indexes the last entry. Its row is kept so as to be reported.

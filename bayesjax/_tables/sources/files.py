@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 from ..cells.columns import Table
@@ -9,6 +10,7 @@ from ..choices import Choices, option_name
 from ..limits import MOST_BYTES, within_limit
 from .delimited import from_text
 from .frames import from_frame, from_parquet
+from .statistical import from_statistical, kind_of
 
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel file: save it as .xlsx or CSV",
@@ -33,6 +35,8 @@ def load(source: Any, choices: Choices) -> Table:
         return from_workbook(raw, name, choices)
     if choices.sheet is not None:
         raise ValueError(f"{option_name('sheet')} is for workbooks, and {name} is not one")
+    if kind := kind_of(raw):
+        return from_statistical(raw, name, kind, choices.encoding)
     return from_parquet(raw, name) if raw.startswith(b"PAR1") else from_text(raw, name, choices)
 
 
@@ -44,3 +48,7 @@ def _contents(path: str) -> tuple[str, bytes]:
         raw = file.read(size + 1 if size and file.seekable() else MOST_BYTES + 1)
     within_limit(name, len(raw), MOST_BYTES, "bytes")
     return name, raw
+
+
+def paths_of(sources: Iterable[object]) -> list[object]:
+    return [each if isinstance(each, str | os.PathLike) else None for each in sources]

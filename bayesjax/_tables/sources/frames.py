@@ -1,5 +1,6 @@
-"""Tables that come by way of pandas: data frames and Parquet files."""
+"""Tables that come by way of pandas: data frames, Polars and Arrow tables, and Parquet files."""
 
+import sys
 from collections.abc import Hashable, Sized
 
 import numpy as np
@@ -18,7 +19,8 @@ def from_frame(source: object, name: str) -> Table:
     if any(rows.names):
         frame = frame.reset_index(allow_duplicates=True)
     columns = [Column.of(str(title), _cells(series), name, rows) for title, series in frame.items()]
-    return Table(name, columns)
+    own_index = isinstance(source, pd.DataFrame | pd.Series) or not isinstance(rows, pd.RangeIndex)
+    return Table(name, columns, indexed=own_index)
 
 
 def _as_frame(source: object) -> pd.DataFrame:
@@ -26,9 +28,19 @@ def _as_frame(source: object) -> pd.DataFrame:
         return _aligned(source)
     if isinstance(source, pd.Series):
         return source.to_frame("value" if source.name is None else source.name)
-    if not isinstance(source, pd.DataFrame):
-        raise ValueError(f"source must be a path or a pandas data frame, but is {source!r:.60}")
-    return source
+    if isinstance(source, pd.DataFrame):
+        return source
+    polars = sys.modules.get("polars")  # If it is not imported, this is no Polars object.
+    if polars and isinstance(source, polars.Series | polars.DataFrame | polars.LazyFrame):
+        frame = source.to_frame() if isinstance(source, polars.Series) else source
+        source = frame.lazy().collect().to_arrow()
+    if isinstance(source, pa.Array | pa.ChunkedArray):
+        source = {"value": source}
+    elif not hasattr(source, "__arrow_c_stream__"):
+        raise ValueError(
+            f"source must be a path or a table of pandas, Polars or Arrow, but is {source!r:.60}"
+        )
+    return pa.table(source).to_pandas(types_mapper=_kept_in_arrow)
 
 
 def _aligned(columns: dict[Hashable, object]) -> pd.DataFrame:
@@ -80,7 +92,7 @@ def from_parquet(raw: bytes, name: str) -> Table:
         within_limit(name, file.metadata.num_rows, MOST_ROWS, "rows")
         cells = file.metadata.num_rows * file.metadata.num_columns
         within_limit(name, cells, MOST_BYTES // 2, "cells")
-        return from_frame(file.read().to_pandas(types_mapper=_kept_in_arrow), name)
+        return from_frame(file.read(), name)
     except (pa.ArrowException, OSError):
         raise ValueError(f"{name} is not a readable Parquet file") from None
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...._engine.arguments import index_of, with_index
 from ...._models.protocol import Model
 from ...._models.raw.columns import Summary
 from ...._tables.choices import Choices
@@ -41,7 +42,9 @@ class Input:
 
     def as_stated(self, data: Model) -> Model:
         """Other data of this model, with those fields."""
-        return dataclasses.replace(data, **self.stated_fields) if self.stated_fields else data
+        if not self.stated_fields:
+            return data
+        return with_index(dataclasses.replace(data, **self.stated_fields), index_of(data))
 
     @property
     def unpooled(self) -> "Input":
@@ -50,7 +53,8 @@ class Input:
     @property
     def design_is_assumed(self) -> bool:
         """Whether these are a life test's summaries, with no word on how it stopped."""
-        known = self.reading is not None or "fixed_time" in self.stated_fields
+        read = self.reading and (self.reading.rows or "fixed_time" in self.reading.columns)
+        known = read or "fixed_time" in self.stated_fields
         return assumptions.has_field(self.data, "fixed_time") and not known
 
     @property

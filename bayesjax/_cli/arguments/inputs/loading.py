@@ -5,6 +5,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ...._engine.arguments import index_of
 from ...._models.combined.pool import Pool, pool
 from ...._models.protocol import Model
 from ...._tables.choices import CELL_OPTIONS, Choices, as_list, flag, kebab
@@ -13,7 +14,7 @@ from .. import assumptions
 from ..parsing import parse_numbers
 from ..subcommands import public_classes, public_model, refuse_strays, stated
 from .given import Input, Options
-from .options import READING, can_be_pooled, observation_columns, own_settings
+from .options import READING, can_be_pooled, observation_columns, own_settings, published
 from .summaries import NO_FILE, described, from_summaries
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ _NOT_BOTH = "is a summary: give a file or summaries, not both"
 
 
 def load_input(model: type[Model], options: Options) -> Input:
-    typed = stated(options)
+    typed, options_offered = stated(options), set(options)
     fields = assumptions.stated_fields(typed)
     options = {name: x for name, x in typed.items() if name not in assumptions.OPTIONS}
     options |= {
@@ -35,6 +36,11 @@ def load_input(model: type[Model], options: Options) -> Input:
         given = _from_lists(model, options)
     else:
         given = from_summaries(model, options)
+    if given.levels and "by" not in options_offered:
+        raise ValueError(
+            "the file holds the summaries of a test in each row, and this command takes one data"
+            f" set{'. --strata pools the rows' * ('strata' in options_offered)}"
+        )
     each = dataclasses.replace(given.unpooled, stated_fields=fields, options=typed)
     each = dataclasses.replace(each, data=each.as_stated(each.data))
     if not given.strata:
@@ -58,29 +64,39 @@ def _from_files(model: type[Model], files: Sequence[object], options: Options) -
         )
     if options.pop("matrix", False):
         return _from_matrix(files, options)
+    if "strata" in options or hasattr(model, "studies"):
+        return _from_studies(model, files, options)
+    from ...._tables.many_tests import as_tests
+
+    files, tests = as_tests(model, files, _with_numbers(model, options))
+    if tests:
+        by = index.name if (index := index_of(tests.data)) is not None else None
+        choices = Choices(mu=options.get("mu"), by=str(by or "row"), settings=tests.settings)
+        return _from_reading(tests, choices, tests.groups)
     if model.variables:
         from ...._tables.variables import read_variables
 
         reading = read_variables(model, files, options)
         return _from_reading(reading, Choices(by=options.get("by")), [])
-    if "strata" in options or not model.has("raw_data"):
+    if not model.has("raw_data"):
         return _from_studies(model, files, options)
     form = Form.of(model)
     about_rows = options.keys() & {*READING, *form.own_columns} - {*CELL_OPTIONS, *form.settings}
-    if len(files) == 1 and not about_rows and not observation_columns(model):
+    if len(files) == 1 and not about_rows and model.has("group_statistics"):
         from ...._tables.sources.files import load
-        from ...._tables.strata import holds_summaries
+        from ...._tables.summaries import absent
 
-        table = load(files[0], form.choices(options))
-        named = {name: x for name, x in options.items() if _is_column_or_setting(form, name, x)}
-        if holds_summaries(model, table, named):
-            return _from_studies(model, [table], options)
-        files = [table]
+        files = [load(files[0], form.choices(options))]
+        named = {k: x for k, x in _with_numbers(model, options).items() if isinstance(x, str)}
+        if not absent(model, files[0], named):  # type: ignore[arg-type]
+            return _from_studies(model, files, options)  # Each row is one of the groups.
     return _from_rows(model, files, options)
 
 
-def _is_column_or_setting(form: Form, name: str, value: str) -> bool:
-    return name in form.settings or isinstance(_number_or_text(value), str)
+def _with_numbers(model: type[Model], options: Options) -> Options:
+    """A summary is one number for every row, or else the name of a column."""
+    summaries = {*model.quantities(), *published(model)}
+    return {k: _number_or_text(x) if k in summaries else x for k, x in options.items()}
 
 
 def _public_models() -> list[type[Model]]:

@@ -14,14 +14,14 @@ from ...._tables.forms import PARTICULAR_OPTIONS, Form
 from .. import assumptions
 from ..subcommands import option, sentence
 
-_FILES, _SUMMARIES = "Data in files", "Data as summaries"
+_FILES, _SUMMARIES = "Data in files", "Data as summaries (with a file, their columns)"
 _TEXT, _NUMBER = str | None, float | None
 # For each of the reader's options: its type, its placeholder and its help.
 READING: dict[str, tuple[Any, str | None, str]] = {
     "value": (_TEXT, "COL[,COL]", "The column of observations, or one column for each group."),
     "group": (_TEXT, "COL", "The column that says which group a row is in."),
     "groups": (_TEXT, "A,B", "The groups to test, in order. By default, in sorted order."),
-    "by": (_TEXT, "COL", "Run one test for each level of this column."),
+    "by": (_TEXT, "COL", "Run one test for each level of this column, or name rows of summaries."),
     "pair": (_TEXT, "COL", "The column that says which rows belong together."),
     "event": (_TEXT, "COL", "The column that is 1, true or yes for a failure, not censored."),
     "event_value": (
@@ -41,6 +41,7 @@ READING: dict[str, tuple[Any, str | None, str]] = {
     "sigma": (_NUMBER, None, "The known standard deviation of one observation."),
     "mu": (_NUMBER, None, "The mean, or difference, to compare with, in the data's own units."),
     "drop_missing": (bool, None, "Leave out rows with a missing value, and say how many."),
+    "skip_bad_rows": (bool, None, "In a table of summaries, leave out bad rows, and say why."),
     "match_case": (bool, None, "Keep apart labels that differ only in letter case."),
     "decimal": (_TEXT, "MARK", "The decimal mark, '.' or ',', where the file leaves a doubt."),
     "encoding": (_TEXT, "NAME", "The encoding, if it is not UTF-8, UTF-16 or Windows-1252."),
@@ -54,7 +55,8 @@ def data_options(model: type[Model], by: bool = True) -> list[inspect.Parameter]
     """FILE, the options for reading it, and the summaries. `load_input` takes their values."""
     files = typer.Argument(
         metavar="FILE",
-        help="CSV, TSV, xlsx or Parquet: one file, or one for each group. - is standard input.",
+        help="CSV, TSV, xlsx, Parquet, SPSS, Stata or SAS: one file, or one for each group. - is"
+        " standard input.",
         show_default=False,
     )
     keyword = inspect.Parameter.KEYWORD_ONLY
@@ -102,6 +104,7 @@ def _for_files(model: type[Model]) -> dict[str, tuple[Any, str | None, str, bool
     else:
         shown = ["groups"] * model.has("group_statistics") + list(CELL_OPTIONS)
         shown += ["by", "frequency", "drop_missing"] if model.variables else []
+        shown += ["skip_bad_rows"]
         own = {
             each.name: ("COL" + ",COL" * each.several, f"The column of {each.meaning}.")
             for each in model.variables
