@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
+from .._engine.arguments import with_index
 from .._engine.batches import batch_shape
 from .._engine.precision import apply, is_traced
-from .._engine.records import static
+from .._engine.records import static, with_axes
 from .._inference.bayes_factors.bayes_factor import bayes_factor, prior_in_use
 from .._inference.bayes_factors.odds import exp_of, show_ratio
 from .._inference.results import Result
@@ -33,12 +34,12 @@ class Subsets(Result):
     model. Predictors lie on the last axis of the inclusion figures.
     """
 
-    r2: Real
+    r2: Real = with_axes(1)
     #: Of each subset against the intercept alone.
-    log_bf10: Real
-    log_posterior: Real
+    log_bf10: Real = with_axes(1)
+    log_posterior: Real = with_axes(1)
     #: Of all the subsets that hold a predictor against all that do not.
-    log_inclusion_bf10: Real
+    log_inclusion_bf10: Real = with_axes(1)
     names: tuple[str, ...] = static()
     #: The priors of g and of the subsets, in words.
     priors: str = static()
@@ -145,7 +146,8 @@ def compare_subsets(
     log_prior = np.zeros(()) if model_prior == "uniform" else -np.log(np.bincount(sizes))[sizes]
     in_use: Prior = prior_in_use(data, None, prior)  # type: ignore[assignment]
     words = f"g is {in_use}, and every {_MODEL_PRIORS[model_prior]} is equally likely beforehand."
-    return Subsets(shares.explained, *apply(_weigh, log_bf10, log_prior), tuple(names), words)
+    result = Subsets(shares.explained, *apply(_weigh, log_bf10, log_prior), tuple(names), words)
+    return with_index(result, getattr(y, "columns", None))
 
 
 def _weigh(xp: ModuleType, log_bf10: Real, log_prior: Real) -> tuple[Real, Real, Real]:

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal, Self, TypeAlias, cast
 import jax
 import numpy as np
 
+from .._engine.arguments import align_fields
 from .._engine.checks import FINITE, FRACTION, POSITIVE, Bounds, enforce
 from .._engine.functions import PureFunction
 from .._engine.precision import apply, is_traced, is_zero, to_host
@@ -47,6 +48,7 @@ class Rule(Record):
     score_name: ClassVar[str]
 
     def __post_init__(self) -> None:
+        align_fields(self, ("null", "alternative", "prior"))
         name, bounds = self._threshold
         value = self.__dict__[name] = bounds.accept(name, self.__dict__[name])
         if value.ndim > 1 or not value.size:
@@ -55,6 +57,10 @@ class Rule(Record):
     @property
     def thresholds(self) -> Real:
         return self.__dict__[self._threshold[0]]
+
+    def as_threshold(self, value: object) -> Real:
+        """Check thresholds of any shape."""
+        return self._threshold[1].accept("threshold", value)
 
     def score(self, data: Model) -> Real:
         raise NotImplementedError

@@ -5,22 +5,19 @@ import functools
 import math
 import operator
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, dataclass_transform
+from typing import Any, NamedTuple, TypeVar, dataclass_transform
 
 import jax
 import numpy as np
 
 from .._jax_internals import Tracer
 from .._numerics.types import Real
-from .arguments import aligned, any_labelled, as_real, index_of, with_index
+from .arguments import align_fields, any_labelled, as_real, labels_of
 from .batches import NUMBERS, split_shape
 from .errors import InputError
 from .precision import float64_scope, is_on_host, is_traced, to_host
 from .records import Record, static, with_axes
 from .threads import share_out
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 T = TypeVar("T")
 
@@ -182,10 +179,6 @@ def _broadcast(shapes: dict[str, tuple[int, ...]]) -> tuple[int, ...]:
         raise ValueError(f"the shapes do not broadcast: {listed}") from None
 
 
-def _labels_within(value: object) -> "pd.Index | None":
-    return getattr(value, "columns", index_of(value))
-
-
 @dataclass_transform(
     frozen_default=True, eq_default=False, field_specifiers=(quantity, static, with_axes)
 )
@@ -195,21 +188,19 @@ class Checked(Record):
     def __post_init__(self) -> None:
         if not any_labelled(self.__dict__.values()):
             return self._check()
-        self._align()
-        given = dict(self.__dict__)
+        labels = align_fields(self, list(self.__dict__), self.field_axes())
         try:
             self._check()
         except InputError as error:
-            own_axes = self._axes().get(error.name, 0)
-            if own_axes and error.failed.shape == np.shape(given[error.name]):
-                error.label(index_of(self), -1 - own_axes)
-                error.label(_labels_within(given[error.name]) if own_axes == 1 else None)
-            elif error.failed.ndim == 1 or not self._axes():
-                error.label(index_of(self))
+            own_axes = self.field_axes().get(error.name, 0)
+            if own_axes and error.failed.shape == np.shape(self.__dict__[error.name]):
+                error.label({axis - own_axes: x for axis, x in labels.items() if axis < own_axes})
+            elif error.failed.ndim == 1 or not self.field_axes():
+                error.label(labels_of(self))
             raise
 
     def _check(self) -> None:
-        fields, own_axes, shapes = self.__dict__, self._axes(), {}
+        fields, own_axes, shapes = self.__dict__, self.field_axes(), {}
         for name, bounds in self.quantities().items():
             value = fields[name] = bounds.accept(name, fields[name])
             if name in own_axes:
@@ -233,22 +224,6 @@ class Checked(Record):
             raise ValueError(f"{name} must be {kind}: {meaning}")
         return split_shape(self.__dict__[name], axes)[0]
 
-    def _align(self) -> None:
-        """Pair pandas objects by label: those that run over the rows, and those within a row."""
-        fields, axes = self.__dict__, self._axes()
-        within = {
-            name: fields[name]
-            for name, count in axes.items()
-            if index_of(fields[name]) is None or np.ndim(fields[name]) <= count
-        }
-        # A data frame has a row for each data set, so a Series beside it goes with its columns.
-        columns = {name: fields[name].T for name in axes if name not in within}
-        matched, _ = aligned(dict(list(columns.items())[:1]) | within)
-        fields.update({name: matched[name] for name in within})
-        by_row, index = aligned({name: x for name, x in fields.items() if name not in within})
-        fields.update(by_row)
-        with_index(self, index)
-
     @classmethod
     @functools.cache
     def quantities(cls) -> dict[str, Bounds]:
@@ -257,7 +232,7 @@ class Checked(Record):
 
     @classmethod
     @functools.cache
-    def _axes(cls) -> dict[str, int]:
+    def field_axes(cls) -> dict[str, int]:
         """The fields that have axes of their own, and how many."""
         return {
             f.name: f.metadata["axes"] for f in dataclasses.fields(cls) if f.metadata.get("axes")

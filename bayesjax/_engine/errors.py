@@ -1,5 +1,6 @@
 """Errors about some rows of a batch. Each says which, so that a caller can go on without them."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -34,15 +35,13 @@ class RowError(ValueError):
         """The message for one of the rows, had it been alone."""
         return self.reason
 
-    def label(self, index: "pd.Index | None", axis: int = -1) -> None:
-        """Name the first row by this index too, if it runs along that axis of `failed`."""
-        if (
-            index is not None
-            and -axis <= self.failed.ndim
-            and self.failed.shape[axis] == len(index)
-        ):
-            place = self.index[axis]
-            self.labels += tuple(index[place : place + 1].tolist())
+    def label(self, axes: Mapping[int, "pd.Index | None"]) -> None:
+        """Name the first row by the indices of these axes of `failed`, counted from the end."""
+        shape, found = self.failed.shape, []
+        for axis, index in axes.items():
+            if index is not None and -axis <= len(shape) and shape[axis] == len(index):
+                found += index[[self.index[axis]]].tolist()
+        self.labels = self.labels or tuple(found)
 
     @property
     def _place(self) -> str:

@@ -1,18 +1,21 @@
 """Rows of a batch by position, with their labels and their place in a grid."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import EllipsisType
-from typing import Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Self, TypeAlias, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from .._numerics.types import ArrayLike, Numbers
-from .arguments import aligned, index_of, labelled_axis, with_index
+from .arguments import AxisLabels, broadcast_by_label, labels_for, labels_of, with_labels
 from .batches import Shape, batch_shape, map_rows, shape_of
 from .precision import Precision
 from .records import Record
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 R = TypeVar("R", bound=Record)
 _Part: TypeAlias = ArrayLike | slice | EllipsisType | None
@@ -30,11 +33,14 @@ class Indexable(Record):
     empty batch would be false. A `for` loop runs over its first axis all the same.
     """
 
+    def _batch_shape(self) -> Shape:
+        return batch_shape(self)
+
     def __getitem__(self, key: Key) -> Self:
-        shape = batch_shape(self)
+        shape = self._batch_shape()
         if not shape:
             raise TypeError(f"this {type(self).__name__} is no batch, so it has no rows to pick")
-        parts = as_parts(self, key)
+        parts = as_parts(self, shape, key)
         pick(np.False_, shape, parts)  # JAX would take the last row for one that is out of range.
 
         def of_leaf(leaf: Numbers, inner: Shape) -> Numbers:
@@ -43,31 +49,47 @@ class Indexable(Record):
 
         with Precision.of(jax.tree.leaves(self)).scope():
             rows = map_rows(of_leaf, self)
-        known = {name: pick(x, shape, parts) for name, x in coordinates_of(self).items()}
-        return _with_picked_labels(with_coordinates(rows, known), self, shape, parts)
+        known = {name: np.broadcast_to(x, shape)[parts] for name, x in coordinates_of(self).items()}
+        labels = _picked_labels(labels_for(self, shape), shape, parts)
+        return with_labels(with_coordinates(rows, known), labels)
 
 
-def as_parts(record: Record, key: Key) -> tuple:
+def as_parts(record: Record, shape: Shape, key: Key) -> tuple:
     """A key with an entry for every axis of the batch. A labelled mask is matched by label."""
-    parts = []
-    for part in key if isinstance(key, tuple) else (key,):
-        if isinstance(part, str):
-            raise TypeError(
-                f"rows are picked by position, not by {part!r}. For labels and columns, use a"
-                " result's .to_frame()"
-            )
-        if index_of(part) is not None and np.asarray(part).dtype == bool:
-            part = aligned({"the batch": record, "the mask": part})[0]["the mask"]  # type: ignore[assignment]
-        listed = hasattr(part, "__array__") or (isinstance(part, list | range) and len(part) > 0)
-        parts.append(np.asarray(part) if listed else part)
-    return tuple(parts) if any(part is ... for part in parts) else (*parts, ...)
+    given = key if isinstance(key, tuple) else (key,)
+    if names := [part for part in given if isinstance(part, str)]:
+        raise TypeError(
+            f"rows are picked by position, not by {names[0]!r}. For labels and columns, use a"
+            " result's .to_frame()"
+        )
+    parts: list[_Part] = [*map(_as_array, given), *[...] * all(part is not ... for part in given)]
+    for at, (part, axis) in enumerate(zip(given, _last_axes(parts, shape), strict=False)):
+        if labels_of(part) and np.asarray(part).dtype == bool:
+            named = {"the batch": record, "the mask": part}
+            parts[at] = np.asarray(broadcast_by_label(named, {"the mask": axis + 1})[0]["the mask"])
+    # An array with no axes would copy where an integer gives a view, and JAX would gather.
+    return tuple(x.item() if isinstance(x, np.ndarray) and not x.ndim else x for x in parts)
+
+
+def _as_array(part: _Part) -> _Part:
+    if isinstance(part, list | tuple | range) and not part:
+        return np.array([], int)
+    plain = part is None or part is ... or isinstance(part, slice)
+    return part if plain else np.asarray(part)
+
+
+def _last_axes(parts: Sequence[_Part], shape: Shape) -> list[int]:
+    """For each part of a key, the last axis that it indexes, counted from the end."""
+    masks = [x.ndim if isinstance(x, np.ndarray) and x.dtype == bool else 1 for x in parts]
+    used = [0 if x is None or x is ... else n for x, n in zip(parts, masks, strict=True)]
+    used = [len(shape) - sum(used) if x is ... else n for x, n in zip(parts, used, strict=True)]
+    return (np.cumsum(used) - len(shape) - 1).tolist()
 
 
 def pick(values: Numbers, shape: Shape, parts: tuple) -> Numbers:
     """`values[parts]`, once they are broadcast to the shape."""
     if isinstance(values, jax.Array):
-        listed = tuple(np.array([], int) if isinstance(x, list | range) else x for x in parts)
-        return jnp.broadcast_to(values, shape)[listed]
+        return jnp.broadcast_to(values, shape)[parts]
     return (values if shape_of(values) == shape else np.broadcast_to(values, shape))[parts][()]
 
 
@@ -76,19 +98,31 @@ def positions_along(axis: int, shape: Shape) -> np.ndarray:
     return np.broadcast_to(np.arange(shape[axis]).reshape(-1, *[1] * (-1 - axis)), shape)
 
 
-def _with_picked_labels(rows: R, source: Record, shape: Shape, parts: tuple) -> R:
-    index, old_axis = labelled_axis(source, shape)
-    if index is None:
-        return rows
-    places = np.asarray(positions_along(old_axis, shape)[parts])
-    for axis in range(-1, -1 - places.ndim, -1):
-        lines = np.moveaxis(places, axis, -1)[np.newaxis]
-        if not places.size:
-            return with_index(rows, index[:0], axis) if not places.shape[axis] else rows
-        first = lines[(0,) * places.ndim]
-        if (lines == first).all():
-            return with_index(rows, index[first], axis)
-    return rows
+def _picked_labels(labels: AxisLabels, shape: Shape, parts: tuple) -> AxisLabels:
+    """Each index follows its rows to the axis that they now run along. An integer drops it."""
+    if not labels:
+        return labels
+    pairs = zip(parts, _last_axes(parts, shape), strict=True)
+    dropped = {axis for x, axis in pairs if type(x) is int}
+    found: dict[int, list[pd.Index]] = {}
+    for old in sorted(labels.keys() - dropped):
+        places = positions_along(old, shape)[parts]
+        # Places that do not vary fit every axis, and the shortest is then theirs.
+        for axis in sorted(range(-places.ndim, 0), key=lambda at: (places.shape[at], at != old)):
+            lines = np.moveaxis(places, axis, -1)
+            first = lines[(0,) * (places.ndim - 1)] if places.size else places.ravel()
+            if (lines == first).all():
+                found.setdefault(axis, []).append(labels[old][first])
+                break
+    return {axis: as_levels(indices) for axis, indices in found.items()}
+
+
+def as_levels(indices: Sequence["pd.Index"]) -> "pd.Index":
+    """One index from several of the same length."""
+    import pandas as pd
+
+    levels = [index.get_level_values(at) for index in indices for at in range(index.nlevels)]
+    return pd.MultiIndex.from_arrays(levels) if len(indices) > 1 else indices[0]
 
 
 def coordinates_of(record: Record) -> dict[str, np.ndarray]:
@@ -98,5 +132,5 @@ def coordinates_of(record: Record) -> dict[str, np.ndarray]:
 
 def with_coordinates(record: R, coordinates: Mapping[str, np.ndarray]) -> R:
     if coordinates:
-        record.__dict__[_COORDINATES] = dict(coordinates)
+        record.__dict__[_COORDINATES] = {name: np.asarray(x) for name, x in coordinates.items()}
     return record

@@ -29,7 +29,7 @@ def _cell(value: object) -> str:
 
 def tally(columns: Mapping[str, np.ndarray]) -> list[str]:
     """A line for each column. Evidence that can favour either side has a line for each."""
-    parts = {}
+    parts: dict[str, np.ndarray] = {}
     for name, values in columns.items():
         if name == "evidence" and "favours" in columns:
             parts |= {f"{name} {x}": values[columns["favours"] == k] for k, x in _SIDES.items()}

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from .._engine.arguments import labelled_axis
-from .._engine.batches import Shape, batch_shape
-from .._engine.indexing import Indexable, coordinates_of, positions_along
+from .._engine.arguments import labels_for, labels_of
+from .._engine.batches import Shape
+from .._engine.indexing import Indexable, as_levels, coordinates_of, positions_along
 from .._engine.precision import is_traced
 from .._numerics.types import Real
 from .printing import table, tally
@@ -93,19 +93,13 @@ class Result(Indexable):
         """The columns may have an axis after the batch's, such as one for the predictors."""
         import pandas as pd
 
-        batch = batch_shape(self)
-        index, axis = labelled_axis(self, batch)
-        if len(shape) <= 1:
-            return None if index is None else index.copy()
-        places = [positions_along(at, shape).ravel() for at in range(-len(shape), 0)]
-        rows = None if index is None else index[places[len(batch) + axis]]
-        if coordinates_of(self):
-            return rows
-        levels: list[np.ndarray | pd.Index] = list(places[: len(batch)])
-        if rows is not None:
-            own = [rows.get_level_values(at) for at in range(rows.nlevels)]
-            levels[len(batch) + axis : len(batch) + axis + 1] = own
-        return pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else pd.Index(levels[0])
+        batch = self._batch_shape()
+        axes = labels_for(self, batch)
+        if len(shape) > 1 and not coordinates_of(self):
+            axes = {axis: pd.RangeIndex(batch[axis]) for axis in range(-len(batch), 0)} | axes
+        later = len(shape) - len(batch)
+        levels = [x[positions_along(axis - later, shape).ravel()] for axis, x in axes.items()]
+        return as_levels(levels) if levels else None
 
     def report(self) -> str:
         """A sentence or two on a single result."""
@@ -123,7 +117,7 @@ class Result(Indexable):
             return self.report()
         if not 0 < math.prod(shape) <= _MOST_ROWS_PRINTED:
             lines = tally(columns)
-        elif labelled_axis(self, batch_shape(self))[0] is None:
+        elif not labels_of(self):
             lines = table(np.ndindex(shape), columns)
         else:
             lines = table(self.to_frame().index, columns)

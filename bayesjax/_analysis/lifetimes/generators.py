@@ -12,6 +12,7 @@ from jax.scipy.special import gammaln, ndtri
 
 from ..._design.plans import whole_number
 from ..._design.simulation.generators import Generator, RawSource
+from ..._engine.arguments import align_fields
 from ..._engine.checks import POSITIVE, between
 from ..._engine.records import static
 from ..._models.lifetimes.life_test import FIXED_FAILURES
@@ -94,6 +95,7 @@ class Lifetimes(Generator):
             "censor_rate": POSITIVE,
             "mean_life": POSITIVE,
         }
+        align_fields(self, ranges)
         for name, bounds in ranges.items():
             if self.__dict__[name] is not None:
                 self.__dict__[name] = bounds.accept(name, self.__dict__[name])

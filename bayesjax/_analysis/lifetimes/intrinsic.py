@@ -23,7 +23,7 @@ from ..._engine.rowwise import rowwise
 from ..._hypotheses import as_point
 from ..._inference.bayes_factors.odds import BayesFactor
 from ..._models.lifetimes.exponential_ratio import ExponentialRatio
-from ..._models.raw.arguments import as_sample_arguments, checked
+from ..._models.raw.arguments import checked, sample_arguments
 from ..._numerics.elementary import log, log1p, magnitude
 from ..._numerics.quadrature.sinh_rule import log_sum
 from ..._numerics.types import ArrayLike, Real
@@ -59,9 +59,10 @@ def intrinsic_bayes_factor(
     """
     if not isinstance(average, str) or average not in _AVERAGES:
         raise ValueError(f"average must be one of {', '.join(_AVERAGES)}, but is {average!r}")
-    samples, options, index = as_sample_arguments([{"x1": x1}, {"x2": x2}], {"null": null}, unit)
-    x1, x2 = (checked(name, x, POSITIVE) for name, x in samples.items())
-    null = POSITIVE.accept("null", as_point("null", options["null"], "intrinsic_bayes_factor"))
+    with sample_arguments([{"x1": x1}, {"x2": x2}], {"null": null}, unit) as held:
+        samples, options, index = held
+        x1, x2 = (checked(name, x, POSITIVE) for name, x in samples.items())
+        null = POSITIVE.accept("null", as_point("null", options["null"], "intrinsic_bayes_factor"))
     if (pairs := x1.shape[-1] * x2.shape[-1]) > MOST_PAIRS:
         raise ValueError(
             f"x1 and x2 must form at most {MOST_PAIRS:,} pairs, but form {pairs:,};"

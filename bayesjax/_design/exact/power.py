@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from types import ModuleType
 from typing import TypeVar
 
@@ -14,9 +15,10 @@ from ..._models.protocol import Model
 from ..._models.studies import CountStudy, ScalarStudy, Study
 from ..._numerics.types import ArrayLike, Real
 from ..design_priors import DesignPrior
+from ..grids import Rules, Thresholds, on_a_grid
 from ..outcomes import MOST_OUTCOMES, Outcomes
 from ..plans import Truth, as_truth, cells, concrete, plan
-from ..rules import Rule, RuleLike, as_rule
+from ..rules import Rule, RuleLike
 from .critical_values import calibrated_cut, critical_values, firing_chance
 
 T = TypeVar("T")
@@ -25,38 +27,57 @@ T = TypeVar("T")
 _NEGLIGIBLE = 1e-17
 
 
+@on_a_grid
 def power(
     model: type[Model],
-    rule: RuleLike,
+    rule: RuleLike | Sequence[RuleLike],
     *,
     truth: Truth,
     n: ArrayLike,
     n2: ArrayLike | None = None,
+    threshold: Thresholds | None = None,
     **settings: ArrayLike,
 ) -> Real:
     """The exact chance that a rule fires: its power, or its type I error if `truth` is the null.
 
     Args:
         model: A model class, such as `ExponentialRatio`.
-        rule: A rule or, for a model of counts, a function of the data.
+        rule: A rule, a list of them or, for a model of counts, a function of the data.
         truth: The parameter's true value, or a prior to average over.
         n: The sample size: failures for lifetimes, exposure for Poisson models.
         n2: The second group's size; by default `n`.
+        threshold: Thresholds to use in place of the rule's own. They broadcast with `n`, so each
+            size can have the one that `calibrate` gave it. For a list of rules, a list with an
+            entry for each, where None leaves a rule its own.
         **settings: What else the model needs, such as `sigma`.
 
     Returns:
-        The chances. `truth`, `n`, `n2` and the rule's null broadcast, and a list of thresholds
-        adds a last axis.
+        The chances. `truth`, `n`, `n2` and the rule's null broadcast, and a list of rules or of
+        a rule's own thresholds adds a last axis. `power_curve` gives them as a data frame.
 
     >>> import bayesjax as bj
     >>> bj.power(bj.ExponentialRatio, bj.BRCRule(null=1, threshold=[2.5, 5]), truth=3, n=10)
     array([0.6471, 0.2391])
     """
-    study, rule = _exact_study(model, "power", n, n2, settings), as_rule(rule)
-    true, cuts, bare = as_truth(model, truth), rule.cuts, rule.for_model(model)
+    study = _exact_study(model, "power", n, n2, settings)
+    rules, true = Rules.of(rule, threshold), as_truth(model, truth)
+    pairs = zip(rules.each, rules.paired, strict=True)
+    parts = [_power(model, study, true, *pair) for pair in pairs]
+    return rules.side_by_side(parts) if rules.listed else parts[0]
+
+
+def _power(
+    model: type[Model],
+    study: CountStudy | ScalarStudy,
+    true: Real | DesignPrior,
+    rule: Rule,
+    paired: Real | None,
+) -> Real:
+    rule = rule if paired is None else rule.with_threshold(paired)
+    cuts, bare = rule.cuts, rule.for_model(model)
     if isinstance(study, CountStudy):
-        return _sum_over_outcomes(study, bare, true, rule.firing_cuts)
-    if cuts.ndim:
+        return _sum_over_outcomes(study, bare, true, rule.firing_cuts, paired is not None)
+    if cuts.ndim and paired is None:
         study, bare, true = with_last_axis((study, bare, true))
     critical = critical_values(model, study, bare, cuts)
     if not isinstance(true, DesignPrior):
@@ -99,6 +120,7 @@ def _exact_study(
         )
     if isinstance(study, ScalarStudy):
         model.require("log_tails", verb)
+        return study.specialised()
     return study
 
 
@@ -118,33 +140,36 @@ def _resolution(study: Study) -> float:
 
 
 def _sum_over_outcomes(
-    study: CountStudy, rule: Rule, truth: Real | DesignPrior, cuts: Real
+    study: CountStudy, rule: Rule, truth: Real | DesignPrior, cuts: Real, paired: bool
 ) -> Real:
-    """Sum over outcomes. Each design is scored once, for all the truths that it meets."""
+    """Sum over outcomes. Each design is scored once, for all the truths that it meets.
+
+    The cuts add a last axis, unless they are `paired` with the designs.
+    """
     study, rule, cuts = concrete((study, rule, cuts), "for counts, n and the rule")
-    designs, grid = cells((study, rule))
+    designs, found = cells((study, rule, cuts if paired else np.float64(0)))
+    grid = ((each, bare, own if paired else cuts) for each, bare, own in found)
+    last_axis = () if paired else cuts.shape
     if isinstance(truth, DesignPrior):
         values, weights = truth.nodes(_resolution(study))
-        averages = [weights @ _at_truths(*design, values, cuts) for design in grid]
-        return np.reshape(averages, designs + cuts.shape)[()]
+        averages = [weights @ _at_truths(*design, values) for design in grid]
+        return np.reshape(averages, designs + last_axis)[()]
     owner = np.arange(math.prod(designs)).reshape(designs) + np.zeros(truth.shape, int)
     truths = apply(lambda xp, t: xp.broadcast_to(t, owner.shape).ravel(), truth)
     order = np.argsort(owner, axis=None, kind="stable").reshape(math.prod(designs), -1)
-    parts = [
-        _at_truths(*design, truths[rows], cuts) for design, rows in zip(grid, order, strict=True)
-    ]
-    back, shape = np.argsort(order, axis=None), owner.shape + cuts.shape
+    parts = [_at_truths(*design, truths[rows]) for design, rows in zip(grid, order, strict=True)]
+    back, shape = np.argsort(order, axis=None), owner.shape + last_axis
     return apply(lambda xp, parts: xp.concatenate(parts)[back].reshape(shape)[()], parts)
 
 
-def _at_truths(study: CountStudy, rule: Rule, truths: Real, cuts: Real) -> Real:
+def _at_truths(study: CountStudy, rule: Rule, cuts: Real, truths: Real) -> Real:
     known = jax.lax.stop_gradient(truths) if is_traced(truths) else truths
     outcomes = Outcomes.whole(study) if is_traced(known) else Outcomes.of(study, to_host(known))
     longest = max(each.stop - each.start for each in outcomes.ranges)
     too_many = max(outcomes.size, longest * len(truths) / 4) > MOST_OUTCOMES
     if too_many and len(truths) > 1 and not is_traced(known):
         half = len(truths) // 2
-        parts = [_at_truths(study, rule, part, cuts) for part in (truths[:half], truths[half:])]
+        parts = [_at_truths(study, rule, cuts, part) for part in (truths[:half], truths[half:])]
         return apply(lambda xp, parts: xp.concatenate(parts), parts)
     outcomes.require_few()
     chances = outcomes.chances(truths)

@@ -39,17 +39,19 @@ class RunningEvidence(Result):
     @property
     def first_crossing(self) -> int | None:
         """The first look at which a bound is crossed, if there is one."""
-        return int(self.looks[self._crossed[0]]) if self._crossed.size else None
+        return int(self.looks.flat[self._crossed[0]]) if self._crossed.size else None
 
     @property
     def favours(self) -> str:
         """The side of the first crossing: "alternative", "null" or "neither"."""
         if not self._crossed.size:
             return "neither"
-        return "alternative" if self.score[self._crossed[0]] > self.upper else "null"
+        return "alternative" if self.score.flat[self._crossed[0]] > self.upper else "null"
 
     def __str__(self) -> str:
-        last = f"At n = {self.looks[-1]:,.0f}, {self.score_name} = {self.score[-1]:.4g}."
+        if not self.looks.size:
+            return super().__str__()
+        last = f"At n = {self.looks.flat[-1]:,.0f}, {self.score_name} = {self.score.flat[-1]:.4g}."
         if self.first_crossing is None:
             return f"Neither bound is crossed. {last}"
         crossing = f"is first crossed at n = {self.first_crossing:,}"

@@ -6,11 +6,14 @@ from concurrent.futures import Executor
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..._engine.arguments import labels_of, with_labels
 from ..._engine.checks import POSITIVE
-from ..._engine.records import static
+from ..._engine.indexing import coordinates_of, with_coordinates
+from ..._engine.records import static, with_axes
 from ..._inference.results import Result
 from ..._models.protocol import Model
 from ..._numerics.types import ArrayLike, Real
+from ..grids import on_a_grid
 from ..plans import Truth, cells, concrete, has_two_groups, second_size, smallest_size
 from ..rules import RuleLike, as_rule
 from ..simulation.generators import GeneratorLike
@@ -22,12 +25,30 @@ from .boundaries import as_looks, boundaries
 from .monitoring import OfObservations, OfStatistics
 
 
-class Sequential(Result):
-    """How simulated sequential studies ended. The last axis of the counts runs over `looks`."""
+class Looks(Result):
+    """The shares of studies that have stopped by a look, for each side, and that go on."""
 
-    looks: Real
-    stopped_for_alternative: Real
-    stopped_for_null: Real
+    alternative: Real
+    null: Real
+    undecided: Real
+    columns = ("alternative", "null", "undecided")
+
+    def report(self) -> str:
+        return (
+            f"By this look, {self.alternative:.2%} have stopped for the alternative and"
+            f" {self.null:.2%} for the null."
+        )
+
+
+class Sequential(Result):
+    """How simulated sequential studies ended. The last axis of the counts runs over `looks`.
+
+    In its data frame, `n` is the last look.
+    """
+
+    looks: Real = with_axes(1)
+    stopped_for_alternative: Real = with_axes(1)
+    stopped_for_null: Real = with_axes(1)
     #: The studies that passed a look at which the statistic did not exist.
     undefined: Real
     draws: Real
@@ -83,6 +104,26 @@ class Sequential(Result):
         """
         return self.looks[np.argmax(np.cumsum(self.sample_sizes, -1) >= probability - 1e-12, -1)]
 
+    def by_look(self) -> Looks:
+        """The shares `alternative`, `null` and `undecided` as they stand after each look.
+
+        Returns:
+            A result with a last axis for the looks. In its data frame, `n` is the look.
+
+        >>> import bayesjax as bj
+        >>> rule = bj.BayesFactorRule(null=0.5, threshold=6)
+        >>> result = bj.sequential(
+        ...     bj.Binomial, rule, truth=1, looks=[5, 10, 20], draws=1000, seed=0
+        ... )
+        >>> result.by_look().to_frame().set_index("n").alternative.to_dict()
+        {5.0: 0.0, 10.0: 1.0, 20.0: 1.0}
+        """
+        stopped = self.stopped_for_alternative.cumsum(-1), self.stopped_for_null.cumsum(-1)
+        draws: np.ndarray = np.expand_dims(self.draws, -1)
+        looks = Looks(*(share(count, draws) for count in (*stopped, draws - sum(stopped))))
+        grid = {name: x[..., None] for name, x in coordinates_of(self).items()}
+        return with_labels(with_coordinates(looks, grid | {"n": self.looks}), labels_of(self), 1)
+
     def report(self) -> str:
         skipped = f" {self.undefined:,} passed a look with no statistic." if self.undefined else ""
         return (
@@ -93,6 +134,7 @@ class Sequential(Result):
         )
 
 
+@on_a_grid
 def sequential(
     model: type[Model],
     rule: RuleLike,
@@ -166,4 +208,5 @@ def _second_looks(model: type[Model], looks: Real, allocation: Real) -> Real | N
 def _result(shape: tuple[int, ...], looks: Real, counts: Counts, partial: bool) -> Sequential:
     endings = counts["endings"].reshape(*shape, 3, -1)[..., : len(looks)]
     undefined, draws = (counts[name].reshape(shape)[()] for name in ("undefined", "draws"))
-    return Sequential(looks, endings[..., 2, :], endings[..., 0, :], undefined, draws, partial)
+    result = Sequential(looks, endings[..., 2, :], endings[..., 0, :], undefined, draws, partial)
+    return with_coordinates(result, {"n": np.asarray(looks[-1])})

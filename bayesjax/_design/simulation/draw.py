@@ -14,6 +14,7 @@ from ..._engine.threads import thread_pool
 from ..._models.protocol import Model
 from ..._numerics.types import ArrayLike, Real
 from ..design_priors import TruthSampler
+from ..grids import on_a_grid
 from ..plans import Truth, cells, concrete
 from .generators import GeneratorLike, RawSource
 from .jobs import block_key, seed_words
@@ -26,6 +27,7 @@ M = TypeVar("M", bound=Model)
 _MOST_HELD = 2**30
 
 
+@on_a_grid
 def draw(
     model: type[M],
     *,

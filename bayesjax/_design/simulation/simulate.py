@@ -13,18 +13,20 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..._engine.batches import map_rows
+from ..._engine.indexing import with_coordinates
 from ..._engine.precision import float64_scope
 from ..._engine.records import Shared, static
 from ..._models.protocol import Model
 from ..._numerics.types import ArrayLike, Real
 from ..design_priors import TruthSampler
+from ..grids import Rules, Thresholds, on_a_grid
 from ..plans import Truth, cells, concrete
-from ..rules import FunctionRule, Rule, RuleLike, as_rule
+from ..rules import FunctionRule, Rule, RuleLike
 from .generators import GeneratorLike, RawSource
 from .histograms import Histogram, binned
 from .jobs import Counts, Job, count_true
 from .padding import with_one_shape
-from .rates import Simulation
+from .rates import LABEL, Simulation, shared_label
 from .scheduler import DeviceLike, Progress, Run
 from .scorers import MISSED, Scorer, prepare_scorer
 from .sources import Setup, Source, draw_block
@@ -33,6 +35,7 @@ from .sources import Setup, Source, draw_block
 _OWN_KERNEL_DRAWS = 10**8
 
 
+@on_a_grid
 def simulate(
     model: type[Model],
     rule: RuleLike | Sequence[RuleLike],
@@ -40,6 +43,7 @@ def simulate(
     truth: Truth,
     n: ArrayLike,
     n2: ArrayLike | None = None,
+    threshold: Thresholds | None = None,
     draws: float,
     seed: int,
     generator: GeneratorLike | None = None,
@@ -59,6 +63,7 @@ def simulate(
         n: The sample size: failures for lifetimes, exposure for Poisson models. With a
             `generator`, the observations to draw. It broadcasts with `n2`, `truth` and the null.
         n2: The second group's size; by default `n`.
+        threshold: Thresholds that broadcast with the grid, as in `power`.
         draws: The number of data sets in each cell of that grid.
         seed: Fixes the counts, whatever the number of threads, devices or workers.
         generator: Draws raw data in place of the model: a `Lifetimes`, or a JAX function
@@ -84,22 +89,28 @@ def simulate(
     0.65
     """
     run = Run.of(draws, seed, dtype, device, executor, progress)
-    listed = isinstance(rule, list | tuple)
-    rules = list(map(as_rule, rule if isinstance(rule, list | tuple) and rule else [rule]))
+    rules = Rules.of(rule, threshold)
     setup = Setup.of(model, "simulate", truth, n, n2, generator, settings)
-    bare = [each.for_model(model) for each in rules]
-    shape, grid = cells(concrete((setup, bare), "the arguments of simulate"))
-    cuts: list[Shared[np.ndarray]] = [Shared(np.atleast_1d(each.firing_cuts)) for each in rules]
-    jobs = [_RejectionRates.of(*cell, cuts, run, listed, histogram) for cell in grid]
+    bare = [each.for_model(model) for each in rules.each]
+    shape, grid = cells(concrete((setup, bare, rules.paired), "the arguments of simulate"))
+    jobs = [
+        _RejectionRates.of(cell, own, _cuts(rules.each, paired), run, rules.listed, histogram)
+        for cell, own, paired in grid
+    ]
     if run.draws < _OWN_KERNEL_DRAWS:
         jobs = with_one_shape(jobs, run.draws * len(jobs))
-    result = run.count(jobs, functools.partial(_result, shape, rules, listed))
+    result = run.count(jobs, functools.partial(_result, shape, rules))
     if np.any(result.undefined):
         text = f"{np.max(result.undefined):,} of {run.draws:,} data sets had no statistic"
         warnings.warn(
-            f"{text} and count as not firing: see `undefined`", RuntimeWarning, stacklevel=2
+            f"{text} and count as not firing: see `undefined`", RuntimeWarning, stacklevel=3
         )
     return result
+
+
+def _cuts(rules: list[Rule], paired: list[Real | None]) -> list[Shared[np.ndarray]]:
+    in_cell = (r if x is None else r.with_threshold(x) for r, x in zip(rules, paired, strict=True))
+    return [Shared(np.atleast_1d(rule.firing_cuts)) for rule in in_cell]
 
 
 class _RejectionRates(Job):
@@ -171,21 +182,27 @@ def _example_row(source: Source | RawSource, truth: Real | TruthSampler) -> Mode
     return map_rows(lambda leaf, _: leaf[0], jax.tree.map(lambda x: np.ones(x.shape), shapes))
 
 
-def _result(
-    shape: tuple[int, ...], rules: list[Rule], listed: bool, counts: Counts, partial: bool
-) -> Simulation:
+def _result(shape: tuple[int, ...], rules: Rules, counts: Counts, partial: bool) -> Simulation:
     counts = {name: each.reshape(shape + each.shape[1:]) for name, each in counts.items()}
-    undefined = np.repeat(counts["undefined"], [rule.thresholds.size for rule in rules], axis=-1)
+    undefined = np.repeat(counts["undefined"], [x.shape[-1] for x in rules.thresholds], axis=-1)
     count, draws = counts["count"], counts["draws"][..., None]
-    if not (listed or rules[0].thresholds.ndim):
+    if not rules.adds_axis:
         count, undefined, draws = (each[..., 0][()] for each in (count, undefined, draws))
     bins = counts.get("histogram")
-    return Simulation(
+    pairs = list(zip(rules.each, rules.thresholds, strict=True))
+    in_words = [np.vectorize(rule.describe, otypes=[object])(x) for rule, x in pairs]
+    labels = [
+        shared_label(words[..., at], f"{rule.statistic} at each cell's threshold")
+        for rule, words in zip(rules.each, in_words, strict=True)
+        for at in range(words.shape[-1])
+    ]
+    result = Simulation(
         count=count,
         undefined=undefined,
         draws=draws if partial else int(np.max(draws)),
         together=counts.get("together"),
-        histogram=None if bins is None else Histogram(bins if listed else bins[..., 0, :]),
-        labels=tuple(label for rule in rules for label in rule.labels),
+        histogram=None if bins is None else Histogram(bins if rules.listed else bins[..., 0, :]),
+        labels=tuple(labels),
         partial=partial,
     )
+    return with_coordinates(result, {LABEL: np.asarray(rules.joined(in_words), object)})

@@ -15,6 +15,7 @@ from ..._models.protocol import Model
 from ..._numerics.types import ArrayLike, Real
 from ..design_priors import DesignPrior
 from ..exact.power import exact_threshold
+from ..grids import on_a_grid
 from ..plans import as_truth, cells, concrete, model_class
 from ..rules import Rule, RuleLike, as_rule
 from ..simulation.generators import GeneratorLike
@@ -60,7 +61,8 @@ def calibrate(
 def calibrate(
     model: type[Model], rule: RuleLike, *, generator: GeneratorLike, **design: ArrayLike | None
 ) -> Calibration: ...
-def calibrate(  # type: ignore[misc]
+@on_a_grid  # type: ignore[misc]
+def calibrate(
     model: type[Model],
     rule: RuleLike,
     *,

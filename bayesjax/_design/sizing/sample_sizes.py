@@ -13,6 +13,7 @@ from ..._models.protocol import Model
 from ..._numerics.types import ArrayLike, Real
 from ..design_priors import is_prior
 from ..exact.power import with_last_axis
+from ..grids import on_a_grid
 from ..plans import Truth, as_settings, cells, concrete, model_class
 from ..rules import RuleLike, as_rule
 from ..simulation.generators import GeneratorLike
@@ -48,6 +49,7 @@ class SimulatedSampleSize(SampleSize):
         )
 
 
+@on_a_grid
 def sample_size(
     model: type[Model],
     rule: RuleLike,

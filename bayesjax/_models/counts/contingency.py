@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from ..._engine.arguments import with_index
 from ..._engine.checks import Requirement, between, quantity
 from ..._numerics.distributions.log_densities import log_gamma_peak, poisson_kernel
 from ..._numerics.distributions.tails import gamma_tails
@@ -134,7 +135,8 @@ class Contingency(Model):
         array([[1., 1.],
                [0., 1.]])
         """
-        return cls(counts=cross_tabulate(rows, columns, frequency, shape), fixed=fixed)
+        data = cls(counts=cross_tabulate(rows, columns, frequency, shape), fixed=fixed)
+        return with_index(data, getattr(rows, "columns", getattr(columns, "columns", None)))
 
     @classmethod
     def from_variables(cls, columns: Mapping[str, PyTree], **settings: Margin) -> Self:

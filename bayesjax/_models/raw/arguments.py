@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
-from ..._engine.arguments import aligned, as_real, index_of
+from ..._engine.arguments import aligned, as_real, broadcast_by_label, index_of
 from ..._engine.checks import FINITE, Bounds, Requirement, broadcast_shape, enforce
 from ..._engine.errors import RowError
 from ..._engine.precision import apply, is_traced
@@ -77,10 +77,10 @@ def sample_arguments(
     except RowError as error:
         name = getattr(error, "name", "")
         if name in held.samples and error.failed.shape == held.samples[name].shape:
-            error.label(held.labels, -2)
-            error.label(next(aligned(group)[1] for group in groups if name in group))
-        elif error.failed.ndim == 1 and not error.labels:
-            error.label(held.labels)
+            observations = next(aligned(group)[1] for group in groups if name in group)
+            error.label({-2: held.labels, -1: observations})
+        elif error.failed.ndim == 1:
+            error.label({-1: held.labels})
         raise
 
 
@@ -92,7 +92,8 @@ def _match_batches(named: dict, options: dict) -> tuple[dict, dict, "pd.Index | 
     """A data frame's columns are its data sets. Those with wholly other names go by position."""
     frames = {name: x for name, x in named.items() if _is_frame(x)}
     if not frames:
-        return named, *aligned(options)
+        options, labels = broadcast_by_label(options)
+        return named, options, labels.get(-1)
     leader = max(frames, key=lambda name: frames[name].shape[1])
     titles, series = frames[leader].columns, sys.modules["pandas"].Series
     places = {
