@@ -31,6 +31,8 @@ Unary = Callable[[Array], Array]
 QUICK_COMPILATION: dict = {"xla_backend_optimization_level": 0}
 if jax.__version_info__ < (0, 11):  # The older, quicker code generator is gone from later versions.
     QUICK_COMPILATION["xla_cpu_use_fusion_emitters"] = False
+#: For blocks that our threads share out. XLA would also wake its own, to split each loop.
+ONE_THREAD: dict = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
 # How often a `while` loop is taken to turn when operations are counted.
 _TYPICAL_TURNS = 5
 
@@ -65,19 +67,23 @@ def deserialised(contents: bytes, devices: Sequence[jax.Device]) -> jax.stages.C
     return serialize_executable.deserialize_and_load(code, inputs, outputs, backend, devices)
 
 
-def operation_count(traced: jax.stages.Traced) -> int:
-    """About how many array elements a traced function computes."""
+def operation_count(traced: jax.stages.Traced, inputs: Sequence[int] | None = None) -> int:
+    """About how many array elements a traced function computes: all, or from some of its inputs."""
 
-    def count(jaxpr: Jaxpr) -> int:
-        total = 0
+    def count(jaxpr: Jaxpr, inputs: Sequence[int] | None = None) -> int:
+        total, reached = 0, {jaxpr.invars[at] for at in inputs or ()}
         for step in jaxpr.eqns:
+            if inputs is not None:
+                if not any(isinstance(each, Var) and each in reached for each in step.invars):
+                    continue
+                reached.update(step.outvars)
             inner = sum(map(count, jaxprs_in_params(step.params)))
             turns = _TYPICAL_TURNS if "body_jaxpr" in step.params else step.params.get("length", 1)
             sizes = (math.prod(getattr(each.aval, "shape", ())) for each in step.outvars)
             total += inner * turns if inner else sum(sizes)
         return total
 
-    return count(traced.jaxpr.jaxpr)
+    return count(traced.jaxpr.jaxpr, inputs)
 
 
 def inner_programs(parameters: dict[str, object]) -> list[ClosedJaxpr]:

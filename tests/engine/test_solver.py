@@ -126,10 +126,12 @@ def test_errors_say_which_rows_failed_and_why():
         value(Pair(1, 2), np.nan)
 
 
-def test_answers_hold_a_status_for_each_row():
-    found = value.answers(Pair(1, 2).replace(top=np.array([1.0, -2, 1])), np.array([1.0, 1, 200]))
-    assert found.status.tolist() == [Status.OK, Status.INVALID, Status.FAILED]
-    assert np.isnan(found.values).tolist() == [False, True, True]
+@pytest.mark.parametrize("copies", [1, 20_000])
+def test_answers_hold_a_status_for_each_row(copies):
+    top, weight = np.tile([[1.0, -2, 1], [1, 1, 200]], copies) + RANDOM.random((2, 3 * copies)) / 2
+    found = value.answers(Pair(1, 2).replace(top=top), weight)
+    assert found.status.tolist() == [Status.OK, Status.INVALID, Status.FAILED] * copies
+    assert np.isnan(found.values).tolist() == [False, True, True] * copies
 
 
 class Sample(Checked):

@@ -41,7 +41,7 @@ def block_size(rows: int, work: int, device: jax.Device, width: int = 1) -> int:
         while size > (_SMALL_ON_ACCELERATOR if rows <= _SMALL_ON_ACCELERATOR else rows // 4):
             size //= 4
     elif size < _LIGHT:
-        size = size if rows >= 32 * size else max(size // 8, 1)
+        size = size if rows >= 4 * size else max(size // 8, 1)
     else:
         while size >= 4 * max(rows, _SMALLEST_LIGHT):
             size //= 4

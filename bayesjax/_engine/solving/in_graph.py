@@ -35,7 +35,7 @@ class Graph(NamedTuple):
         answer = self._on_rows(row_function(row, batch.structure))
         if not batch.varying:
             return answer(batch)
-        work = work_per_row(row, batch.structure, batch.row_shapes)
+        work = work_per_row(row, batch.structure, batch.row_shapes, batch.varying)
         return _in_blocks(answer, batch, largest_block(work, self.device))
 
     def look_up(self, lookup: Lookup, table: PiecewisePolynomial, batch: Batch) -> Answers:

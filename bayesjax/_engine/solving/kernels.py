@@ -32,8 +32,8 @@ class Kernel(Protocol):
     def arguments(self) -> Sequence[PyTree]:
         """Their shapes, types and devices."""
 
-    def is_small(self) -> bool:
-        """Whether it does so little that compiling it well would not pay."""
+    def cpu_options(self) -> dict | None:
+        """Those of the compiler, if the device is a CPU."""
 
 
 class Store(Protocol):
@@ -60,9 +60,8 @@ def compiled(kernel: Kernel) -> jax.stages.Compiled:
     devices = sorted(jax.tree.leaves(arguments)[0].sharding.device_set, key=lambda each: each.id)
 
     def build() -> jax.stages.Compiled:
-        quickly = devices[0].platform == "cpu" and kernel.is_small()
         lowered = jax.jit(lambda *values: kernel(*values)).lower(*arguments)
-        return lowered.compile(_jax_internals.QUICK_COMPILATION if quickly else None)
+        return lowered.compile(kernel.cpu_options() if devices[0].platform == "cpu" else None)
 
     for store in _stores:
         if contents := store.fetch(kernel, lambda: _jax_internals.serialised(build())):
@@ -83,15 +82,21 @@ def row_function(row: RowProgram, structure: Structure) -> jax.stages.Wrapped:
 
 
 @functools.lru_cache(maxsize=2 * MOST_KERNELS)
-def work_per_row(row: RowProgram, structure: Structure, row_shapes: tuple[Shape, ...]) -> int:
-    """The number of operations in a row, which sets how many rows make a block."""
+def work_per_row(
+    row: RowProgram,
+    structure: Structure,
+    row_shapes: tuple[Shape, ...],
+    varying: tuple[int, ...] | None = None,
+) -> int:
+    """The number of operations in a row. With `varying`, only those that rows cannot share."""
 
     def count() -> int:
         traced = row_function(row, structure).trace(list(map(float64_argument, row_shapes)))
-        return max(_jax_internals.operation_count(traced), 1)
+        return max(_jax_internals.operation_count(traced, varying), 1)
 
     for store in _stores:
-        if contents := store.fetch((row, structure, row_shapes), lambda: pickle.dumps(count())):
+        key = row, structure, row_shapes, varying
+        if contents := store.fetch(key, lambda: pickle.dumps(count())):
             return pickle.loads(contents)
     return count()
 
@@ -109,8 +114,8 @@ class _Call:
         types = (jax.ShapeDtypeStruct(*each[:2], sharding=each[2]) for each in self.types)
         return self.tree.unflatten(types)
 
-    def is_small(self) -> bool:
-        return False
+    def cpu_options(self) -> dict | None:
+        return _jax_internals.ONE_THREAD
 
 
 def call(function: Callable[..., T], sharding: Sharding, *arguments: PyTree) -> T:

@@ -14,6 +14,7 @@ from jax import Array
 from jax.sharding import make_single_device_sharding
 from jax.tree_util import PyTreeDef
 
+from ..._jax_internals import ONE_THREAD, QUICK_COMPILATION
 from ..._numerics.interpolation.piecewise import Grid, PiecewisePolynomial
 from ..._numerics.types import PyTree
 from ..batches import Batch, Shape, Structure, shape_of
@@ -29,6 +30,7 @@ T = TypeVar("T")
 _MOST_TABLES = 256
 # A single row of fewer operations runs about as fast however it is compiled.
 _SMALL_WORK = 2**21
+_QUIET_NAN_BITS = 0x7FF8 << 48
 _tables: collections.OrderedDict[Hashable, PiecewisePolynomial] = collections.OrderedDict()
 _tables_lock = threading.Lock()
 
@@ -45,7 +47,7 @@ class Host(NamedTuple):
             packed, packing = kernel(*_shared_numbers(batch), [], None)
             return packing.unpack(packed)
         width = max(math.prod(batch.row_shapes[at]) for at in batch.varying)
-        size = block_size(batch.size, work_per_row(row, *layout[:2]), self.device, width)
+        size = block_size(batch.size, work_per_row(row, *layout), self.device, width)
         kernel, shared = compiled(Block(row, *layout, size, self.device)), _shared_numbers(batch)
         return _in_blocks(lambda rows: kernel(*shared, rows, None), batch.columns, size)
 
@@ -54,14 +56,7 @@ class Host(NamedTuple):
         size, shared = block_size(batch.size, LOOKUP_WORK, self.device), _shared_numbers(batch)
         coefficients, tree = jax.tree.flatten(table.coefficients)
         kernel = compiled(Block(lookup, *layout, size, self.device, (tree, coefficients[0].shape)))
-
-        def block(rows: list[np.ndarray]) -> Answers:
-            # NumPy finds the declined rows sooner than a second pass in the kernel would.
-            values = jax.tree.map(np.asarray, kernel(*shared, rows, table))
-            declined = np.isnan(jax.tree.leaves(values)[0]).view(np.int8)
-            return Answers(values, declined * np.int8(Status.DECLINED))
-
-        return _in_blocks(block, batch.columns, size)
+        return _in_blocks(lambda rows: kernel(*shared, rows, table), batch.columns, size)
 
     def with_retry(self, first: Solver, second: Solver, batch: Batch) -> Answers:
         """Run `first`, and then `second` on the rows that it declines."""
@@ -155,9 +150,10 @@ class Block(NamedTuple):
         ]
         batch = Batch(self.structure, numbers, self.row_shapes, self.varying)
         if isinstance(row := self.row, Lookup):
-            return batch.map(lambda numbers: row.values(self.structure, numbers, table))
+            values = batch.map(lambda numbers: row.values(self.structure, numbers, table))
+            return _with_status_in_nans(values, jnp.full(self.size, Status.DECLINED))
         answers = batch.map(row_function(row, self.structure))
-        return answers if self.varying else _Packing.pack(answers)
+        return _with_status_in_nans(*answers) if self.varying else _Packing.pack(answers)
 
     def arguments(self) -> Sequence[PyTree]:
         def argument(*shape: int) -> jax.ShapeDtypeStruct:
@@ -172,32 +168,56 @@ class Block(NamedTuple):
             table = PiecewisePolynomial(grid, tree.unflatten([argument(*shape)] * tree.num_leaves))
         return argument(shared.count(())), [argument(*s) for s in shared if s], rows, table
 
-    def is_small(self) -> bool:
+    def cpu_options(self) -> dict | None:
+        if self.varying:
+            return ONE_THREAD
         row = self.row, self.structure, self.row_shapes
-        return not self.varying and work_per_row(*row) < _SMALL_WORK
+        return QUICK_COMPILATION if work_per_row(*row) < _SMALL_WORK else None
+
+
+def _with_status_in_nans(values: PyTree, status: Array) -> PyTree:
+    """Put each row's status in the spare bits of its NaNs, which a failed row always has.
+
+    XLA would compute most of a row twice, to give the status as an array of its own.
+    """
+    marked = jax.lax.bitcast_convert_type(status.astype(np.int64) | _QUIET_NAN_BITS, np.float64)
+    return jax.tree.map(lambda x: jnp.where(jnp.isnan(x.T), marked, x.T).T, values)
+
+
+def _read_status(leaves: list[np.ndarray], status: np.ndarray) -> None:
+    """Fill in `status`, which is all OK so far, from the NaNs among a block's values."""
+    values = next((leaf for leaf in leaves if leaf.size), None)
+    if values is not None and math.isnan(values.min()):
+        first = values.reshape(len(values), -1)[:, 0]
+        failed = np.isnan(first)
+        status[failed] = first[failed].view(np.int64) - _QUIET_NAN_BITS
 
 
 def _in_blocks(
-    kernel: Callable[[list[np.ndarray]], Answers], columns: list[np.ndarray], size: int
+    kernel: Callable[[list[np.ndarray]], PyTree], columns: list[np.ndarray], size: int
 ) -> Answers:
     count = len(columns[0])
-    if count <= size:
-        found = kernel([_padded(column, size) for column in columns])
-        return jax.tree.map(lambda result: np.asarray(result)[:count].copy(), found)
-    first = kernel([column[:size] for column in columns])
-    answers = jax.tree.map(lambda part: np.empty((count, *part.shape[1:]), part.dtype), first)
+    first, tree = jax.tree.flatten(kernel([_padded(column[:size], size) for column in columns]))
+    leaves = [np.empty((count, *part.shape[1:])) for part in first]
+    status = np.zeros(count, np.int8)
 
     def compute(start: int) -> None:
-        rows = slice(start, start + size)
-        with float64_scope():
-            found = kernel([column[rows] for column in columns]) if start else first
-        write_rows(answers, rows, found)
+        rows, found = slice(start, start + size), first
+        if start:
+            with float64_scope():
+                found = jax.tree.leaves(kernel([column[rows] for column in columns]))
+        parts = [np.asarray(part)[:count] for part in found]
+        for leaf, part in zip(leaves, parts, strict=True):
+            leaf[rows] = part
+        _read_status(parts, status[rows])
 
-    share_out(compute, _starts(columns[0], size))
-    return answers
+    share_out(compute, _starts(columns[0], size) if count > size else [0])
+    return Answers(tree.unflatten(leaves), status)
 
 
 def _padded(column: np.ndarray, size: int) -> np.ndarray:
+    if len(column) == size:
+        return column
     padded = np.empty((size, *column.shape[1:]))
     # Copies of a real row keep every loop in the kernel as short as it would be without them.
     padded[: len(column)], padded[len(column) :] = column, column[0] if len(column) else np.nan
