@@ -33,6 +33,8 @@ _MOST_ROUNDS, _MOST_CELLS = 100, 10**6
 
 
 def is_prior(truth: object) -> bool:
+    if isinstance(truth, float):  # Checking against a protocol is slow.
+        return False
     return isinstance(truth, Prior | Belief) or hasattr(truth, "log_prob")
 
 

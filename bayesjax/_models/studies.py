@@ -63,6 +63,10 @@ class ScalarStudy(Study):
         """The statistic's rough centre and spread when the parameter has this free value."""
         raise NotImplementedError
 
+    def specialised(self) -> "ScalarStudy":
+        """The same study, in any form that is quicker to score at these sizes."""
+        return self
+
 
 class CountStudy(Study):
     """A study whose totals are independent counts, so its outcomes can be listed."""

@@ -13,11 +13,11 @@ from ..._models.studies import CountStudy
 from ..._numerics.types import Real
 from ..exact.power import power
 from ..plans import Truth, has_two_groups, second_size, smallest_size, study_type
-from ..rules import PValueRule, Rule
+from ..rules import BRCRule, PValueRule, Rule
 from ..simulation.generators import MOST_OBSERVATIONS
 from .calibration import INTERVAL_WIDTH, calibrate
 from .sampling import Sampling
-from .size_search import SizeSearch, crossing_stderr
+from .size_search import COARSE, DIRECT, FINE, Pace, SizeSearch, crossing_stderr
 
 #: With discrete data, this many sizes in a row must reach the target.
 STEADY_RUN = 20
@@ -152,7 +152,11 @@ class Planning:
         if self.sampling:
             most = min(_MOST_DRAWN / self.sampling.draws, MOST_OBSERVATIONS / 2)
         most = max(int(most / max(self.allocation, 1)), self._smallest)
-        # Simulation compiles anew as the size grows, and evidence against a false null only builds.
-        coarse = self.sampling is not None and self.rule.against_null
-        search = SizeSearch(self.power, target, STEADY_RUN if counts else 1, most, coarse=coarse)
-        return search.least(self._smallest)
+        run = STEADY_RUN if counts else 1
+        return SizeSearch(self.power, target, run, most, pace=self._pace(run)).least(self._smallest)
+
+    def _pace(self, run: int) -> Pace:
+        """Evidence against a false null only builds, unless a prior draws it aside for a while."""
+        if self.sampling:  # Each size takes long, and may compile anew.
+            return COARSE if self.rule.against_null else FINE
+        return DIRECT if run == 1 and isinstance(self.rule, BRCRule | PValueRule) else FINE

@@ -3,11 +3,27 @@
 import math
 from collections.abc import Callable
 from statistics import NormalDist
+from typing import NamedTuple
 
 # Below this size a statistic may not exist yet, which counts as no power and not as an error.
 _SURELY_ENOUGH = 24
-# The steps of the scan, in log n: the least, and the greatest of a fine and of a coarse scan.
-_LEAST_STEP, _FINE_STEP, _COARSE_STEP = 0.05, 0.35, math.log(4)
+_LEAST_STEP = 0.05
+
+
+class Pace(NamedTuple):
+    """How quickly a scan moves. Steps are in log n."""
+
+    greatest_step: float
+    #: How much of the way to go to where the target would be, at the latest slope.
+    share: float
+
+
+#: For a power curve of any shape.
+FINE = Pace(0.35, 0.5)
+#: Long steps while far from the target. A narrow peak could be missed.
+COARSE = Pace(math.log(4), 0.5)
+#: For a curve that may dip at first, and then only rises.
+DIRECT = Pace(math.log(4), 1.0)
 
 
 class SizeSearch:
@@ -21,7 +37,7 @@ class SizeSearch:
         run: How many sizes in a row must reach the target.
         most: The largest size to try.
         tried: What was tried, for the error if nothing reaches the target.
-        coarse: Whether to take long steps while far from the target. A narrow peak could be missed.
+        pace: How quickly to scan.
     """
 
     def __init__(
@@ -31,9 +47,9 @@ class SizeSearch:
         run: int,
         most: int,
         tried: str = "",
-        coarse: bool = False,
+        pace: Pace = FINE,
     ) -> None:
-        self._greatest_step = _COARSE_STEP if coarse else _FINE_STEP
+        self._pace = pace
         self._power, self._target, self._run, self._most = power, target, run, most
         self._tried = tried or f"any n tried up to {most:.3g}"
         self._seen: dict[int, float] = {}
@@ -74,13 +90,12 @@ class SizeSearch:
         return start if len(sizes) == 1 else self._crossing(*sizes[-2:])
 
     def _next_size(self, sizes: list[int]) -> int:
-        """Step about halfway to where the target would be, at the latest slope."""
         if len(sizes) == 1:
             return sizes[0] + self._run
         before, n = sizes[-2:]
         slope = abs(self._gap(n) - self._gap(before)) / math.log(n / before)
-        step = -self._gap(n) / 2 / slope if slope else math.inf
-        step = min(max(step, _LEAST_STEP), self._greatest_step)
+        step = -self._gap(n) * self._pace.share / slope if slope else math.inf
+        step = min(max(step, _LEAST_STEP), self._pace.greatest_step)
         return max(round(n * math.exp(step)), n + self._run)
 
     def _near_peak(self, sizes: list[int]) -> int | None:

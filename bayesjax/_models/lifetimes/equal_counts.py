@@ -26,14 +26,16 @@ from ..._numerics.types import Real
 
 # The least count at which each number of nodes is right to 1e-11.
 _NODES = ((16, 4), (4, 8), (1, 64))
+# Enough for the least count that has a criterion, which is ½.
+_NODES_FOR_ANY_COUNT = 160
 
 
 def equal_counts_methods(events1: Real, events2: Real) -> list[Method]:
-    """None, unless the counts are known to be equal, and 1 or more, in every row."""
+    """None, unless the counts are known to be equal in every row."""
     if isinstance(events1, float) and isinstance(events2, float):
         equal, least = events1 == events2, events1
     elif is_traced((events1, events2)):
-        return []
+        return [Method(Configured(_criterion, _NODES_FOR_ANY_COUNT))] if events1 is events2 else []
     else:
         equal, least = bool((events1 == events2).all()), float(events1.min(initial=np.inf))
     return _methods(next(size for n, size in _NODES if least >= n)) if equal and least >= 1 else []

@@ -11,6 +11,7 @@ import numpy as np
 from ..._domains import POSITIVES
 from ..._engine.checks import POSITIVE, quantity
 from ..._engine.methods import Method
+from ..._engine.precision import is_traced
 from ..._numerics.distributions.log_densities import (
     bernoulli_cumulant,
     beta_location,
@@ -67,6 +68,17 @@ class ExponentialRatioStudy(ScalarStudy):
     def location(self, free: Real) -> Anchor:
         centre, scale = beta_location(self.n2, self.n)
         return Anchor(free + centre, scale)
+
+    def specialised(self) -> ScalarStudy:
+        equal = not is_traced(self) and (self.n == self.n2).all()
+        return _EqualFailures.unchecked(n=self.n, n2=self.n2) if equal else self
+
+
+class _EqualFailures(ExponentialRatioStudy):
+    """Its data hold one count twice, so the formula for equal counts serves even in a kernel."""
+
+    def summarise(self, totals: Totals, truth: Real) -> "ExponentialRatio":
+        return super().summarise(totals, truth).replace(events2=self.n)
 
 
 class ExponentialRatio(LifeTest):
