@@ -50,7 +50,7 @@ def log_likelihood_at(data: Model, value: Real) -> Real:
 def quick_rule_methods(function: RowFunction, prior: Prior | None) -> Iterable[Method]:
     """`function(nodes, *inputs)` on each size of the quick rule, if that suits the prior."""
     if is_unimodal(prior):
-        for nodes, least_rows in zip(QUICK_NODES, (128, 16384), strict=True):
+        for nodes, least_rows in zip(QUICK_NODES, (128, 4096), strict=True):
             yield Method(Configured(function, nodes), partial=True, least_rows=least_rows)
 
 

@@ -145,6 +145,28 @@ def test_d_at_equal_counts_that_differ_by_row():
     np.testing.assert_allclose(slopes, expected, rtol=1e-8, atol=1e-8)
 
 
+def test_d_and_its_slope_when_both_counts_are_one_tracer():
+    n, r = (x.ravel() for x in np.meshgrid([0.5, 0.6, 1, 30, 1e6], [1, 1.01, 40, 4e3, 1e7]))
+
+    def d(n):
+        return bj.brc(bj.ExponentialRatio(events1=n, time1=r, events2=n, time2=1), 1).statistic
+
+    with jax.enable_x64():
+        found, slopes = jax.jit(lambda n: jax.jvp(d, (n,), (n,)))(jnp.asarray(n))
+    np.testing.assert_allclose(found, equal_counts_d(n, r), rtol=3e-11)
+    expected = equal_counts_d(n * (1 + 1e-30j), r).imag * 1e30
+    np.testing.assert_allclose(slopes, expected, rtol=1e-8, atol=1e-8)
+
+
+def test_the_correlations_series_at_each_length():
+    random = np.random.default_rng(4)
+    r, n = random.uniform(-0.7, 0.7, 2**16), random.uniform(3, 60, 2**16)
+    series = special.hyp2f1(1.5, 1.5, n / 2 + 1, r * r)
+    exact = special.betaln(n / 2 + 0.5, 0.5) + np.log(series / 2) + (2 - n / 2) * np.log1p(-r * r)
+    found = bj.bayes_factor(bj.Correlation(r=r, n=n), 0).log_bf10
+    np.testing.assert_allclose(found, exact, rtol=0, atol=2e-10)
+
+
 def tables(random, size, least):
     s1, f1, s2 = (np.ceil(log_uniform(random, least, 1e5, size)) for _ in range(3))
     s1[:4], f1[1], s2[2] = least, least, least

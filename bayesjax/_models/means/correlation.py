@@ -8,7 +8,7 @@ import jax.numpy as jnp
 
 from ..._domains import CORRELATIONS
 from ..._engine.checks import Bounds, Requirement, between, quantity
-from ..._engine.methods import Answer, Method, only_if
+from ..._engine.methods import Answer, Configured, Method, only_if
 from ..._engine.precision import is_zero
 from ..._numerics.distributions.pearson import (
     fisher_location,
@@ -31,7 +31,9 @@ from .moments import ChiSquare, spread
 
 _PAIRS = between(3, LARGEST_COUNT)
 _DEFAULT_PRIOR = StretchedBeta(1)
-_TERMS, _RUN = 64, 8
+# The lengths of the series, each with the number of rows for which it is worth compiling.
+_TERMS = {16: 2**16, 64: 1}
+_RUN = 8
 
 
 class CorrelationStudy(ScalarStudy):
@@ -75,7 +77,7 @@ class CorrelationStudy(ScalarStudy):
 
 
 def _closed_form_factor(
-    data: "Correlation", null: Real, prior: StretchedBeta, side: None
+    terms: int, data: "Correlation", null: Real, prior: StretchedBeta, side: None
 ) -> Answer:
     """A stretched beta prior against ρ = 0, on both sides.
 
@@ -87,17 +89,17 @@ def _closed_form_factor(
     gammas = log_gamma_half_step(shape) - log_gamma_half_step(a + shape)
     size = jnp.abs(data.r)
     unexplained = -log1p(square / ((1 - size) * (1 + size)))
-    series, converged = _hypergeometric(b, a + b, square)
+    series, converged = _hypergeometric(b, a + b, square, terms)
     return only_if(converged, gammas + (b - a) * unexplained + log(series))
 
 
-def _hypergeometric(b: Real, c: Real, x: Real) -> tuple[Real, Real]:
+def _hypergeometric(b: Real, c: Real, x: Real, terms: int) -> tuple[Real, Real]:
     """₂F₁(b, b; c; x) by its series, and whether that has converged."""
-    index = jnp.asarray(range(_TERMS + 1), float)
+    index = jnp.asarray(range(terms + 1), float)
     growth, inverse = (b + index) ** 2 / (index + 1), 1 / c
     total = last = 1.0
     # Horner's rule, over a common denominator in each run of terms, since division is slow.
-    for stop in range(_TERMS, 0, -_RUN):
+    for stop in range(terms, 0, -_RUN):
         denominator = 1.0
         for j in reversed(range(stop - _RUN, stop)):
             denominator *= 1 + j * inverse
@@ -106,7 +108,7 @@ def _hypergeometric(b: Real, c: Real, x: Real) -> tuple[Real, Real]:
         shrink = 1 / denominator
         total, last = total * shrink, last * shrink
     # No later ratio of terms exceeds this one, so a geometric series bounds the rest.
-    ratio = x * at_least(growth[_TERMS] / (c + _TERMS), 1.0)
+    ratio = x * at_least(growth[terms] / (c + terms), 1.0)
     return total, last < (1 - ratio) * total * 1e-10
 
 
@@ -183,7 +185,8 @@ class Correlation(Model):
 
     def bayes_factor_methods(self, prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
         if isinstance(prior, StretchedBeta) and side is None and is_zero(null):
-            yield Method(_closed_form_factor, partial=True)
+            for terms, rows in _TERMS.items():
+                yield Method(Configured(_closed_form_factor, terms), partial=True, least_rows=rows)
 
     def sample_size(self) -> Real:
         return self.n

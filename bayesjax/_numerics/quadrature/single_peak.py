@@ -72,7 +72,8 @@ def quick_log_integral(
     scale = narrowest / (1 + jnp.abs(centre - summit) / narrowest)
     landmarks = jnp.append(clamp(centres, low, high), centre)
     heights = jax.lax.map(log_f, landmarks)
-    floor = heights[-1] - 24.0
+    # A flank has less mass for its height than a peak, so it must fade further to be contained.
+    floor = heights[-1] - jnp.where(centre == summit, 24.0, 25.0)
     left, right = centre + scale * reach(log_f, Anchor(centre, scale / 4), floor, 9, 6) / 4
     left, right = at_least(left, low), at_most(right, high)
 
