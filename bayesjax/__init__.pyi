@@ -25,9 +25,13 @@ from ._analysis.lifetimes.timed_tests import LifeTestPlan as LifeTestPlan
 from ._analysis.lifetimes.timed_tests import plan_life_test as plan_life_test
 from ._analysis.lifetimes.units import Units as Units
 from ._analysis.lifetimes.units import units_for_failures as units_for_failures
+from ._analysis.rates import Rates as Rates
+from ._analysis.rates import compare_rates as compare_rates
 from ._analysis.subsets import Subsets as Subsets
 from ._analysis.subsets import compare_subsets as compare_subsets
 from ._design.exact.power import power as power
+from ._design.exact.power_curves import PowerCurve as PowerCurve
+from ._design.exact.power_curves import power_curve as power_curve
 from ._design.rules import BayesFactorRule as BayesFactorRule
 from ._design.rules import BRCRule as BRCRule
 from ._design.rules import FunctionRule as FunctionRule
@@ -45,7 +49,6 @@ from ._design.simulation.simulate import simulate as simulate
 from ._design.sizing.calibration import Calibration as Calibration
 from ._design.sizing.calibration import calibrate as calibrate
 from ._design.sizing.design import Design as Design
-from ._design.sizing.design import design as design
 from ._design.sizing.sample_sizes import SampleSize as SampleSize
 from ._design.sizing.sample_sizes import sample_size as sample_size
 from ._hypotheses import Interval as Interval
@@ -100,6 +103,10 @@ from ._models.means.t_tests import TwoSampleT as TwoSampleT
 from ._models.means.variance_ratio import VarianceRatio as VarianceRatio
 from ._models.means.welch import WelchT as WelchT
 from ._models.protocol import Model as Model
+from ._reports.analysis.analysis import Analysis as Analysis
+from ._reports.analysis.analysis import analyse as analyse
+from ._reports.design import StudyDesign as StudyDesign
+from ._reports.design import design as design
 from ._tables import CorrelationMatrix as CorrelationMatrix
 from ._tables import Reading as Reading
 from ._tables import StrataReading as StrataReading

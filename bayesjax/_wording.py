@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 #: How messages spell an option: as a flag of the command line, or as a keyword in Python.
-in_python = contextvars.ContextVar("in_python", default=False)
+in_python = contextvars.ContextVar("in_python", default=True)
 
 
 @contextlib.contextmanager

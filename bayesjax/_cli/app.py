@@ -1,13 +1,15 @@
 """The list of verbs. Each lives in the module of its name in `commands`."""
 
 import importlib
+import shlex
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
 from .. import __version__
-from .reports.printing import warn
+from .._wording import spelt_for
+from .printing import typed_command, warn
 
 VERBS = {
     "test": "Test a hypothesis on a file of observations or on summaries.",
@@ -28,6 +30,7 @@ class _Verbs(TyperGroup):
         self.commands = {name: TyperCommand(name, help=text) for name, text in VERBS.items()}
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        typed_command.set(shlex.join(["bayesjax", *args]))
         name, placeholder, args = super().resolve_command(ctx, args)
         if name is None or placeholder is None:
             return name, placeholder, args
@@ -38,7 +41,8 @@ class _Verbs(TyperGroup):
 
     def invoke(self, ctx: Any) -> Any:
         try:
-            return super().invoke(ctx)
+            with spelt_for(python=False):
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise  # Typer ends quietly when the reader has gone.
         except (ValueError, OSError, ModuleNotFoundError) as error:

@@ -14,7 +14,7 @@ import jax
 import jaxlib
 import numpy as np
 
-from .reports.output import whole_file
+from .._reports.files import whole_file
 
 _LARGEST_BYTES = 256 * 2**20
 _DIGEST_BYTES = 32

@@ -18,7 +18,7 @@ from .._numerics.distributions.tails import Tails
 from .._numerics.types import Anchor, Real
 from ..priors import BetaPrime, Prior
 from .raw import reduction
-from .raw.columns import RawData
+from .raw.columns import Column, RawData
 from .raw.variables import Variable
 from .reporting import Names, Nuisance, Omnibus, Remedy, Wording
 
@@ -134,6 +134,12 @@ class Model(Checked, Indexable):
         return inspect.getattr_static(cls, part) is not inspect.getattr_static(Model, part)
 
     @classmethod
+    def axes(cls) -> dict[str, int]:
+        """How many axes each of the quantities has within one data set."""
+        fields = dataclasses.fields(cls)
+        return {x.name: x.metadata["axes"] for x in fields if x.name in cls.quantities()}
+
+    @classmethod
     def has_reference_prior(cls) -> bool:
         """Whether it states one, or has a loss, with which that prior is flat by default."""
         return cls.has("loss") or cls.has("log_reference_prior")
@@ -179,6 +185,14 @@ class Model(Checked, Indexable):
         """
         cls.require("raw_data", "from_samples")
         return reduction.from_samples(cls, samples, options)
+
+    @classmethod
+    def observation_columns(cls) -> dict[str, Column]:
+        """If it keeps its observations, and so has no summaries: their names in `from_samples`."""
+        count = cls.raw_data.groups if cls.has("raw_data") else None
+        if not (count and any(cls.axes().values())):
+            return {}
+        return {name: x for group in cls.raw_data.arguments(count) for name, x in group.items()}
 
     @classmethod
     def reduces_as_declared(cls) -> bool:

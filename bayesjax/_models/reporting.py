@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from .._numerics.types import Real
-from .._wording import rounded
+from .._wording import quoted, rounded
 from ..priors import Prior
 
 
@@ -43,6 +43,10 @@ class Names(NamedTuple):
     #: The labels of a table's columns.
     categories: Sequence[str] = ()
 
+    @property
+    def the_mean(self) -> str:
+        return f"The mean of {quoted(self.quantity)}" if self.quantity else "The mean"
+
 
 def extremes(subject: str, values: Real, groups: Sequence[str], unit: str = "") -> str:
     """A sentence that names the groups with the highest and the lowest value."""
@@ -50,7 +54,8 @@ def extremes(subject: str, values: Real, groups: Sequence[str], unit: str = "") 
     most, least = (rounded(values[x], np.ptp(values)) + unit for x in (high, low))
     if high == low:
         return f"{subject} is {most} in every group"
-    return f"{subject} is highest in {groups[high]} ({most}) and lowest in {groups[low]} ({least})"
+    highest, lowest = groups[high], groups[low]
+    return f"{subject} is highest in {highest}, at {most}, and lowest in {lowest}, at {least}"
 
 
 class Nuisance(NamedTuple):

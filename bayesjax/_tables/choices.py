@@ -8,7 +8,6 @@ from typing import Any
 from .._models.raw.durations import check_unit
 from .._wording import counted as counted
 from .._wording import flag as flag
-from .._wording import in_python as in_python
 from .._wording import kebab as kebab
 from .._wording import listed as listed
 from .._wording import model_name as model_name

@@ -13,11 +13,11 @@ from .._models.means.correlation import Correlation
 from .._models.raw.reduction import from_statistics
 from .._models.raw.samples import Ragged
 from .._numerics.types import ArrayLike
-from .choices import Choices, in_python, listed, quoted
+from .choices import Choices, listed, quoted
 from .row_errors import without_failed_rows
 from .rows import ambiguities
 from .rows.layout import INDEX_NAMES
-from .sources.files import load
+from .sources.files import load, paths_of
 from .variables import find_columns, numbers_of
 
 # Pairs are summarised together, up to about this many rows in all.
@@ -36,6 +36,7 @@ class CorrelationMatrix:
     skipped: dict[tuple[str, str], str]
     #: What was left out or assumed.
     notes: list[str]
+    options: dict[str, object] = dataclasses.field(default_factory=dict)
 
     def square(self, values: ArrayLike) -> pd.DataFrame:
         """Lay out a figure for each pair as a symmetric table.
@@ -96,12 +97,8 @@ def correlation_matrix(
     """
     if isinstance(source, np.ndarray | jax.Array) and source.ndim == 2:
         source = pd.DataFrame(source).rename(columns=lambda place: f"x{place + 1}")
-    token = in_python.set(True)
-    try:
-        choices = Choices(value=columns, decimal=decimal, unit=unit, encoding=encoding, sheet=sheet)
-        names, values, notes = _variables(source, choices)
-    finally:
-        in_python.reset(token)
+    choices = Choices(value=columns, decimal=decimal, unit=unit, encoding=encoding, sheet=sheet)
+    names, values, notes = _variables(source, choices)
     places = np.array(list(itertools.combinations(range(len(names)), 2)))
     pairs = [(names[first], names[second]) for first, second in places]
     step = max(_ROWS_AT_ONCE // values.shape[1], 1)
@@ -121,7 +118,9 @@ def correlation_matrix(
         raise ValueError(f"no pair can be tested. For {listed(pairs[0])}, {reasons[0]}")
     kept, skipped = [pairs[at] for at in usable], {pairs[at]: reasons[at] for at in sorted(reasons)}
     data = with_index(pairs_at(usable), pd.MultiIndex.from_tuples(kept, names=["x1", "x2"]))
-    return CorrelationMatrix(data, kept, names, skipped, notes)
+    options = {"files": paths_of([source]), "columns": columns}
+    options |= {"decimal": decimal, "unit": unit, "encoding": encoding, "sheet": sheet}
+    return CorrelationMatrix(data, kept, names, skipped, notes, options)
 
 
 def _variables(source: object, choices: Choices) -> tuple[list[str], np.ndarray, list[str]]:

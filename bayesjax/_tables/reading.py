@@ -20,7 +20,6 @@ from .._models.raw.columns import Summary
 from .._models.raw.reduction import from_statistics
 from .._models.raw.samples import Ragged
 from .._numerics.types import SupportsArray
-from .._wording import spelt_for
 from .choices import Choices, counted, option_name, quoted
 from .forms import PARTICULAR_OPTIONS, Form, reason_in_words
 from .row_errors import without_failed_rows
@@ -69,6 +68,8 @@ class Reading:
     origins: np.ndarray
     #: The model's own options, such as `mu`.
     settings: dict[str, object]
+    #: The options that it was read with. "files" has each path, or None for a data frame.
+    options: Mapping[str, object] = dataclasses.field(default_factory=dict, kw_only=True)
 
     @property
     def summaries(self) -> dict[str, np.ndarray]:
@@ -182,10 +183,8 @@ def read(model: type[Model], *sources: Source, **options: Any) -> Reading:
     (['a', 'b'], 37.0)
     """
     given = {name: x for name, x in options.items() if x is not None}
-    with spelt_for(python=True):
-        found = _read(model_class(model), sources, dict(given))
-    vars(found)["options"] = {"files": paths_of(sources)} | given
-    return found
+    found = _read(model_class(model), sources, dict(given))
+    return dataclasses.replace(found, options={"files": paths_of(sources)} | given)
 
 
 def _read(model: type[Model], sources: Sequence[object], options: dict[str, Any]) -> Reading:

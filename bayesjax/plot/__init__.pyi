@@ -1,5 +1,6 @@
 from ._assumptions import spreads as spreads
 from ._evidence import criterion as criterion
+from ._evidence import estimate as estimate
 from ._evidence import intrinsic_loss as intrinsic_loss
 from ._evidence import prior_and_posterior as prior_and_posterior
 from ._evidence import prior_sensitivity as prior_sensitivity

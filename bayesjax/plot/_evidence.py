@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._domains import is_positive
-from .._hypotheses import Alternative, Hypothesis, Interval, ends_of
-from .._inference import posteriors
+from .._hypotheses import Alternative, Hypothesis, Interval, Side, ends_of
+from .._inference import estimates, posteriors
 from .._inference.bayes_factors.bayes_factor import bayes_factor, prior_in_use
 from .._inference.criterion import losses
 from .._inference.criterion.brc import Criterion, brc
-from .._inference.estimates import compatible
 from .._models.lifetimes.exponential_ratio import ExponentialRatio
-from .._models.protocol import Model
+from .._models.protocol import Model, as_model
 from .._numerics.types import ArrayLike
 from ..priors._base import PriorLike
+from ..priors._conversion import as_prior
 from ..priors._mixture import atoms_of
 from ._axes import GROUPS, GUIDE, Axes, legend, literal, mark_level, plain_log_scale, prepared
 from ._grids import (
@@ -83,7 +83,7 @@ def criterion(
     >>> data = bj.ExponentialRatio(events1=11, time1=659.7, events2=11, time2=788.7)
     >>> ax = bj.plot.criterion(data, null=1)
     """
-    kept = compatible(one_data_set(data), threshold)
+    kept = estimates.compatible(one_data_set(data), threshold)
     if nulls is None:
         nulls = nulls_around(data, null, threshold, _POINTS)
     nulls = np.asarray(nulls, float)
@@ -131,29 +131,82 @@ def prior_and_posterior(
     >>> data = bj.NormalMean(mean=2, n=1, sigma=1)
     >>> ax = bj.plot.prior_and_posterior(data, null=0, prior=bj.priors.Normal(0, 1))
     """
-    bounds = one_data_set(data).parameter.domain.bounds
-    null = data.parameter.no_effect if null is None else null
+    null = as_model(data).parameter.no_effect if null is None else null
     if null is None and prior is None:
         raise ValueError(
             "null or prior must be given, since the default prior is centred on the null"
         )
-    prior = prior_in_use(data, null, prior)
-    before, after = posteriors.posterior(None, prior), posteriors.posterior(data, prior)
+    ax = _posterior(ax, one_data_set(data), prior_in_use(data, null, prior), null, groups)
+    legend(ax, loc="upper right")
+    return ax
+
+
+def estimate(
+    data: Model,
+    level: float = 0.95,
+    prior: PriorLike | None = None,
+    side: Side | None = None,
+    *,
+    null: Hypothesis | None = None,
+    groups: Sequence[str] = GROUPS,
+    ax: Axes | None = None,
+) -> Axes:
+    """An estimate and its region, on the posterior that they come from.
+
+    Args:
+        data: A model holding one data set.
+        level: As in `bayesjax.estimate`.
+        prior: As in `bayesjax.estimate`.
+        side: As in `bayesjax.estimate`.
+        null: A number or an `Interval` to mark.
+        groups: The groups' names, for the labels.
+        ax: The Axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The Axes.
+
+    >>> import bayesjax as bj
+    >>> ax = bj.plot.estimate(bj.NormalMean(mean=2, n=1, sigma=1), prior=bj.priors.Normal(0, 1))
+    """
+    found = estimates.estimate(one_data_set(data), level, prior, side)
+    if prior is None and not data.has_reference_prior():
+        prior = prior_in_use(data, None)
+    ax = _posterior(ax, data, prior, null, groups)
+    ends, height = np.clip([found.lower, found.upper], *ax.get_xlim()), 0.04 * ax.get_ylim()[1]
+    label = f"{found.value:.3g}, with its {100 * level:g}% region"
+    ax.plot(ends, [height, height], "k", linewidth=2)
+    ax.plot(found.value, height, "ko", label=label)
+    legend(ax, loc="upper right")
+    return ax
+
+
+def _posterior(
+    ax: Axes | None,
+    data: Model,
+    prior: PriorLike | None,
+    null: Hypothesis | None,
+    groups: Sequence[str],
+) -> Axes:
+    """With its prior or, for None, the reference posterior alone."""
+    bounds = data.parameter.domain.bounds
+    after = (
+        posteriors.reference_posterior(data) if prior is None else posteriors.posterior(data, prior)
+    )
     reach = [*after.quantile([0.0005, 0.9995]), *ends_of(null)]
     values = spanning(reach, bounds, 2 * _POINTS, margin=0.25)
-    stretch = values if is_positive(bounds) else 1
-    ax = prepared(ax)
-    ax.plot(values, before.density(values) * stretch, "C1--", label=f"prior {literal(prior)}")
+    stretch, ax = values if is_positive(bounds) else 1, prepared(ax)
+    if prior is not None:
+        before = posteriors.posterior(None, prior).density(values) * stretch
+        ax.plot(values, before, "C1--", label=f"prior {literal(as_prior(prior))}")
     heights = after.density(values) * stretch
-    ax.plot(values, heights, "C0", label="posterior")
+    ax.plot(values, heights, "C0", label="reference posterior" if prior is None else "posterior")
     ax.fill_between(values, heights, color="C0", alpha=0.1, linewidth=0)
     _mark_atoms(ax, after, values)
     if null is not None:
         _mark_null(ax, null, values)
     _parameter_axis(ax, data, groups, values)
     scale = f" of log {data.parameter.symbol}" if is_positive(bounds) else ""
-    ax.set(ylabel=f"density{scale}", ylim=(0, 1.35 * heights.max()))
-    legend(ax, loc="upper right")
+    ax.set(ylabel=f"density{scale}", ylim=(0, 1.45 * heights.max()))
     return ax
 
 

@@ -65,11 +65,12 @@ def test_json_has_the_results_own_names():
     assert found["compatible"]["upper"] < 1
 
 
-def test_the_report_says_when_results_disagree():
+def test_results_that_point_the_same_way_do_not_disagree():
     report = run(f"{RATIO} {MOTORS} --groups cool,hot")
     assert "η = mean of hot / mean of cool" in report
-    assert "The results disagree: BF10 = 8.986 and the 95% region, which excludes 1," in report
-    assert "does not make the null true" in report
+    assert report.startswith("Conclusion cool lasts 5.83 times as long as hot (95% credible region")
+    assert "The criterion points the same way (d = 3.96)" in report
+    assert "disagree" not in report
     assert "no difference" not in report
     assert "point different ways" not in report
     assert "point different ways" in run(f"{RATIO} {MOTORS} --prior-odds01 20")
@@ -116,9 +117,9 @@ def test_a_mean_life_with_no_failures_gets_the_classical_bound():
 def test_raw_lifetimes_are_described_checked_and_drawn():
     report = run(f"{RATIO} lives.csv --event failed --plot lives.svg --output out.csv")
     assert "group rows events time $old_$ 6 5 598 [new] 6 6 610" in report
-    assert "Conclusion" in report.split("not exponential in '[new]' (Weibull shape 27.9)")[0]
+    assert "not exponential in '[new]' (Weibull shape 27.9)" in report.split("To quote")[0]
     assert "Design fixed time" in report
-    assert "mean of [new] / mean of $old_$" in Path("lives.svg").read_text().replace("\\", "")
+    assert "of $old_$" in Path("lives.svg").read_text().replace("\\", "")
     (row,) = csv.DictReader(Path("out.csv").read_text(encoding="utf-8").splitlines())
     assert row["groups.2.exponential_check.contradicted"] == "True"
     assert row["design"] == "fixed time"
@@ -166,7 +167,7 @@ def test_a_prior_that_two_points_do_not_need_is_said_to_be_unused():
     found = as_json(
         "test normal-mean --mean 1 --n 4 --sigma 2 --null 0 --alternative 1 --prior 'normal(0, 1)'"
     )
-    assert "--prior Normal(0, 1) is not used" in found["prior"]
+    assert "Normal(0, 1) is only for an estimate" in found["prior"]
     assert found["bayes_factor"]["log_bf10"] == pytest.approx(0.5)
 
 
@@ -198,7 +199,7 @@ def test_a_t_test_from_published_summaries():
     report = run(line)
     assert "mean of group 1 − mean of group 2 − 1.5, in standard deviations" in report
     assert "δ = 0 (in standard deviations" in report
-    assert "contradict the model: the two groups' variances differ" in report
+    assert "contradict two-sample-t: the two groups' variances differ" in report
 
 
 def test_levels_that_cannot_be_tested_do_not_stop_the_rest():
@@ -234,7 +235,7 @@ def test_levels_that_cannot_be_tested_do_not_stop_the_rest():
         (f"{RATIO} lives.csv", "Give --event with the column that marks failures, or --no-cens"),
         (f"{RATIO} lives.csv --events1 3", "not both"),
         (f"{RATIO} lives.csv --no-censoring --output lives.csv", "would overwrite the data"),
-        (f"{RATIO} lives.csv --by type --plot a.png", "cannot go with --by"),
+        (f"{RATIO} {MOTORS} --output a.docx", "a.docx must end in one of .csv"),
         (f"{RATIO} {MOTORS} --by site", "--by is for a file"),
         (f"{RATIO} {MOTORS} --time1 -3", "time1 must be a finite number above 0, but is -3"),
         (f"{RATIO} {MOTORS} --null 0", "null must be a finite number above 0"),
@@ -245,7 +246,7 @@ def test_levels_that_cannot_be_tested_do_not_stop_the_rest():
         (f"{RATIO} {MOTORS} --method schwarz --alternative less", "alternative cannot be given"),
         (f"{RATIO} {MOTORS} --plot a.txt", "--plot must end in"),
         (f"{RATIO} {MOTORS} --output absent/a.csv", "No such file"),
-        ("test binomial --successes 1 --trials 3", "--null is needed"),
+        ("test binomial --successes 1 --trials 3 --alternative less", "--null is needed"),
         ("test discrete-uniform-bound --maximum 6 --n 3 --null 9", "--prior is needed"),
         ("test two-sample-t lives.csv --pair type", "take the one-sample t-test"),
         ("sensitivity normal-mean --mean 1 --n 2 --sigma 1 --null 0 --vary df", "'df' is not"),

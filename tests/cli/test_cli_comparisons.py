@@ -94,4 +94,4 @@ def test_wear_with_late_entry_leads_to_cox():
     data = "data.csv --value exit --group kind --entry entry"
     printed = invoke(f"test exponential-ratio {data}").stdout
     assert printed.count("Weibull, approximate limits") == 2
-    assert printed.splitlines()[-1] == f"bayesjax test cox-ratio {data}"
+    assert f"bayesjax test cox-ratio {data}" in printed.splitlines()

@@ -13,7 +13,7 @@ import pytest
 import bayesjax as bj
 from bayesjax._cli import cache, kernel_files
 from bayesjax._cli.arguments import parsing
-from bayesjax._cli.reports import output, printing
+from bayesjax._reports import blocks, files, sheets, text
 
 
 def python(code, **environment):
@@ -74,19 +74,18 @@ def test_bad_priors(text, message):
         parsing.parse_prior(text)
 
 
-def test_json_is_strict(capsys):
-    printing.print_json({"a": [math.inf, np.nan], "b": np.array([1.5, -np.inf]), "c": np.True_})
-    assert capsys.readouterr().out == '{"a":[null,null],"b":[1.5,null],"c":true}\n'
+def test_json_is_strict():
+    value = {"a": [math.inf, np.nan], "b": np.array([1.5, -np.inf]), "c": np.True_}
+    assert sheets.as_json(value) == '{"a":[null,null],"b":[1.5,null],"c":true}'
 
 
-def test_labels_stay_text(tmp_path, capsys):
+def test_labels_stay_text(tmp_path):
     labels = ["=1+1", "@x", "-2+3", " +1", "-20", "a,b", "[red]x", "\x1b[2Jx"]
-    output.write_csv(tmp_path / "out.csv", {"level": labels, "x": [-1.5] * 8})
+    sheets.write_csv(tmp_path / "out.csv", {"level": labels, "x": [-1.5] * 8})
     rows = list(csv.reader((tmp_path / "out.csv").read_text(encoding="utf-8").splitlines()))
     assert [row[0] for row in rows[1:7]] == ["'=1+1", "'@x", "'-2+3", "' +1", "-20", "a,b"]
     assert rows[1][1] == "-1.5"
-    printing.print_table({"level": labels})
-    printed = capsys.readouterr().out
+    printed = text.as_text([blocks.Table({"level": labels})])
     assert "[red]x" in printed
     assert "\x1b" not in printed
 
@@ -94,8 +93,8 @@ def test_labels_stay_text(tmp_path, capsys):
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     path = tmp_path / "out.csv"
     path.write_text("old")
-    with pytest.raises(ValueError, match="shorter"):
-        output.write_csv(path, {"a": [1, 2], "b": [1]})
+    with pytest.raises(ValueError, match="shorter"), files.whole_file(path) as draft:
+        sheets.write_csv(draft, {"a": [1, 2], "b": [1]})
     assert path.read_text() == "old"
     assert list(tmp_path.iterdir()) == [path]
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from scipy import special, stats
 
 import bayesjax as bj
-from bayesjax._cli.analyses import runs
+from bayesjax._cli import runs
 from tests.cli.command_line import as_json, invoke, run
 from tests.oracles.life_tests import timed_power
 

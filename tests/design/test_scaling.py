@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import bayesjax as bj
-from bayesjax._cli.analyses import runs
+from bayesjax._cli import runs
 from bayesjax.modelling import FINITE, Model, quantity
 
 pytestmark = pytest.mark.xdist_group("scaling")

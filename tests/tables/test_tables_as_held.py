@@ -17,7 +17,7 @@ from pyarrow import parquet
 from scipy import stats
 
 import bayesjax as bj
-from bayesjax._cli.reports.output import refuse_overwriting
+from bayesjax._reports.files import refuse_overwriting
 from tests.cli.command_line import as_json, run
 
 

@@ -20,7 +20,7 @@ from ..._models.protocol import Model
 from ..._models.raw.samples import Ragged, Rectangular, padded_length
 from ..._numerics.types import ArrayLike, Real
 from ..checks import exponential, weibull_law
-from ..checks.base import refuse_tracers
+from ..checks.base import ModelCheck, refuse_tracers
 from ..checks.weibull_law import Group
 from .survival_curve import SurvivalCurve
 
@@ -160,11 +160,13 @@ def of_groups(
     law: str,
     age: float | None,
     level: float,
-    fixed_time: bool | None = None,
+    fixed_time: object = None,
+    checks: Sequence[ModelCheck] = (),
 ) -> LifeSummary:
     """With a row for each data set, and a column for each of the groups in `samples`.
 
-    If one group of a data set is not exponential, that law is not trusted for the others.
+    If one group of a data set is not exponential, that law is not trusted for the others. `checks`
+    are any that have been run on these samples already.
     """
     width, count = len(samples), samples[0].count * len(samples)
     columns = (np.concatenate(each) for each in zip(*map(Group.of, samples), strict=True))
@@ -172,9 +174,12 @@ def of_groups(
     sample = Ragged(dict(zip(Group._fields, columns, strict=True)), owner, count)
     totals = LIFETIMES.summary(sample, {})
     events, time = totals["events"], totals["time"]
-    checked = exponential.check_groups(samples, [])
-    assert checked is not None
-    constant = np.repeat(~checked.contradicted.any(-1), width) & (law == "exponential")
+    constant = np.zeros(count, bool)
+    if law == "exponential":
+        known = (each for each in checks if isinstance(each, exponential.ExponentialCheck))
+        checked = next(known, None) or exponential.check_groups(samples, [])
+        assert checked is not None
+        constant = np.repeat(~checked.contradicted.any(-1), width)
     laws, shapes = _laws(sample, constant)
     laws[time == 0] = _EXPONENTIAL  # which gives NaN
     figures = np.full((3, 3, count), np.nan)

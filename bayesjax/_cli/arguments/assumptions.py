@@ -1,12 +1,9 @@
 """A model's fields that are assumptions, not data: a life test's design, and a nuisance prior."""
 
-import dataclasses
 import inspect
 from typing import Any
 
-import numpy as np
-
-from ..._models.combined.pool import Pool
+from ..._analysis.findings.assumptions import has_field
 from ..._models.protocol import Model
 from ...priors import Prior
 from .parsing import parse_prior
@@ -14,17 +11,6 @@ from .subcommands import option
 
 #: The options' names as keywords.
 OPTIONS = ("fixed_time", "fixed_failures", "nuisance_prior")
-DESIGNS = {False: "fixed failures", True: "fixed time"}
-_MIXED = "differs by level"
-_DESIGN_MEANINGS = {
-    DESIGNS[False]: "each group ran to the end or stopped at a failure",
-    DESIGNS[True]: "failures are judged as Poisson counts, except by Bayes factors",
-    _MIXED: "fixed failures or fixed time",
-}
-
-
-def has_field(model: type[Model] | Model, name: str) -> bool:
-    return any(field.name == name for field in dataclasses.fields(model))
 
 
 def design_options(model: type[Model]) -> list[inspect.Parameter]:
@@ -60,19 +46,3 @@ def stated_fields(options: dict[str, Any]) -> dict[str, Any]:
         raise ValueError("give --fixed-time or --fixed-failures, not both")
     fields = {name: options[name] for name in ("fixed_time", "nuisance_prior") if name in options}
     return fields | ({"fixed_time": False} if "fixed_failures" in options else {})
-
-
-def in_words(data: Model) -> dict[str, str]:
-    """Under the names that --json prints."""
-    words, data = {}, data.studies if isinstance(data, Pool) else data
-    if has_field(data, "nuisance_prior"):
-        prior = data.nuisance_prior  # type: ignore[attr-defined]
-        words["nuisance_prior"] = str(prior or data.nuisance.default or "flat")
-    if has_field(data, "fixed_time"):
-        flags = np.asarray(data.fixed_time)  # type: ignore[attr-defined]
-        words["design"] = DESIGNS[bool(flags.any())] if flags.any() == flags.all() else _MIXED
-    return words
-
-
-def explain_design(design: str) -> str:
-    return f"{design}: {_DESIGN_MEANINGS[design]}"

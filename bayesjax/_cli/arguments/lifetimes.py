@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._analysis.lifetimes.generators import LAWS, Lifetimes, has_lifetimes, truth_sets_unit
 from ..._models.protocol import Model
-from ..reports.printing import Fields
+from ..._reports.blocks import Fields
 from .subcommands import option
 
 MEAN_LIFE = "Group 1's mean life, such as 1000 hours. It sets the unit of every time."

@@ -5,7 +5,23 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from ..reports.output import check_plot_file, check_writable
+from ..._reports.figures import PLOT_FORMATS
+from ..._reports.report import check_format
+
+
+def _output_file(path: Path | None) -> Path | None:
+    """A file that cannot be written is refused before the work is done, not after."""
+    return path and check_format(path)
+
+
+def _plot_file(path: Path | None) -> Path | None:
+    if path is not None:
+        if path.suffix.lower() not in PLOT_FORMATS:
+            raise ValueError(f"--plot must end in {', '.join(PLOT_FORMATS)}, but is {path}")
+        from ...plot._axes import require_matplotlib
+
+        require_matplotlib()
+    return path and check_format(path, PLOT_FORMATS)
 
 
 def _panel(title: str) -> Any:
@@ -46,9 +62,14 @@ PriorText = Annotated[
 Threshold = Annotated[float, of_hypotheses("NUMBER", "The null is rejected when d exceeds this.")]
 Json = Annotated[bool, of_output(None, "Print strict JSON.", "--json")]
 Output = Annotated[
-    Path | None, of_output("FILE", "Also write the results to a CSV file.", callback=check_writable)
+    Path | None,
+    of_output(
+        "FILE",
+        "Also write what the extension says: .html, .xlsx, .csv or .json.",
+        callback=_output_file,
+    ),
 ]
 Plot = Annotated[
     Path | None,
-    of_output("FILE", "Also draw the results, as PNG, SVG or PDF.", callback=check_plot_file),
+    of_output("FILE", "Also draw the results, as PNG, SVG or PDF.", callback=_plot_file),
 ]

@@ -2,13 +2,13 @@
 
 import ast
 import inspect
-import math
 import re
 from typing import Any
 
 import numpy as np
 
 from ... import priors
+from ..._analysis.findings.questions import Question
 from ..._hypotheses import SIDES, Interval
 from ..._models.protocol import Model
 from .subcommands import kebab
@@ -45,13 +45,18 @@ def parse_hypothesis(name: str, text: str) -> float | Interval:
     return Interval(*ends)
 
 
-def parse_null(text: str | None, model: type[Model]) -> Any:
-    """By default, the value that says "no difference", if the model has one."""
-    if text is not None:
-        return parse_hypothesis("--null", text)
-    if model.parameter.no_effect is None:
-        raise ValueError(f"--null is needed: which {model.parameter.describe()} is to be tested?")
-    return float(model.parameter.no_effect)
+def parse_question(
+    model: type[Model],
+    null: str | None,
+    alternative: str | None,
+    prior: str | None,
+    method: str | None,
+) -> Question:
+    sides = (
+        None if null is None else parse_hypothesis("--null", null),
+        parse_alternative(alternative),
+    )
+    return Question.of(model, *sides, parse_prior(prior), method and method.lower())  # type: ignore[arg-type]
 
 
 def parse_alternative(text: str | None) -> Any:
@@ -84,30 +89,6 @@ def parse_prior(text: str | None, flag: str = "--prior") -> Any:
         return family(**arguments)
     except ValueError as error:
         raise ValueError(f"{flag} {text}: {error}") from None
-
-
-def show_hypothesis(symbol: str, hypothesis: Any) -> str:
-    """A point or an interval as an equation, such as 0.8 < η < 1.25."""
-    if not isinstance(hypothesis, Interval):
-        return f"{symbol} = {hypothesis:.10g}"
-    if math.isinf(hypothesis.high):
-        return f"{symbol} > {hypothesis.low:.10g}"
-    below = f"{symbol} < {hypothesis.high:.10g}"
-    return below if math.isinf(hypothesis.low) else f"{hypothesis.low:.10g} < {below}"
-
-
-def show_alternative(symbol: str, null: Any, alternative: Any) -> str:
-    if alternative is not None and not isinstance(alternative, str):
-        return show_hypothesis(symbol, alternative)
-    if alternative is None and not isinstance(null, Interval):
-        return f"{symbol} ≠ {null:.10g}"
-    low, high = (null.low, null.high) if isinstance(null, Interval) else (null, null)
-    sides = {"less": ("<", low), "greater": (">", high)}
-    return " or ".join(
-        f"{symbol} {sign} {end:.10g}"
-        for side, (sign, end) in sides.items()
-        if alternative in (None, side) and math.isfinite(end)
-    )
 
 
 def _family(flag: str, name: str) -> Any:

@@ -6,18 +6,17 @@ from typing import Annotated, Any, Literal, Self, cast
 
 import numpy as np
 
+from ..._analysis.findings.questions import Question
 from ..._design.design_priors import is_prior
 from ..._design.rules import BayesFactorRule, BRCRule, PValueRule, Rule
 from ..._hypotheses import Interval
 from ..._inference.bayes_factors.bayes_factor import BayesFactorMethod
 from ..._models.protocol import Model
 from ..._models.studies import CountStudy, ScalarStudy
-from ..reports.printing import Fields
 from .assumptions import nuisance_options
 from .options import STUDY, of_hypotheses, of_study
-from .parsing import parse_number, parse_numbers, parse_prior, show_hypothesis
-from .question import Question
-from .subcommands import field_options, kebab
+from .parsing import parse_number, parse_numbers, parse_prior, parse_question
+from .subcommands import field_options
 
 #: Each rule's usual threshold.
 RULES = {"brc": 5, "bf10": 10, "bf01": 10, "fractional": 10, "schwarz": 10, "p": 0.05}
@@ -34,11 +33,6 @@ def setting_options(model: type[Model]) -> list[inspect.Parameter]:
     """What a model needs beyond its sizes, such as --sigma."""
     numbers = field_options(model.study, STUDY, without=("n", "n2", "nuisance_prior"))
     return numbers + nuisance_options(model)
-
-
-def numeric_settings(settings: dict[str, Any]) -> dict[str, Any]:
-    """Reports give a nuisance prior with the other priors, so it is left out here."""
-    return {name: value for name, value in settings.items() if not is_prior(value)}
 
 
 def can_be_planned(model: type[Model]) -> bool:
@@ -71,15 +65,6 @@ def parse_one_truth(text: str | None, null: Any) -> Any:
     return truth if is_prior(truth) else float(truth[0])
 
 
-def truth_as_json(truth: Any) -> Any:
-    return str(truth) if is_prior(truth) else truth
-
-
-def show_truth(model: type[Model], truth: Any) -> str:
-    symbol = model.parameter.symbol
-    return f"{symbol} ~ {truth}" if is_prior(truth) else show_hypothesis(symbol, truth)
-
-
 @dataclasses.dataclass(frozen=True)
 class DecisionRules:
     """The hypotheses, and the named rules that are to judge them."""
@@ -98,7 +83,7 @@ class DecisionRules:
         usual: dict[str, Any] = RULES,
     ) -> Self:
         """`text` is NAME[:THRESHOLD],… and `usual` has the thresholds of a rule that is alone."""
-        question = Question.parse(model, *hypotheses, method=None)
+        question = parse_question(model, *hypotheses, method=None).require_null()
         entries = list(map(_parse_rule, (text or _default_rule(question)).split(",")))
         if thresholds is not None and (len(entries) > 1 or entries[0][1] is not None):
             raise ValueError("--threshold is for one rule; give several as --rule brc:5,bf10:10")
@@ -112,18 +97,6 @@ class DecisionRules:
         if len(self.rules) > 1:
             raise ValueError("--rule must name one rule here; simulate compares several")
         return self.rules[0]
-
-    def in_words(self, settings: dict[str, Any]) -> dict[str, str]:
-        name = kebab(self.question.model.__name__)
-        return {"model": name} | self.question.in_words(*self._before_data(settings))
-
-    def preamble(self, settings: dict[str, Any]) -> Fields:
-        return self.question.fields(*self._before_data(settings))
-
-    def _before_data(self, settings: dict[str, Any]) -> tuple[Model, str]:
-        """A default prior depends on no more of the data than a setting, such as sigma."""
-        model = self.question.model
-        return model.unchecked(**settings), model.parameter.describe()
 
 
 def _parse_rule(text: str) -> tuple[str, float | None]:

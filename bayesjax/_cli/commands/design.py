@@ -1,22 +1,27 @@
 """`bayesjax design MODEL`."""
 
 import inspect
-from pathlib import Path
 from typing import Annotated, Any
 
-from ..._analysis.lifetimes.generators import Lifetimes, has_lifetimes
-from ..._analysis.lifetimes.timed_tests import LifeTestPlan, plan_life_test
-from ..._analysis.lifetimes.units import Units, units_for_failures
-from ..._design.design_priors import is_prior
-from ..._design.plans import Truth, has_two_groups
-from ..._design.sizing.design import USUAL_POWER, Design, design, target_power
+from ..._analysis.lifetimes.generators import has_lifetimes
+from ..._analysis.plans import Aims, plan_study
+from ..._design.plans import has_two_groups
+from ..._design.sizing.design import USUAL_POWER
 from ..._design.sizing.sampling import USUAL_DRAWS
-from ..._engine.arguments import as_real
-from ..._engine.checks import FRACTION
 from ..._models.protocol import Model
-from ..._numerics.types import Real
+from ..._reports.design import StudyDesign
+from ..._reports.files import refuse_overwriting
 from ..arguments.lifetimes import MEAN_LIFE
-from ..arguments.options import Alternative, Json, Null, Plot, PriorText, of_hypotheses, of_study
+from ..arguments.options import (
+    Alternative,
+    Json,
+    Null,
+    Output,
+    Plot,
+    PriorText,
+    of_hypotheses,
+    of_study,
+)
 from ..arguments.planning import (
     Allocation,
     DecisionRules,
@@ -25,11 +30,9 @@ from ..arguments.planning import (
     parse_one_truth,
     setting_options,
 )
-from ..arguments.subcommands import for_each_model, option, refuse_strays, stated
-from ..reports.design import Asked, as_json, draw, print_report
-from ..reports.printing import print_json
-
-_TIMED = ("mean_life", "duration", "units", "draws", "seed")
+from ..arguments.subcommands import for_each_model, option, stated
+from ..outputs import emit
+from ..printing import typed_command
 
 
 def run(
@@ -51,6 +54,7 @@ def run(
         float | None, of_hypotheses("CHANCE", "The type I error, in place of that.")
     ] = None,
     json: Json = False,
+    output: Output = None,
     plot: Plot = None,
     **own: Any,
 ) -> None:
@@ -58,64 +62,12 @@ def run(
     decision = DecisionRules.parse(model, (null, alternative, prior), rule, threshold)
     if alpha is not None and (threshold is not None or ":" in (rule or "")):
         raise ValueError("--alpha sets the threshold, so give only one of them")
-    if power is not None:
-        FRACTION.accept("--power", power)
-    settings = stated(own)
-    timed = {name: settings.pop(name) for name in _TIMED if name in settings}
-    true_value = parse_one_truth(truth, decision.question.null)
-    _check_timed(model, timed, n, plot)
-    aims = {"truth": true_value, "power": power, "alpha": alpha, "allocation": allocation}
-    by_failures: Design | None = None
-    by_time: LifeTestPlan | None = None
-    units: list[Units] = []
-    if "units" not in timed:
-        by_failures = design(model, decision.only(), n=n, **aims, **settings)
-        units = _units(model, true_value, by_failures, timed)
-    if timed and n is None:
-        if not has_two_groups(model) and "units" not in timed:
-            timed.pop("mean_life", None)  # It was for the units; a test's power needs the truth's.
-        by_time = plan_life_test(model, decision.only(), **aims, **timed)
-    searched = n is None and not {"units", "duration"} <= timed.keys()
-    target = target_power(power) if searched else None
-    asked = Asked(decision, true_value, target, alpha, allocation, settings)
-    if plot and by_failures:
-        draw(plot, asked, by_failures)
-    if json:
-        print_json(as_json(asked, by_failures, units, by_time))
-    else:
-        print_report(asked, by_failures, units, by_time)
-
-
-def _check_timed(
-    model: type[Model], timed: dict[str, float], n: float | None, plot: Path | None
-) -> None:
-    if "units" in timed:
-        refuse_strays(stated({"n": n, "plot": plot}), (), "goes by failures, and not with --units")
-    elif "duration" not in timed:
-        refuse_strays(timed, (), "needs --duration or --units, for a test that stops at a time")
-    if n is not None:
-        refuse_strays(timed, ("mean_life", "duration"), "is for a simulation, and --n is exact")
-    if timed and has_two_groups(model) and "mean_life" not in timed:
-        raise ValueError("a test that stops at a time needs --mean-life, in the same unit of time")
-
-
-def _units(model: type[Model], truth: Truth, found: Design, timed: dict[str, float]) -> list[Units]:
-    """For each group whose mean life is known, the units that give the design's failures."""
-    if not timed:
-        return []
-    lives: tuple[Real, ...]
-    if "mean_life" in timed and not has_two_groups(model):
-        lives = (timed["mean_life"],)
-    elif is_prior(truth):
-        return []
-    else:
-        lives = Lifetimes(mean_life=timed.get("mean_life")).mean_lives(
-            model, as_real("truth", truth)
-        )
-    return [
-        units_for_failures(failures, mean_life=life, duration=timed["duration"])
-        for failures, life in zip(found.group_sizes, lives, strict=True)
-    ]
+    if plot and own.get("units") is not None:
+        raise ValueError("--plot goes by failures, and not with --units")
+    refuse_overwriting([], output=output, plot=plot)
+    value = parse_one_truth(truth, decision.question.null)
+    aims = Aims.of(model, decision.only(), value, power, n, alpha, allocation, stated(own))
+    emit(StudyDesign(plan_study(aims), typed_command.get()), json, output, plot)
 
 
 def _options(model: type[Model]) -> list[inspect.Parameter]:

@@ -2,17 +2,17 @@
 
 from typing import Annotated
 
+from ..._analysis.findings.questions import show_alternative, show_hypothesis
 from ..._inference.bayes_factors.bayes_factor import prior_odds
+from ..._reports.sheets import as_json
+from ..._reports.text import as_text
 from ..arguments.options import Alternative, Json, of_hypotheses
 from ..arguments.parsing import (
     parse_alternative,
     parse_hypothesis,
     parse_prior,
-    show_alternative,
-    show_hypothesis,
 )
 from ..arguments.subcommands import as_command
-from ..reports.printing import print_fields, print_json
 
 # With no model, these two have no default.
 _Prior = Annotated[str, of_hypotheses("PRIOR", "Such as 'normal(0, 1)'.", "--prior")]
@@ -27,14 +27,10 @@ def command(
     belief = parse_prior(prior)
     hypotheses = parse_hypothesis("--null", null), parse_alternative(alternative)
     odds = prior_odds(belief, *hypotheses)
-    if json:
-        print_json({"prior_odds": odds.to_dict()})
-        return
-    print_fields(
-        {
-            "Prior": str(belief),
-            "Null": show_hypothesis("θ", hypotheses[0]),
-            "Alternative": show_alternative("θ", *hypotheses),
-            "Odds": odds.report(),
-        }.items()
-    )
+    words = {
+        "Prior": str(belief),
+        "Null": show_hypothesis("θ", hypotheses[0]),
+        "Alternative": show_alternative("θ", *hypotheses),
+        "Odds": odds.report(),
+    }
+    print(as_json({"prior_odds": odds.to_dict()}) if json else as_text([list(words.items())]))

@@ -3,23 +3,27 @@
 import dataclasses
 import math
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
 from ... import plot as pictures
+from ..._analysis.findings.ambiguities import require_order
+from ..._analysis.findings.assumptions import assumptions_in_words
+from ..._analysis.findings.inputs import Input
+from ..._analysis.findings.questions import Question
 from ..._design.rules import Rule
 from ..._design.sequential.boundaries import boundaries
 from ..._design.sequential.running_evidence import RunningEvidence, follow
 from ..._engine.precision import apply
 from ..._models.protocol import Model
-from ..arguments import assumptions
-from ..arguments.inputs import Input
-from ..arguments.ordering import require_order
-from ..arguments.question import Question
+from ..._reports.blocks import Table
+from ..._reports.questions import preamble
 from ..arguments.subcommands import kebab, stated
-from ..reports.output import plot_file
-from ..reports.printing import print_fields, print_json, print_table, say
+from ..outputs import CommandReport
+
+if TYPE_CHECKING:
+    from ..._tables.reading import Reading
 
 _TABLE_ROWS = 12
 
@@ -47,34 +51,30 @@ def some_rows(count: int) -> np.ndarray:
     return np.unique(np.linspace(0, count - 1, _TABLE_ROWS).round().astype(int))
 
 
-def follow_file(
-    question: Question, stopping: Stopping, given: Input, looks: Any, json: bool, plot: Path | None
-) -> None:
+def follow_file(question: Question, stopping: Stopping, given: Input, looks: Any) -> CommandReport:
     require_order(question, given)
     result, counts, designs = _running(stopping, given, looks)
-    if plot:
-        with plot_file(plot) as (ax,):
-            pictures.running_evidence(result, ax=ax).set_xlabel(f"{counts} so far")
-    if json:
-        words = question.in_words(given.data, given.meaning())
-        crossing = {"first_crossing": result.first_crossing, "favours": result.favours}
-        running = result.to_dict() | {"score_name": result.score_name, "counts": counts} | crossing
-        running |= {"design": designs} if any(designs) else {}
-        body = {"bounds": stopping.bounds, "running_evidence": running, "notes": given.notes}
-        print_json({"model": kebab(question.model.__name__)} | words | body)
-        return
+    crossing = {"first_crossing": result.first_crossing, "favours": result.favours}
+    running = result.to_dict() | {"score_name": result.score_name, "counts": counts} | crossing
+    running |= {"design": designs} if any(designs) else {}
+    words = question.in_words(given.data, given.meaning())
+    body = {"bounds": stopping.bounds, "running_evidence": running, "notes": given.notes}
     outcome = {"n": f"counts the {counts}", "Stop": str(stopping), "Result": str(result)}
-    print_fields([*question.preamble(given), *outcome.items()])
-    say()
-    _print_looks(stopping.rule, result, designs)
+    return CommandReport(
+        "The evidence as observations arrive",
+        [[*preamble(question, given), *outcome.items()], _of_looks(stopping.rule, result, designs)],
+        {"model": kebab(question.model.__name__)} | words | body,
+        result.to_dict(),
+        [lambda ax: pictures.running_evidence(result, ax=ax).set_xlabel(f"{counts} so far")],
+        cast(list[Path], given.options["files"]),
+    )
 
 
 def _running(
     stopping: Stopping, given: Input, looks: Any
 ) -> tuple[RunningEvidence, str, list[str | None]]:
     """The evidence after each row, what its n counts, and a life test's design at each look."""
-    model, reading = type(given.data), given.reading
-    assert reading is not None
+    model, reading = type(given.data), cast("Reading", given.reading)
     columns, counts = reading.columns, "rows"
     arrivals = [np.flatnonzero(reading.origins == group) for group in range(len(reading.rows))]
     if given.paired:
@@ -88,7 +88,7 @@ def _running(
 
     def summary(n: int) -> Model:
         data = given.as_stated(reading.from_rows([each < n for each in arrivals]))
-        designs[n] = assumptions.in_words(data).get("design")
+        designs[n] = assumptions_in_words(data).get("design")
         return data
 
     longest = max(int(each[-1]) for each in arrivals) + 1
@@ -96,7 +96,7 @@ def _running(
     return result, counts, [designs.get(n) for n in result.looks]
 
 
-def _print_looks(rule: Rule, result: RunningEvidence, designs: list[str | None]) -> None:
+def _of_looks(rule: Rule, result: RunningEvidence, designs: list[str | None]) -> Table:
     crossed = np.asarray(result.looks == result.first_crossing)
     rows = np.union1d(some_rows(len(crossed)), np.flatnonzero(crossed))
     columns = {"n": result.looks[rows].tolist(), result.score_name: result.score[rows].tolist()}
@@ -104,4 +104,4 @@ def _print_looks(rule: Rule, result: RunningEvidence, designs: list[str | None])
     marks = ["first crossing" * each for each in crossed[rows].tolist()]
     if len(set(designs) - {None}) > 1:
         columns["design"] = [designs[row] for row in rows]
-    print_table(columns | {"": marks}, words=["design", ""])
+    return Table(columns | {"": marks}, ["design", ""])

@@ -1,17 +1,23 @@
 """`bayesjax sensitivity MODEL`."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from ..._analysis.findings.ambiguities import require_design, require_order
+from ..._analysis.findings.questions import Question
 from ..._engine.checks import POSITIVE, all_hold
 from ..._inference.bayes_factors.odds import BayesFactor, show_ratio
 from ..._inference.sensitivities import bayes_factor_sensitivity, sensitivity
 from ..._inference.ties import exceeds
 from ..._models.protocol import Model
+from ..._reports.analysis.panels import criterion_panel, prior_panel
+from ..._reports.blocks import Block, Table
+from ..._reports.files import refuse_overwriting
+from ..._reports.questions import preamble
 from ...plot._grids import around, nulls_around, value_in_use, varied, width_name
-from ..arguments.censoring import require_design
 from ..arguments.inputs import data_options, load_input, strata_options
 from ..arguments.options import (
     Alternative,
@@ -23,13 +29,9 @@ from ..arguments.options import (
     Threshold,
     of_hypotheses,
 )
-from ..arguments.ordering import require_order
-from ..arguments.parsing import parse_numbers
-from ..arguments.question import Question
+from ..arguments.parsing import parse_numbers, parse_question
 from ..arguments.subcommands import for_each_model
-from ..reports.output import refuse_overwriting, write_csv
-from ..reports.plots import criterion_panel, draw, prior_panel
-from ..reports.printing import print_fields, print_json, print_table, say
+from ..outputs import CommandReport, emit
 
 _ROWS = 9
 
@@ -49,7 +51,7 @@ def run(
     **data: Any,
 ) -> None:
     """Show how d depends on the null, and how the Bayes factor depends on the prior."""
-    question = Question.parse(model, null, alternative, prior, "prior")
+    question = parse_question(model, null, alternative, prior, "prior").require_null()
     POSITIVE.accept("--threshold", threshold)
     refuse_overwriting(data["files"] or [], output=output, plot=plot)
     given = load_input(model, data)
@@ -58,28 +60,22 @@ def run(
     variation = _variation(question.prior_for(given.data), vary, values)
     # Most of the time goes on compiling or loading kernels, which can overlap.
     with ThreadPoolExecutor() as pool:
-        asking = pool.submit(require_design, question, given, threshold)
+        asking = pool.submit(copy_context().run, require_design, question, given, threshold)
         first = pool.submit(_over_nulls, given.data, question, threshold, nulls)
         over_priors = variation and _over_priors(given.data, question, variation)
     asking.result()
     over_nulls = first.result()
     if not (over_nulls or over_priors):
         raise ValueError("there is no d for these data, and no parameter of a prior to vary")
-    if plot:
-        panels = [criterion_panel(given, question, threshold)] if over_nulls else []
-        if over_priors:
-            panels.append(prior_panel(given, question, parameter=over_priors["parameter"]))
-        draw(plot, panels)
-    if output:
-        write_csv(output, _stacked(over_nulls, over_priors))
-    if json:
-        tables = {"sensitivity": over_nulls, "bayes_factor_sensitivity": over_priors}
-        print_json(question.in_words(given.data, given.meaning()) | tables | {"notes": given.notes})
-        return
-    print_fields(question.preamble(given))
-    if given.data.has("loss"):
-        _print_nulls(model, over_nulls, threshold)
-    _print_priors(over_priors)
+    panels = [criterion_panel(given, question, threshold)] if over_nulls else []
+    panels += [prior_panel(given, question, over_priors["parameter"])] if over_priors else []
+    tables = {"sensitivity": over_nulls, "bayes_factor_sensitivity": over_priors}
+    record = question.in_words(given.data, given.meaning()) | tables | {"notes": given.notes}
+    blocks: list[Block] = [preamble(question, given)]
+    blocks += [_of_nulls(model, over_nulls, threshold)] if given.data.has("loss") else []
+    blocks += [_of_priors(over_priors)] if over_priors else []
+    parts = blocks, record, _stacked(over_nulls, over_priors), panels, data["files"] or []
+    emit(CommandReport("Sensitivity to the null and the prior", *parts), json, output, plot)
 
 
 def _over_nulls(data: Model, question: Question, threshold: float, text: str | None) -> Any:
@@ -139,37 +135,35 @@ def _over_priors(data: Model, question: Question, variation: _Variation) -> Any:
     return {"parameter": name, "value": values, **wanted, "gradient": gradient}
 
 
-def _print_nulls(model: type[Model], table: Any, threshold: float) -> None:
+def _of_nulls(model: type[Model], table: Any, threshold: float) -> Block:
     if table is None:
-        say("\nThere is no d for these data, so only the prior is varied.")
-        return
-    say(f"\nd, with its derivatives in the null value of {model.parameter.symbol}")
+        return "There is no d for these data, so only the prior is varied."
     verdicts = [
         f"rejected at d > {threshold:g}"
         if exceeds(d, threshold)
         else "ruled out by the data" * int(reject)
         for d, reject in zip(table["statistic"], table["reject"], strict=True)
     ]
-    print_table(
-        {"null": [f"{x:.10g}" for x in table["null"]], "d": table["statistic"]}
-        | {"gradient": table["gradient"], "curvature": table["curvature"], "": verdicts},
-        words=[""],
-    )
+    columns = {"null": [f"{x:.10g}" for x in table["null"]], "d": table["statistic"]}
+    columns |= {"gradient": table["gradient"], "curvature": table["curvature"], "": verdicts}
+    title = f"d, with its derivatives in the null value of {model.parameter.symbol}"
+    return Table(columns, [""], title)
 
 
-def _print_priors(table: Any) -> None:
-    if table is None:
-        return
+def _of_priors(table: Any) -> Table:
     name, logs = table["parameter"], table["log_bf10"]
-    say(f"\nBF10, with the derivative of its logarithm in the prior's {name}")
     verdicts = [
         "" if side == "neither" else f"{grade} for the {side}"
         for grade, side in zip(table["evidence"], table["favours"], strict=True)
     ]
     columns = {name: table["value"], "BF10": list(map(show_ratio, logs))}
-    print_table(columns | {"gradient": table["gradient"], "": verdicts}, words=[""])
     sides = "changes" if logs.min() < 0 < logs.max() else "does not change"
-    say(f"\nOver these priors, the side that the Bayes factor favours {sides}.")
+    return Table(
+        columns | {"gradient": table["gradient"], "": verdicts},
+        [""],
+        f"BF10, with the derivative of its logarithm in the prior's {name}",
+        f"Over these priors, the side that the Bayes factor favours {sides}.",
+    )
 
 
 def _stacked(over_nulls: Any, over_priors: Any) -> dict[str, list[Any]]:

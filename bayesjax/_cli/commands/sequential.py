@@ -10,26 +10,40 @@ from ..._analysis.lifetimes.generators import Lifetimes
 from ..._design.sequential.boundaries import MOST_LOOKS
 from ..._design.sequential.sequential import Sequential, sequential
 from ..._models.protocol import Model
+from ..._reports.blocks import Block, Fields, Table
+from ..._reports.files import refuse_overwriting
+from ..._reports.questions import (
+    numeric_settings,
+    planned_fields,
+    planned_words,
+    show_truth,
+    truth_as_json,
+)
 from ..._tables.choices import Choices
-from ..analyses.runs import PARTIAL, Device, Draws, Dtype, Scheduler, Seed, finish, run_simulation
 from ..arguments import assumptions, lifetimes
 from ..arguments.inputs import data_options, load_input
-from ..arguments.options import Alternative, Json, Null, Plot, PriorText, of_hypotheses, of_study
+from ..arguments.options import (
+    Alternative,
+    Json,
+    Null,
+    Output,
+    Plot,
+    PriorText,
+    of_hypotheses,
+    of_study,
+)
 from ..arguments.parsing import parse_number, parse_numbers
 from ..arguments.planning import (
     RULES,
     Allocation,
     DecisionRules,
     can_be_monitored,
-    numeric_settings,
     parse_one_truth,
     setting_options,
-    show_truth,
-    truth_as_json,
 )
 from ..arguments.subcommands import for_each_model, refuse_strays, stated
-from ..reports.output import plot_file, refuse_overwriting
-from ..reports.printing import Fields, print_fields, print_json, print_table, say
+from ..outputs import CommandReport, emit
+from ..runs import PARTIAL, Device, Draws, Dtype, Scheduler, Seed, finish, run_simulation
 from .running_evidence import Stopping, follow_file, some_rows
 
 _READING = {"files", *Choices.names(), *assumptions.OPTIONS}
@@ -66,6 +80,7 @@ def run(
     device: Device = None,
     scheduler: Scheduler = None,
     json: Json = False,
+    output: Output = None,
     plot: Plot = None,
     **own: Any,
 ) -> None:
@@ -74,11 +89,12 @@ def run(
     stopping = Stopping.of(decision.only(), lower)
     own = stated(own)
     sizes = None if looks is None else _parse_looks(looks)
+    refuse_overwriting(own.get("files", []), output=output, plot=plot)
     if own.get("files"):
         strays = {"truth": truth, "allocation": None if allocation == 1 else allocation}
         refuse_strays(stated(strays) | own, _READING, "is for simulated studies, not for a FILE")
-        refuse_overwriting(own["files"], plot=plot)
-        follow_file(decision.question, stopping, load_input(model, own), sizes, json, plot)
+        report = follow_file(decision.question, stopping, load_input(model, own), sizes)
+        emit(report, json, output, plot)
         return
     if truth is None or sizes is None:
         raise ValueError("give a FILE, or --truth and --looks to simulate studies")
@@ -93,21 +109,25 @@ def run(
     result = run_simulation(
         sequential, scheduler, model=model, rule=decision.only(), **design, **where, **own
     )
-    if plot:
-        with plot_file(plot) as (ax,):
-            pictures.sample_sizes(result, ax=ax).set_title("Partial result" * result.partial)
     fields, drawn = own | lifetimes.assumed_fields(generator), numeric_settings(own) | raw
     time_unit = lifetimes.time_unit(model, generator)
-    if json:
-        about = {"truth": truth_as_json(value), "settings": drawn, "seed": seed}
-        about["time_unit"] = time_unit
-        print_json(
-            decision.in_words(fields) | about | {"bounds": stopping.bounds} | _as_json(result)
-        )
-    else:
-        preamble = decision.preamble(fields) + lifetimes.data_fields(raw, time_unit)
-        preamble.append(("Truth", show_truth(model, value)))
-        _print_studies(preamble, (generator or model.study).unit, stopping, result)
+    about = {"truth": truth_as_json(value), "settings": drawn, "seed": seed, "time_unit": time_unit}
+    preamble = planned_fields(decision.question, fields) + lifetimes.data_fields(raw, time_unit)
+    preamble.append(("Truth", show_truth(model, value)))
+    record = planned_words(decision.question, fields) | about | {"bounds": stopping.bounds}
+    names = ("looks", "stopped_for_alternative", "stopped_for_null")
+    report = CommandReport(
+        "Simulated sequential studies",
+        _as_blocks(preamble, (generator or model.study).unit, stopping, result),
+        record | _as_json(result),
+        {name: getattr(result, name).tolist() for name in names},
+        [
+            lambda ax: pictures.sample_sizes(result, ax=ax).set_title(
+                "Partial result" * result.partial
+            )
+        ],
+    )
+    emit(report, json, output, plot)
     finish(result.partial)
 
 
@@ -129,7 +149,7 @@ def _as_json(result: Sequential) -> dict[str, Any]:
     return {"sequential": result.to_dict()} | {name: getattr(result, name) for name in names}
 
 
-def _print_studies(preamble: Fields, unit: str, stopping: Stopping, result: Sequential) -> None:
+def _as_blocks(preamble: Fields, unit: str, stopping: Stopping, result: Sequential) -> list[Block]:
     looks = result.looks
     quartiles = " to ".join(f"{result.n_quantile(share):g}" for share in (0.25, 0.75))
     fields = [("Partial", PARTIAL)] * result.partial + preamble
@@ -138,14 +158,13 @@ def _print_studies(preamble: Fields, unit: str, stopping: Stopping, result: Sequ
         ("Stop", str(stopping)),
         ("Result", f"{result.replace(partial=False)} The middle half end at {quartiles}."),
     ]
-    print_fields(fields)
-    say("\nThe share of studies that have stopped by each look")
     rows = some_rows(len(looks))
     stopped = np.cumsum([result.stopped_for_alternative, result.stopped_for_null], 1) / result.draws
     shares = [*stopped, np.maximum(1 - stopped.sum(0), 0)]
     names = ("for the alternative", "for the null", "undecided")
     columns = {k: [f"{x:.4f}" for x in each[rows]] for k, each in zip(names, shares, strict=True)}
-    print_table({"n": looks[rows].tolist()} | columns)
+    title = "The share of studies that have stopped by each look"
+    return [fields, Table({"n": looks[rows].tolist()} | columns, title=title)]
 
 
 def _options(model: type[Model]) -> list[inspect.Parameter]:

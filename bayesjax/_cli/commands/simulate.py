@@ -5,15 +5,16 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from ..._analysis.findings.assumptions import assumptions_in_words
 from ..._analysis.lifetimes.generators import Lifetimes
 from ..._design.design_priors import is_prior
 from ..._design.exact.power import power
 from ..._design.plans import has_two_groups
 from ..._design.simulation.simulate import simulate
 from ..._models.protocol import Model
+from ..._reports.questions import numeric_settings, planned_fields, planned_words
 from ..._tables.choices import flag
-from ..analyses.runs import Device, Draws, Dtype, Scheduler, Seed, finish, run_simulation
-from ..arguments import assumptions, lifetimes
+from ..arguments import lifetimes
 from ..arguments.options import (
     STUDY,
     Alternative,
@@ -29,14 +30,13 @@ from ..arguments.planning import (
     RULES,
     DecisionRules,
     can_be_planned,
-    numeric_settings,
     parse_truth,
     setting_options,
 )
 from ..arguments.subcommands import for_each_model, option, stated
-from ..reports.output import write_csv
-from ..reports.printing import print_json
-from ..reports.simulate import Rates, as_columns, as_json, print_report
+from ..outputs import CommandReport, emit
+from ..runs import Device, Draws, Dtype, Scheduler, Seed, finish, run_simulation
+from .rate_tables import Rates, as_blocks, as_columns, as_json
 
 _THRESHOLDS = dict.fromkeys(RULES, (3, 10, 30, 100)) | {
     "brc": (1, 2, 2.42, 3, 4, 5, 6, 7, 9),  # those of Kang, Kim and Lee's tables
@@ -113,13 +113,14 @@ def run(
         "settings": numeric_settings(settings) | raw,
         "time_unit": lifetimes.time_unit(model, generator),
     }
-    if output:
-        assumed = assumptions.in_words(model.unchecked(**fields))
-        write_csv(output, as_columns(found) | {k: [x] * exact.size for k, x in assumed.items()})
-    if json:
-        print_json(decision.in_words(fields) | about | as_json(found))
-    else:
-        print_report(decision, decision.preamble(fields), found, about)
+    assumed = assumptions_in_words(model.unchecked(**fields))
+    report = CommandReport(
+        "Simulated rates",
+        as_blocks(decision, planned_fields(decision.question, fields), found, about),
+        planned_words(decision.question, fields) | about | as_json(found),
+        as_columns(found) | {name: [text] * exact.size for name, text in assumed.items()},
+    )
+    emit(report, json, output)
     finish(result.partial)
 
 

@@ -3,12 +3,12 @@
 import inspect
 from typing import Annotated, Any
 
+from ..._analysis.findings.questions import Settings
+from ..._analysis.findings.records import MOST_LEVELS_IN_FULL
+from ..._analysis.findings.remedies import investigate
 from ..._models.protocol import Model
-from ..analyses.records import ResultRecord
-from ..analyses.remedies import add_remedies
-from ..analyses.results import analyse
-from ..analyses.supplements import supplement_options
-from ..analyses.verbs import Settings
+from ..._reports.analysis.analysis import Analysis
+from ..._reports.files import refuse_overwriting
 from ..arguments.inputs import data_options, load_input, strata_options
 from ..arguments.inputs.options import own_settings
 from ..arguments.options import (
@@ -21,16 +21,10 @@ from ..arguments.options import (
     Threshold,
     of_hypotheses,
 )
-from ..arguments.ordering import require_order
-from ..arguments.question import Question
-from ..arguments.subcommands import for_each_model, kebab, stated
-from ..reports.conclusions import conclude, remarks
-from ..reports.output import refuse_overwriting, write_csv
-from ..reports.plots import draw, panels_of_test
-from ..reports.printing import print_json
-from ..reports.test import as_columns, print_levels, print_report
-
-_THRESHOLD, _LEVEL = 5, 0.95
+from ..arguments.parsing import parse_question
+from ..arguments.subcommands import for_each_model, option
+from ..outputs import emit
+from ..printing import typed_command
 
 _Method = Annotated[str, of_hypotheses("NAME", "The Bayes factor: prior, fractional or schwarz.")]
 _PriorOdds = Annotated[
@@ -50,67 +44,64 @@ def run(
     prior: PriorText = None,
     method: _Method = "prior",
     prior_odds01: _PriorOdds = None,
-    threshold: Threshold = _THRESHOLD,
-    level: _Level = _LEVEL,
+    threshold: Threshold = Settings.threshold,
+    level: _Level = Settings.level,
     bound: _Bound = None,
     json: Json = False,
     output: Output = None,
     plot: Plot = None,
     **data: Any,
 ) -> None:
-    """Test a hypothesis on a file of observations or on summaries."""
-    question = Question.parse(model, null, alternative, prior, method)
+    """Test a hypothesis, or with no null only estimate, from a file or from summaries."""
+    question = parse_question(model, null, alternative, prior, method)
     # An age is also the model's own if it is what the test is about.
     age = data.get("age") if "age" in own_settings(model) else data.pop("age", None)
     subsets, model_prior = data.pop("subsets", False), data.pop("model_prior", None)
     if model_prior and not subsets:
         raise ValueError("--model-prior is for --subsets")
-    further = age, (model_prior or "uniform") if subsets else None
+    further = age, (model_prior or "uniform") if subsets else None, data.pop("full", False)
     settings = Settings(prior_odds01, threshold, level, bound, *further)
     refuse_overwriting(data["files"] or [], output=output, plot=plot)
-    if plot and (data["by"] is not None or data.get("matrix")):
-        raise ValueError("--plot draws one data set, so it cannot go with --by or --matrix")
-    given = load_input(model, data)
-    question.check(given.data)
-    require_order(question, given)
-    found, results = analyse(given, question, settings)
-    asked = {"null": null, "alternative": alternative, "prior": prior, "bound": bound, "age": age}
-    asked |= {"prior_odds01": prior_odds01, "level": level != _LEVEL and level}
-    add_remedies(given, found, stated(asked | {"threshold": threshold != _THRESHOLD and threshold}))
-    if plot:
-        draw(plot, panels_of_test(given, question, found[0], settings))
-    records = [_record(each, question) for each in found] if json or output else []
-    about = {"model": kebab(model.__name__), **question.in_words(given.data, given.meaning())}
-    if any(each["p_value"] is not None for each in found):
-        about["classical_test"] = given.data.classical_test
-    if output:
-        write_csv(output, as_columns([_with_question(each, about) for each in records]))
-    if json:
-        body = {"by": given.by, "levels": records} if given.levels else records[0]
-        print_json(about | body | {"notes": given.notes})
-    elif given.levels:
-        print_levels(given, question, found)
-    else:
-        print_report(given, question, found[0], results)
-
-
-def _record(found: ResultRecord, question: Question) -> ResultRecord:
-    tested = found["bayes_factor"] is not None
-    conclusion = " ".join(conclude(found, question)) if tested else remarks(found, question)
-    left_out = () if found["level"] is not None else ("level", "skipped")
-    record = {key: x for key, x in found.items() if key not in left_out}
-    if "strata" in found:
-        record["strata"] = [_record(each, question) for each in found["strata"]]
-    return record | {"conclusion": conclusion}
-
-
-def _with_question(record: ResultRecord, about: dict[str, str]) -> ResultRecord:
-    """A row of the CSV file. Each level has its own design."""
-    return record | {key: text for key, text in about.items() if key != "design"}
+    findings = investigate(load_input(model, data), question, settings)
+    emit(Analysis(findings, typed_command.get()), json, output, plot)
 
 
 def _options(model: type[Model]) -> list[inspect.Parameter]:
-    return data_options(model) + strata_options(model) + supplement_options(model)
+    further = {
+        "age": (
+            model.life_law,
+            "AGE",
+            "Also give each group's reliability: its chance of surviving to this age.",
+        ),
+        "subsets": (
+            "subsets" in model.analyses,
+            None,
+            "Also compare all subsets of the predictors.",
+        ),
+        "model_prior": (
+            "subsets" in model.analyses,
+            "NAME",
+            "For --subsets: uniform, or beta-binomial to allow for the number of predictors.",
+        ),
+        "matrix": (
+            "matrix" in model.analyses,
+            None,
+            "Test every pair of the file's columns of numbers, or of those in --value.",
+        ),
+        "full": (
+            model.life_law or model.remedies,
+            None,
+            f"Beyond {MOST_LEVELS_IN_FULL:,} levels, still give lives and a model that fits.",
+        ),
+    }
+    kinds = {"AGE": (float | None, None), "NAME": (str | None, None), None: (bool, False)}
+    own = [
+        option(name, kind, text, default, metavar=metavar, rich_help_panel="Further results")
+        for name, (applies, metavar, text) in further.items()
+        for kind, default in [kinds[metavar]]
+        if applies
+    ]
+    return data_options(model) + strata_options(model) + own
 
 
 command = for_each_model(run, _options)

@@ -92,7 +92,7 @@ class Design(Result):
         )
 
 
-def design(
+def exact_design(
     model: type[Model],
     rule: RuleLike,
     *,
@@ -103,25 +103,7 @@ def design(
     allocation: float = 1,
     **settings: ArrayLike,
 ) -> Design:
-    """The size of one study, or its power at a size, with the errors that go with it. It is exact.
-
-    Args:
-        model: A model class, such as `ExponentialRatio`.
-        rule: A rule with one null and one threshold.
-        truth: The parameter's true value, or a prior to average over.
-        power: The power wanted; by default 0.8. The size is the least that reaches it.
-        n: The sample size, in place of `power`.
-        alpha: The type I error that sets the threshold at each size, in place of the rule's own.
-        allocation: n2/n. Group 2's size is rounded up.
-        **settings: What else the model needs, such as `sigma`.
-
-    Returns:
-        The size, the power, the worst type I error and a Bayes factor's chances of evidence.
-
-    >>> import bayesjax as bj
-    >>> print(bj.design(bj.ExponentialRatio, bj.BRCRule(null=1), truth=2).sizes)
-    63 failures per group
-    """
+    """The size that reaches `power`, or the power at `n`. `design` explains the arguments."""
     study_type(model, "design")
     if n is not None and power is not None:
         raise ValueError("give power to find the size, or n to find the power, not both")

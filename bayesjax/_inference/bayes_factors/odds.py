@@ -26,12 +26,12 @@ def _side(log_odds01: Real) -> Labels:
     return grade(sign, (-0.5, 0.5), ("alternative", "neither", "null"))
 
 
-def show_ratio(log_value: float) -> str:
+def show_ratio(log_value: float, digits: int = 4) -> str:
     """A Bayes factor or odds as text, also where the number itself overflows."""
     if abs(log_value) < 700 or not math.isfinite(log_value):
-        return f"{math.exp(log_value):.4g}"
+        return f"{math.exp(log_value):.{digits}g}"
     exponent, fraction = divmod(log_value / math.log(10), 1)
-    return f"{10**fraction:.3f}e{exponent:+.0f}"
+    return f"{10**fraction:.{digits - 1}f}e{exponent:+.0f}"
 
 
 class PriorOdds(Result):

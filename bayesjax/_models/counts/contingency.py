@@ -163,7 +163,7 @@ class Contingency(Model):
     @classmethod
     def pattern(cls, fields: Mapping[str, Real], names: Names) -> str:
         """The column whose share differs most between the rows."""
-        counts = np.array(fields["counts"])
+        counts: np.ndarray = np.array(fields["counts"])
         (rows,) = np.nonzero(counts.sum(1))
         if not rows.size:
             return "The table is empty"

@@ -152,7 +152,7 @@ class OneWayAnova(EffectVariance):
 
     @classmethod
     def pattern(cls, fields: Mapping[str, Real], names: Names) -> str:
-        return extremes(f"The mean {names.quantity or ''}".strip(), fields["means"], names.groups)
+        return extremes(names.the_mean, fields["means"], names.groups)
 
     def group_statistics(self) -> dict[str, Real]:
         return {"mean": self.means, "sd": self.sds, "n": self.n}

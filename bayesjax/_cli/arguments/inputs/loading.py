@@ -5,17 +5,16 @@ import dataclasses
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ...._engine.arguments import index_of
-from ...._models.combined.pool import Pool, pool
+from ...._analysis.findings.inputs import Input
 from ...._models.protocol import Model
-from ...._tables.choices import CELL_OPTIONS, Choices, as_list, flag, kebab
+from ...._reports.inputs import from_matrix, from_reading, from_strata
+from ...._tables.choices import CELL_OPTIONS, as_list, flag, kebab
 from ...._tables.forms import Form
 from .. import assumptions
 from ..parsing import parse_numbers
 from ..subcommands import public_classes, public_model, refuse_strays, stated
-from .given import Input, Options
-from .options import READING, can_be_pooled, observation_columns, own_settings, published
-from .summaries import NO_FILE, described, from_summaries
+from .options import READING, can_be_pooled, own_settings, published
+from .summaries import NO_FILE, Options, from_options
 
 if TYPE_CHECKING:
     from ...._tables.reading import Reading
@@ -32,20 +31,20 @@ def load_input(model: type[Model], options: Options) -> Input:
     }
     if files := options.pop("files", None):
         given = _from_files(model, files, options)
-    elif observation_columns(model):
+    elif model.observation_columns():
         given = _from_lists(model, options)
     else:
-        given = from_summaries(model, options)
+        given = from_options(model, options)
     if given.levels and "by" not in options_offered:
         raise ValueError(
             "the file holds the summaries of a test in each row, and this command takes one data"
             f" set{'. --strata pools the rows' * ('strata' in options_offered)}"
         )
-    each = dataclasses.replace(given.unpooled, stated_fields=fields, options=typed)
-    each = dataclasses.replace(each, data=each.as_stated(each.data))
-    if not given.strata:
-        return each
-    return Input(pool(each.data), each.groups, choices=each.choices, notes=each.notes, strata=each)
+    each = given.unpooled.replace(stated_fields=fields, options=typed)
+    each = each.replace(data=each.as_stated(each.data))
+    if "fixed_time" in given.unpooled.stated_fields:  # by a column of the file
+        each = each.replace(stated_fields={**given.unpooled.stated_fields, **fields})
+    return each.pooled() if given.strata else each
 
 
 def _number_or_text(text: str) -> float | str:
@@ -70,14 +69,11 @@ def _from_files(model: type[Model], files: Sequence[object], options: Options) -
 
     files, tests = as_tests(model, files, _with_numbers(model, options))
     if tests:
-        by = index.name if (index := index_of(tests.data)) is not None else None
-        choices = Choices(mu=options.get("mu"), by=str(by or "row"), settings=tests.settings)
-        return _from_reading(tests, choices, tests.groups)
+        return from_reading(tests)
     if model.variables:
         from ...._tables.variables import read_variables
 
-        reading = read_variables(model, files, options)
-        return _from_reading(reading, Choices(by=options.get("by")), [])
+        return from_reading(read_variables(model, files, options))
     if not model.has("raw_data"):
         return _from_studies(model, files, options)
     form = Form.of(model)
@@ -90,7 +86,7 @@ def _from_files(model: type[Model], files: Sequence[object], options: Options) -
         named = {k: x for k, x in _with_numbers(model, options).items() if isinstance(x, str)}
         if not absent(model, files[0], named):  # type: ignore[arg-type]
             return _from_studies(model, files, options)  # Each row is one of the groups.
-    return _from_rows(model, files, options)
+    return from_reading(_read_rows(model, *files, **options))
 
 
 def _with_numbers(model: type[Model], options: Options) -> Options:
@@ -103,51 +99,26 @@ def _public_models() -> list[type[Model]]:
     return [model for name in public_classes() if (model := public_model(name))]
 
 
-def _from_rows(model: type[Model], sources: Sequence[object], options: Options) -> Input:
-    from ...._tables.cells.text import is_number
+def _read_rows(model: type[Model], *sources: object, **options: object) -> "Reading":
     from ...._tables.reading import read_sources
 
     form = Form.of(model)
     refuse_strays(options, (*READING, *form.own_columns, *form.settings), _NOT_BOTH)
-    choices = form.choices(options)
-    reading = read_sources(model, sources, choices)
-    # "The mean of 2" would be unclear, so a group that is a number is called "sex 2".
-    kind = reading.columns.get("group", ["group"])[0]
-    groups = [f"{kind} {name}" if is_number(name) else name for name in reading.groups]
-    return _from_reading(reading, choices, groups)
-
-
-def _from_reading(reading: "Reading", choices: Choices, groups: list[str]) -> Input:
-    account = reading.notes, reading.every_level, choices.by, reading.skipped
-    return Input(reading.data, groups, reading.summaries, choices, reading, *account)
+    return read_sources(model, sources, form.choices(options))
 
 
 def _from_studies(model: type[Model], sources: Sequence[object], options: Options) -> Input:
     from ...._tables.strata import read_strata
 
-    strata, raw = options.pop("strata", None), []
-
-    def read_rows(model: type[Model], *tables: object, **options: object) -> "Reading | None":
-        raw.append(_from_rows(model, tables, options))
-        return raw[0].reading
-
+    strata = options.pop("strata", None)
     names = options.pop("groups") if "groups" in options and not model.has("raw_data") else None
     values = {
         k: x if k in READING or not isinstance(x, str) else _number_or_text(x)
         for k, x in options.items()
     }
-    found = read_strata(model, sources, strata, values, read_rows)  # type: ignore[arg-type]
-    if raw:
-        return Input(found.data, strata=raw[0])
-    if not isinstance(found.data, Pool):  # The rows are the model's own groups.
-        rows = found.strata if strata else [f"row {row}" for row in found.strata]
-        given = described(found.data, {}, Choices(groups=names or rows))
-        return dataclasses.replace(given, notes=found.notes + given.notes)
-    studies = found.data.studies
-    numbers = {name: getattr(studies, name) for name in studies.quantities()}
-    each = described(studies, numbers, Form.of(model).choices(values))
-    each = dataclasses.replace(each, notes=found.notes, levels=found.strata, by=strata or "row")
-    return Input(found.data, strata=each)
+    found = read_strata(model, sources, strata, values, _read_rows)
+    found = dataclasses.replace(found, options=values | {"strata": strata})
+    return from_strata(found, as_list(names))
 
 
 def _from_matrix(files: Sequence[object], options: Options) -> Input:
@@ -158,19 +129,13 @@ def _from_matrix(files: Sequence[object], options: Options) -> Input:
     )
     if len(files) > 1:
         raise ValueError(f"--matrix takes one file, but {len(files)} were given")
-    matrix = correlation_matrix(files[0], as_list(options.pop("value", None)) or None, **options)
-    skipped = {" and ".join(pair): why for pair, why in matrix.skipped.items()}
-    numbers = {name: getattr(matrix.data, name) for name in matrix.data.quantities()}
-    data = type(matrix.data)(**numbers)
-    levels = [*map(" and ".join, matrix.pairs), *skipped]
-    notes = [*matrix.notes, "Each pair uses the rows that have both values."]
-    groups = ["the first column", "the second"]
-    return Input(data, groups, notes=notes, levels=levels, by="pair", skipped=skipped)
+    columns = as_list(options.pop("value", None)) or None
+    return from_matrix(correlation_matrix(files[0], columns, **options))
 
 
 def _from_lists(model: type[Model], options: Options) -> Input:
     """Typed observations are read as if each group had a file."""
-    columns, form = observation_columns(model), Form.of(model)
+    columns, form = model.observation_columns(), Form.of(model)
     refuse_strays(options, (*columns, *form.settings, "groups"), NO_FILE)
     needed = [name for name, column in columns.items() if not column.optional]
     if not options.keys() >= set(needed):
@@ -190,12 +155,8 @@ def _from_lists(model: type[Model], options: Options) -> Input:
     roles = {name: name for name in used} | {"value": model.raw_data.columns[0].name}
     del roles[roles["value"]]
     names = as_list(options.pop("groups", None))
-    given = dataclasses.replace(_from_rows(model, frames, options | roles), notes=[])
-    if not names:
-        return given
-    if len(names) != len(frames):
+    given = from_reading(_read_rows(model, *frames, **options | roles))
+    if names and len(names) != len(frames):
         raise ValueError(f"--groups must name {len(frames)} for this model, but names {len(names)}")
-    assert given.reading is not None
-    return dataclasses.replace(
-        given, groups=names, reading=dataclasses.replace(given.reading, groups=names)
-    )
+    named = {"groups": names, "labels": names} if names else {}
+    return given.replace(notes=[], reading=None, **named)

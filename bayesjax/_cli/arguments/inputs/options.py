@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import typer
 
 from ...._models.protocol import Model
-from ...._models.raw.columns import Column
 from ...._tables.choices import CELL_OPTIONS
 from ...._tables.forms import PARTICULAR_OPTIONS, Form
 from .. import assumptions
@@ -115,7 +114,7 @@ def _for_files(model: type[Model]) -> dict[str, tuple[Any, str | None, str, bool
 
 def _typed(model: type[Model]) -> dict[str, tuple[str, str]]:
     """The placeholder and the meaning of each option that stands in for a file."""
-    if columns := observation_columns(model):
+    if columns := model.observation_columns():
         return {name: (_BY_AXES[1], f"the {each.meaning}") for name, each in columns.items()}
     fields = {
         each.name: (_BY_AXES[each.metadata["axes"]], each.metadata["meaning"])
@@ -123,20 +122,6 @@ def _typed(model: type[Model]) -> dict[str, tuple[str, str]]:
         if each.name in model.quantities()
     }
     return fields | {x: ("NUMBER", _published_help(x)) for x in published(model) if x not in fields}
-
-
-def axes_of(model: type[Model]) -> dict[str, int]:
-    """How many axes each of the model's quantities has within one data set."""
-    fields = dataclasses.fields(model)
-    return {each.name: each.metadata["axes"] for each in fields if each.name in model.quantities()}
-
-
-def observation_columns(model: type[Model]) -> dict[str, Column]:
-    """For a model that keeps its observations, and so has no summaries: their names in options."""
-    count = model.raw_data.groups if model.has("raw_data") else None
-    if not (count and any(axes_of(model).values())):
-        return {}
-    return {name: x for group in model.raw_data.arguments(count) for name, x in group.items()}
 
 
 def own_settings(model: type[Model]) -> dict[str, str]:

@@ -70,7 +70,7 @@ class CoxRatio(Model):
     life_law = "weibull"
     remedies = (EACH_SHAPE,)
     for_more_groups = "ExponentialGroups"
-    wording = Wording(comparison="{more} fails at {size} times the rate of {less}, age for age")
+    wording = Wording(comparison="{more} fails at {size} times the rate of {less}")
     parameter = Parameter("η", "hazard of {0} / hazard of {1}", POSITIVES, 1, _chance_of_outliving)
     raw_data = RawData(
         [Column("x", NON_NEGATIVE, meaning="lifetimes"), EVENT, ENTRY],

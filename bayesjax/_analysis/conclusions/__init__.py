@@ -1,0 +1,1 @@
+"""What the findings amount to, in plain words."""

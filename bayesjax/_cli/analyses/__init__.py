@@ -1,1 +1,0 @@
-"""The calls to the library that the commands make, and their results."""

@@ -1,0 +1,1 @@
+"""Floor 7: reports, as text, web pages and files."""

@@ -1,0 +1,1 @@
+"""`analyse`, and the parts of its report."""
