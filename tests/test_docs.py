@@ -8,6 +8,7 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
+from scipy import stats
 from typer.testing import CliRunner
 
 import bayesjax as bj
@@ -78,12 +79,25 @@ def paper_tables(names):
         assert gap(np.array(counts) / names["PAPER_DRAWS"], exact, names["PAPER_DRAWS"]) < 4.5
 
 
+def life_test_report(names):
+    assert names["analysis"].conclusion.startswith("coated lasts 1.")
+    assert "from WeibullRatio" in names["analysis"].conclusion
+    assert Path("bearings.html").read_text(encoding="utf-8").count("<img") >= 4
+
+
+def frame_to_sentences(names):
+    stroop = names["study"].dropna().query("task == 'Stroop'")
+    test = stats.ttest_ind(*(rows for _, rows in stroop.groupby("condition")["reaction time"]))
+    assert f"t({test.df:g}) = {test.statistic:.3g}" in names["analysis"].sentence["Stroop"]
+
+
 def null_gradient(names):
     assert names["slopes"].shape == (10**6,)
     np.testing.assert_allclose(names["slopes"], names["differences"], atol=1e-6)
 
 
-CHECKS = {check.__name__: check for check in (paper_example, paper_tables, null_gradient)}
+_CHECKED = paper_example, paper_tables, life_test_report, frame_to_sentences, null_gradient
+CHECKS = {check.__name__: check for check in _CHECKED}
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda x: x.name)

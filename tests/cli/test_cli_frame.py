@@ -13,7 +13,8 @@ import pytest
 import bayesjax as bj
 from bayesjax._cli import cache, kernel_files
 from bayesjax._cli.arguments import parsing
-from bayesjax._reports import blocks, files, sheets, text
+from bayesjax._reports import blocks, files, sheets
+from bayesjax._reports.text import as_text
 
 
 def python(code, **environment):
@@ -85,7 +86,7 @@ def test_labels_stay_text(tmp_path):
     rows = list(csv.reader((tmp_path / "out.csv").read_text(encoding="utf-8").splitlines()))
     assert [row[0] for row in rows[1:7]] == ["'=1+1", "'@x", "'-2+3", "' +1", "-20", "a,b"]
     assert rows[1][1] == "-1.5"
-    printed = text.as_text([blocks.Table({"level": labels})])
+    printed = as_text([blocks.Table({"level": labels})])
     assert "[red]x" in printed
     assert "\x1b" not in printed
 
