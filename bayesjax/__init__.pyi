@@ -98,10 +98,10 @@ from ._models.linear.anova import OneWayAnova as OneWayAnova
 from ._models.linear.regression import Regression as Regression
 from ._models.means.correlation import Correlation as Correlation
 from ._models.means.normal_mean import NormalMean as NormalMean
-from ._models.means.t_tests import OneSampleT as OneSampleT
-from ._models.means.t_tests import TwoSampleT as TwoSampleT
+from ._models.means.t_tests.one_sample import OneSampleT as OneSampleT
+from ._models.means.t_tests.two_samples import TwoSampleT as TwoSampleT
+from ._models.means.t_tests.welch import WelchT as WelchT
 from ._models.means.variance_ratio import VarianceRatio as VarianceRatio
-from ._models.means.welch import WelchT as WelchT
 from ._models.protocol import Model as Model
 from ._reports.analysis.analysis import Analysis as Analysis
 from ._reports.analysis.analysis import analyse as analyse

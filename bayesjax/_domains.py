@@ -78,7 +78,10 @@ class Domain:
 
     def within(self, other: "Domain") -> "Domain":
         """The domain of the values that lie in both; this one if it fits inside the other."""
-        return self if other.holds(self) else other if self.holds(other) else PROBABILITIES
+        if other.holds(self):
+            return self
+        # Only the positive numbers and the correlations overlap in part.
+        return other if self.holds(other) else PROBABILITIES
 
 
 class _Effects(Domain):

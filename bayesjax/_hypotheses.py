@@ -1,4 +1,4 @@
-"""Floor 2: hypotheses. One is a number, an `Interval`, or the complement of the null."""
+"""Floor 2: hypotheses. Each is a number, an `Interval`, or the complement of the null."""
 
 import math
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
-from ._domains import Domain
+from ._domains import Domain, is_positive
 from ._engine.arguments import as_real
 from ._engine.checks import EXTENDED, Checked, Requirement, quantity
 from ._engine.precision import apply, is_traced, to_host
@@ -108,7 +108,7 @@ class Hypotheses(Record):
             has_low, has_high = low > domain.bounds.low, high < domain.bounds.high
             start = xp.where(has_low, low, xp.where(has_high, high, 0.5))
             stop = xp.where(has_high, high, start)
-            if (domain.bounds.low, domain.bounds.high) == (0, math.inf):
+            if is_positive(domain.bounds):
                 return xp.sqrt(start) * xp.sqrt(stop)
             return (start + stop) / 2
 
@@ -138,12 +138,9 @@ def as_side(name: str, value: Side | None) -> Side | None:
 
 def point_requirements(name: str, value: Real, domain: Domain) -> Iterable[Requirement]:
     within = domain.bounds.requirement(name, value)
-    closed = any(domain.bounds.closed)
-    yield (
-        within._replace(smooth=interior_requirement(name, value, domain).holds)
-        if closed
-        else within
-    )
+    if any(domain.bounds.closed):
+        within = within._replace(smooth=interior_requirement(name, value, domain).holds)
+    yield within
     if domain.whole_numbers:
         yield Requirement(name, value, value % 1 == 0, "be a whole number")
 

@@ -13,13 +13,13 @@ from ._engine.checks import (
 )
 from ._engine.methods import Method, only_if
 from ._engine.precision import apply
-from ._models.count_laws import BinomialLaw, PoissonLaw
-from ._models.nuisance import as_nuisance_prior, integrate_out
+from ._models.formulas.count_laws import BinomialLaw, PoissonLaw
+from ._models.formulas.nuisance import as_nuisance_prior, integrate_out
 from ._models.protocol import COUNT, SAMPLE_SIZE, ClassicalBound, Model, Parameter
 from ._models.raw.arguments import observations
 from ._models.raw.columns import EVENT, EXPOSURE, Column, RawData
 from ._models.raw.samples import Sample
-from ._models.reporting import Remedy, Wording
+from ._models.reporting import Nuisance, Omnibus, Remedy, Wording
 from ._models.studies import CountStudy, ScalarStudy, Study
 from ._numerics.distributions.tails import beta_tails, gamma_tails
 from ._numerics.types import Anchor
@@ -47,6 +47,8 @@ __all__ = [
     "CountStudy",
     "Method",
     "Model",
+    "Nuisance",
+    "Omnibus",
     "Parameter",
     "PoissonLaw",
     "RawData",

@@ -12,15 +12,16 @@ from .._domains import Domain
 from .._engine.batches import batch_shape
 from .._engine.checks import Checked, Requirement, between, quantity
 from .._engine.indexing import Indexable
-from .._engine.methods import Method
 from .._engine.records import static
 from .._numerics.distributions.tails import Tails
 from .._numerics.types import Anchor, Real
 from ..priors import BetaPrime, Prior
+from .formulas.nuisance import convert_nuisance_prior
 from .raw import reduction
 from .raw.columns import Column, RawData
 from .raw.variables import Variable
-from .reporting import Names, Nuisance, Omnibus, Remedy, Wording
+from .reporting import ReportHooks
+from .speed_hooks import SpeedHooks
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -102,7 +103,7 @@ _PARTS = {
 @dataclass_transform(
     frozen_default=True, eq_default=False, kw_only_default=True, field_specifiers=(quantity, static)
 )
-class Model(Checked, Indexable):
+class Model(Checked, Indexable, ReportHooks, SpeedHooks):
     """Sufficient statistics with one parameter of interest.
 
     Fields are declared with `quantity`, and broadcast. The methods see one data set, and take the
@@ -117,10 +118,14 @@ class Model(Checked, Indexable):
     study: ClassVar[Any] = None
     #: Its columns and their reduction, for `from_samples`, `read` and generators.
     raw_data: ClassVar[RawData] = None  # type: ignore[assignment]
-    #: In its place, the whole columns that `read` passes to `from_variables`.
+    #: In place of `raw_data`, the whole columns that `read` passes to `from_variables`.
     variables: ClassVar[tuple[Variable, ...]] = ()
     #: Whether the likelihood can stay high all the way out along the real line.
     levels_off: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        convert_nuisance_prior(self)
+        super().__post_init__()
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -136,12 +141,11 @@ class Model(Checked, Indexable):
     @classmethod
     def axes(cls) -> dict[str, int]:
         """How many axes each of the quantities has within one data set."""
-        fields = dataclasses.fields(cls)
-        return {x.name: x.metadata["axes"] for x in fields if x.name in cls.quantities()}
+        return {name: cls.field_axes().get(name, 0) for name in cls.quantities()}
 
     @classmethod
     def has_reference_prior(cls) -> bool:
-        """Whether it states one, or has a loss, with which that prior is flat by default."""
+        """Whether it states one. A model with a loss has one too, which is flat by default."""
         return cls.has("loss") or cls.has("log_reference_prior")
 
     @classmethod
@@ -188,7 +192,7 @@ class Model(Checked, Indexable):
 
     @classmethod
     def observation_columns(cls) -> dict[str, Column]:
-        """If it keeps its observations, and so has no summaries: their names in `from_samples`."""
+        """The columns of `from_samples`, for a model that keeps observations and not summaries."""
         count = cls.raw_data.groups if cls.has("raw_data") else None
         if not (count and any(cls.axes().values())):
             return {}
@@ -223,10 +227,6 @@ class Model(Checked, Indexable):
         column called "frequency" too.
         """
         raise NotImplementedError
-
-    def assumptions(self) -> list[str]:
-        """Sentences for a report, on choices that the results depend on."""
-        return []
 
     # The likelihood
 
@@ -318,79 +318,6 @@ class Model(Checked, Indexable):
     def omnibus_log_p_value(self) -> Real:
         """The classical test that nothing differs, such as an F or χ² test."""
         raise NotImplementedError
-
-    # Optional: reports
-
-    wording: ClassVar[Wording] = Wording()
-    #: The hypotheses and the prior of `omnibus_log_bf10`.
-    omnibus: ClassVar[Omnibus] = Omnibus()
-    nuisance: ClassVar[Nuisance] = Nuisance()
-    #: The models to turn to when a check fails, the best first.
-    remedies: ClassVar[tuple[Remedy, ...]] = ()
-    #: The public name of the model that compares more groups than this one.
-    for_more_groups: ClassVar[str | None] = None
-    #: For lifetimes, the law that each group's figures start from: "exponential" or "weibull".
-    life_law: ClassVar[str | None] = None
-    #: The further analyses that suit it, of "heterogeneity", "rates", "subsets" and "matrix".
-    analyses: ClassVar[tuple[str, ...]] = ()
-    #: The symbol of `classical_statistic`, such as "t".
-    test_statistic: ClassVar[str | None] = None
-
-    def classical_statistic(self) -> tuple[Real, ...]:
-        """The classical test's statistic, and then its degrees of freedom."""
-        raise NotImplementedError
-
-    @classmethod
-    def pattern(cls, fields: Mapping[str, Real], names: Names) -> str:
-        """What one data set shows, as a sentence with no full stop, if no estimate can say it."""
-        raise NotImplementedError
-
-    def group_statistics(self) -> dict[str, Real]:
-        """For any number of groups: their statistics on the last axis, named as for one group."""
-        raise NotImplementedError
-
-    def pairs(self) -> "Model":
-        """For any number of groups: each pair (0, 1), (0, 2), …, (1, 2), … on a last axis."""
-        raise NotImplementedError
-
-    def pair_prior_odds01(self) -> float:
-        """Prior odds for each of `pairs` that allow for their number."""
-        raise NotImplementedError
-
-    # Optional: speed
-
-    def standard(self) -> Self:
-        """A data set whose posterior and loss are this one's, less `shift` on the free scale.
-
-        It uses no arithmetic on arrays.
-        """
-        return self
-
-    def shift(self) -> Real:
-        """How far the posterior lies from that of `standard`, on the free scale."""
-        return 0.0
-
-    def reduced(self) -> Self:
-        """A data set with the same results, in which one field stands for two or more.
-
-        A batch in which only that field then differs is looked up in a table.
-        """
-        return self
-
-    def criterion_methods(self) -> Iterable[Method]:
-        """Formulas for d, the quickest first. Each is a function of `(data, null)`."""
-        return ()
-
-    def p_value_methods(self, null: Real) -> Iterable[Method]:
-        """Formulas for `log_tails` at this null. Each is a function of `(data, free)`."""
-        return ()
-
-    def bayes_factor_methods(self, prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
-        """Formulas for log BF10, for a point null against one side or (None) both.
-
-        Each is a function of `(data, null, prior, side)`.
-        """
-        return ()
 
 
 def with_reduced_data(data: Model, *others: object) -> tuple:

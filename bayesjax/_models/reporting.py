@@ -1,13 +1,16 @@
 """What a model declares for the reports on it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from .._numerics.types import Real
 from .._wording import quoted, rounded
 from ..priors import Prior
+
+if TYPE_CHECKING:
+    from .protocol import Model
 
 
 class Omnibus(NamedTuple):
@@ -69,7 +72,7 @@ class Remedy(NamedTuple):
     """A model that drops an assumption of another.
 
     Attributes:
-        model: Its public name.
+        model: Its class or, for a built-in one, its public name. It must declare `raw_data`.
         assumes: What it still assumes, as in "for lifetimes of any law".
         settings: The options with which it answers the same question.
         reciprocal: Whether its parameter is the inverse of the other's.
@@ -80,7 +83,7 @@ class Remedy(NamedTuple):
         null_setting: Its setting that takes the other's null, if the scales differ.
     """
 
-    model: str
+    model: "type[Model] | str"
     assumes: str
     settings: Mapping[str, str] = {}
     reciprocal: bool = False
@@ -89,6 +92,51 @@ class Remedy(NamedTuple):
     null_setting: str | None = None
 
 
+class ReportHooks:
+    """The part of `Model` that `analyse` and the reports read. All of it is optional."""
+
+    wording: ClassVar[Wording] = Wording()
+    #: The hypotheses and the prior of `omnibus_log_bf10`.
+    omnibus: ClassVar[Omnibus] = Omnibus()
+    nuisance: ClassVar[Nuisance] = Nuisance()
+    #: The models to turn to when a check fails, the best first.
+    remedies: ClassVar[tuple[Remedy, ...]] = ()
+    #: The public name of the model that compares more groups than this one.
+    for_more_groups: ClassVar[str | None] = None
+    #: For lifetimes, the law that each group's figures start from: "exponential" or "weibull".
+    life_law: ClassVar[str | None] = None
+    #: The further analyses that suit it, of "heterogeneity", "rates", "subsets" and "matrix".
+    analyses: ClassVar[tuple[str, ...]] = ()
+    #: The symbol of `classical_statistic`, such as "t".
+    test_statistic: ClassVar[str | None] = None
+
+    def assumptions(self) -> list[str]:
+        """Sentences for a report, on choices that the results depend on."""
+        return []
+
+    def classical_statistic(self) -> tuple[Real, ...]:
+        """The classical test's statistic, and then its degrees of freedom."""
+        raise NotImplementedError
+
+    @classmethod
+    def pattern(cls, fields: Mapping[str, Real], names: Names) -> str:
+        """What one data set shows, as a sentence with no full stop, if no estimate can say it."""
+        raise NotImplementedError
+
+    def group_statistics(self) -> dict[str, Real]:
+        """For any number of groups: their statistics on the last axis, named as for one group."""
+        raise NotImplementedError
+
+    def pairs(self) -> "Model":
+        """For any number of groups: each pair (0, 1), (0, 2), …, (1, 2), … on a last axis."""
+        raise NotImplementedError
+
+    def pair_prior_odds01(self) -> float:
+        """Prior odds for each of `pairs` that allow for their number."""
+        raise NotImplementedError
+
+
+# These give their models by name, since the models import this module.
 WEIBULL_RATIO = Remedy("WeibullRatio", "Weibull lifetimes of one shape")
 COX_RATIO = Remedy("CoxRatio", "lifetimes of any law", same_scale=False)
 EACH_SHAPE = Remedy("WeibullShape", "a Weibull law for each group by itself")

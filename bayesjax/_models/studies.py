@@ -6,7 +6,8 @@ import jax
 
 from .._engine.checks import Checked, quantity
 from .._numerics.types import Anchor, PyTree, Quantity, Real
-from .count_laws import CountLaw
+from .formulas.count_laws import CountLaw
+from .formulas.nuisance import convert_nuisance_prior
 from .protocol import SAMPLE_SIZE, Model
 
 Totals = tuple[Real, ...]
@@ -30,6 +31,10 @@ class Study(Checked):
     smallest: ClassVar[int] = 1
     #: Whether `combine` can add batches of observations, as a sequential study needs.
     accumulates: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        convert_nuisance_prior(self)
+        super().__post_init__()
 
     def tables(self) -> PyTree:
         """Whatever `totals` needs that is prepared on the host, from concrete sizes."""

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from .._engine.checks import Bounds
 from .._models.protocol import COUNT, Model
 from .._models.raw.columns import Column, RawData
-from .._models.refusals import reason_in_words as reason_in_words
+from .._models.raw.refusals import reason_in_words as reason_in_words
 from .choices import Choices
 
 MOST_GROUPS = 1000

@@ -1,7 +1,7 @@
 """Priors for the parameter of interest. All are pytrees, differentiable in their parameters."""
 
 from ._base import Prior
-from ._custom import Density
+from ._density import Density
 from ._discrete import Discrete
 from ._families import (
     Beta,

@@ -7,7 +7,7 @@ from .._engine.precision import is_traced, to_host
 from .._engine.problems import inside_a_row
 from .._engine.records import Shared
 from ._base import Belief, Prior, PriorLike
-from ._custom import Density
+from ._density import Density
 from ._discrete import Discrete, PointMasses
 from ._mixture import Mixture
 from ._numpyro import from_numpyro

@@ -1,6 +1,7 @@
 """NumPyro's distributions as priors. NumPyro itself is imported only once one is given."""
 
 import math
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import jax
@@ -150,7 +151,7 @@ def _support(distribution: Distribution) -> tuple[Real, Real]:
     return low, high
 
 
-def _image(transform: Any, end: Real) -> Real:
+def _image(transform: Callable[[Real], Real], end: Real) -> Real:
     """Where a monotone transform takes an end. An infinite one has no derivative to give."""
     end = jnp.asarray(end, float)
     fixed = jax.lax.stop_gradient(transform(end))

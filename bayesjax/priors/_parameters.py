@@ -7,13 +7,13 @@ from .._engine.checks import FINITE, NON_NEGATIVE, Bounds
 from .._numerics.types import Real
 from ._base import Prior
 from ._conversion import as_prior
-from ._custom import Density
+from ._density import Density
 from ._mixture import Mixture
 from ._numpyro import is_numpyro
 from ._unverified import CustomPrior
 
 
-def parameters_of(prior: Any) -> dict[str, Real]:
+def parameters_of(prior: object) -> dict[str, Real]:
     """A prior's adjustable parameters by name. Those of a `Density` are "params[0]" and so on."""
     prior = prior.original if isinstance(prior, Prior) else prior
     if isinstance(prior, Mixture):
@@ -44,7 +44,7 @@ def bounds_of(prior: Prior, name: str) -> Bounds:
     return bounds_of(_components(prior)[int(at)], rest)
 
 
-def check_parameter_names(argument: str, names: Iterable[str], prior: Any) -> None:
+def check_parameter_names(argument: str, names: Iterable[str], prior: object) -> None:
     known = parameters_of(prior)
     for name in names:
         if name not in known:

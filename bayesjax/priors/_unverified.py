@@ -26,14 +26,15 @@ from ._base import Prior
 from ._breaks import moving_breaks
 from ._search import Zeros
 
-_FEW = 8  # so many landmarks and breaks serve most priors, whose integrals are then quicker
+# Most priors have at most this many landmarks and breaks. Shorter lists make integrals quicker.
+_FEW = 8
 
 
 class SearchResult(NamedTuple):
     """What the search found. Unused landmarks and breaks hold inf."""
 
     anchors: Anchor  # on the prior's free scale
-    landmarks: Real  # values of the parameter
+    landmarks: Real  # the values at which the density has a peak, a spike or a sharp bend
     breaks: Real  # the values at which the function switches branch
     branches: Real  # for each break, its entry of `Switches.branches`
     crowded: Real  # 1 if there were more spikes than landmarks
@@ -180,10 +181,12 @@ def _search_density(prior: CustomPrior, fine: Real | None) -> SearchResult:
         anchors = list(map(Anchor, centres, scales))
         found, _ = adaptive_log_integral(log_f, anchors, Features(landmarks, breaks), *ends)
         total = jnp.exp(found.log_value)
-    values = (jnp.where(at < jnp.inf, domain.value(at), jnp.inf) for at in (landmarks, breaks))
+    landmarks, breaks = (
+        jnp.where(at < jnp.inf, domain.value(at), jnp.inf) for at in (landmarks, breaks)
+    )
     branches = jnp.where(is_break, zeros.entries, 0)
     flag = crowded.astype(total.dtype)
-    return SearchResult(Anchor(centres, scales), next(values), next(values), branches, flag, total)
+    return SearchResult(Anchor(centres, scales), landmarks, breaks, branches, flag, total)
 
 
 @functools.lru_cache(maxsize=16)

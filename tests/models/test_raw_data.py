@@ -13,6 +13,7 @@ from scipy import stats
 
 import bayesjax as bj
 from bayesjax._engine.arguments import index_of
+from bayesjax._models.raw.refusals import reason_in_words
 from bayesjax.modelling import (
     EVENT,
     FINITE,
@@ -228,3 +229,13 @@ def test_a_from_samples_written_by_hand_still_serves():
 def test_the_users_own_text_is_never_taken_for_an_option():
     with pytest.raises(ValueError, match=r"`value`: .* no column named '--by'"):
         bj.read(bj.OneSampleT, {"x": [1, 2, 3]}, value="--by")
+
+
+def test_a_digit_in_a_fields_name_is_not_always_a_groups_number():
+    def reason(model, **fields):
+        with pytest.raises(ValueError, match="must") as refusal:
+            model(**fields)
+        return reason_in_words(model, ["A", "B"], refusal.value, ())
+
+    assert reason(bj.Regression, r2=1.5, n=20, predictors=2).startswith("the r2 must")
+    assert reason(bj.TwoSampleT, t=1, n1=5, n2=0).startswith("the n of B must")

@@ -57,7 +57,8 @@ def _follow(
     findings: Findings, remedy: Remedy, groups: tuple[int, ...], waiting: np.ndarray
 ) -> np.ndarray:
     """Try a remedy on the levels that are waiting, and return a mask of those that it suits."""
-    model: type[Model] = pkgutil.resolve_name(f"bayesjax:{remedy.model}")
+    named = remedy.model
+    model = pkgutil.resolve_name(f"bayesjax:{named}") if isinstance(named, str) else named
     pooled, each = bool(findings.given.strata), findings.given.unpooled
     parts = list(itertools.combinations(groups, model.raw_data.groups or len(groups)))
     suited = np.zeros_like(waiting)

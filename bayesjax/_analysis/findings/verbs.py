@@ -16,7 +16,7 @@ from ..._inference.estimates import compatible, estimate
 from ..._inference.p_values import p_value
 from ..._inference.results import Result
 from ..._models.protocol import Model
-from ..._models.refusals import reason_in_words
+from ..._models.raw.refusals import reason_in_words
 from ..._numerics.types import Real
 from ...priors._base import PriorError
 from ..rates import compare_rates

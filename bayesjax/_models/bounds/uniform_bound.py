@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
@@ -16,16 +16,16 @@ from ..._numerics.elementary import at_most, exp, log, log_ratio, magnitude
 from ..._numerics.samplers import uniforms
 from ..._numerics.types import Anchor, ArrayLike, PyTree, Quantity, Real
 from ...priors import Prior
-from ..count_laws import CountLaw, MaximumLaw
+from ..formulas.count_laws import CountLaw, MaximumLaw
 from ..protocol import SAMPLE_SIZE, Model, Parameter, scale_prior
 from ..raw.columns import Column, RawData, Summary
 from ..raw.samples import Sample
-from ..studies import CountStudy, ScalarStudy, Totals
+from ..studies import CountStudy, ScalarStudy, Study, Totals
 
 _SERIAL_NUMBER = Bounds(low=1, closed=(True, False))
 
 
-def _larger(self: Any, earlier: Totals, later: Totals) -> Totals:
+def _larger(self: Study, earlier: Totals, later: Totals) -> Totals:
     return (jnp.maximum(earlier[0], later[0]),)
 
 

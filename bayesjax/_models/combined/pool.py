@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import functools
+import operator
 from collections.abc import Callable, Iterable
 from typing import ClassVar, TypeVar, cast, overload
 
@@ -89,7 +90,7 @@ class Pool(Model):
         first = map_rows(lambda x, inner: x[..., 0, *[slice(None)] * len(inner)], self.studies)
         prior = first.default_prior(centre)
         same = [(x == x[..., :1]).all(-1) for x in jax.tree.leaves(each) if np.ndim(x)]
-        agree = functools.reduce(lambda a, b: a & b, same)
+        agree = functools.reduce(operator.and_, same)
         if is_traced(agree):
             return jax.tree.map(lambda leaf: jnp.where(agree, leaf, jnp.nan), prior)
         text = "be given, since the studies' default priors differ"

@@ -15,8 +15,8 @@ from ..._numerics.distributions.tails import Tails
 from ..._numerics.elementary import at_least, at_most, clamp, exp, log, log1p
 from ..._numerics.types import Anchor, PyTree, Quantity, Real
 from ...priors import Cauchy, InverseGamma, Prior
+from ..formulas.nuisance import integrate_out, nuisance_mode
 from ..means.normal_mean import NormalMean
-from ..nuisance import as_nuisance_prior, integrate_out, nuisance_mode
 from ..protocol import Model, Parameter
 from ..reporting import Nuisance, Wording
 from ..studies import Totals
@@ -35,10 +35,6 @@ class RandomEffectsStudy(SeveralStudies):
     sigma: Quantity = quantity(POSITIVE, "the standard deviation of one observation", default=1.0)
     nuisance_prior: Prior | None = None
     accumulates = False
-
-    def __post_init__(self) -> None:
-        self.__dict__["nuisance_prior"] = as_nuisance_prior(self.nuisance_prior)
-        super().__post_init__()
 
     def totals(self, tables: PyTree, key: jax.Array, truth: Real, size: int) -> Totals:
         return (jax.random.normal(key, (size, self.studies), truth.dtype),)
@@ -87,7 +83,6 @@ class RandomEffects(Model):
     study = RandomEffectsStudy
 
     def __post_init__(self) -> None:
-        self.__dict__["nuisance_prior"] = as_nuisance_prior(self.nuisance_prior)
         super().__post_init__()
         lengths = self.estimates.shape[-1], self.stderrs.shape[-1]
         if lengths[0] != lengths[1] or not lengths[0]:
@@ -140,11 +135,11 @@ class RandomEffects(Model):
         return [Anchor(log(spread) / 2, jnp.asarray((2 * len(misses)) ** -0.5))]
 
     def log_likelihood(self, free: Real) -> Real:
-        """Against the same likelihood at τ = 0, it lacks only `log_tau_prior_mass`."""
+        """Less `log_tau_prior_mass`, it can be compared with the likelihood at τ = 0."""
         return _log_likelihood(self, free)
 
     def log_tau_prior_mass(self) -> Real:
-        """What normalises the prior of τ, which may reach below 0 or be a bare density."""
+        """The log mass of the prior of τ above 0. That prior need not be normalised there."""
         flat = Partial(lambda _, __, log_tau: jnp.zeros_like(log_tau))
         return integrate_out(flat, lambda *_: [], self.tau_prior, None, jnp.zeros(()), POSITIVES)
 

@@ -18,10 +18,10 @@ from ..._numerics.distributions.tails import Tails, binomial_tails
 from ..._numerics.elementary import at_least, clamp, exp, larger_first, log, magnitude
 from ..._numerics.types import Anchor, ArrayLike, Quantity, Real
 from ...priors import Beta, Prior
-from ..conjugate import conjugate_methods
-from ..count_laws import BinomialLaw, CountLaw
+from ..formulas.conjugate import conjugate_methods
+from ..formulas.count_laws import BinomialLaw, CountLaw
+from ..formulas.quick_tails import fraction_methods
 from ..protocol import COUNT, SAMPLE_SIZE, Model, Parameter
-from ..quick_tails import fraction_methods
 from ..raw.columns import Column, RawData, Summary
 from ..raw.samples import Sample
 from ..studies import CountStudy, Totals

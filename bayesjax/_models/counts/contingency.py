@@ -11,11 +11,15 @@ import numpy as np
 
 from ..._engine.arguments import with_index
 from ..._engine.checks import Requirement, between, quantity
-from ..._numerics.distributions.log_densities import log_gamma_peak, poisson_kernel
+from ..._numerics.distributions.log_densities import (
+    log_gamma_peak,
+    log_rising_factorial,
+    poisson_kernel,
+)
 from ..._numerics.distributions.tails import gamma_tails
-from ..._numerics.elementary import at_least, log, log1p
+from ..._numerics.elementary import at_least, log
 from ..._numerics.types import ArrayLike, PyTree, Quantity, Real
-from ..count_laws import BinomialLaw
+from ..formulas.count_laws import BinomialLaw
 from ..protocol import COUNT, LARGEST_COUNT, Model
 from ..raw.variables import Variable
 from ..reporting import Names, Omnibus, Wording, extremes
@@ -152,13 +156,15 @@ class Contingency(Model):
         """Ratios of multivariate beta functions, arranged so that large counts do not cancel."""
         counts = self.counts.T if self.fixed == "columns" else self.counts
         (rows, columns), total = counts.shape, counts.sum()
-        shared = _log_association(counts + 1) + _log_rising(counts.sum(0) + 1, rows - 1).sum()
-        shared -= _log_rising(total + columns, counts.size - columns)
+        shared = (
+            _log_association(counts + 1) + log_rising_factorial(counts.sum(0) + 1, rows - 1).sum()
+        )
+        shared -= log_rising_factorial(total + columns, counts.size - columns)
         if self.fixed != "total":
             return shared + (rows - 1) * math.lgamma(columns)
-        by_row = _log_rising(counts.sum(1) + 1, columns - 1).sum()
+        by_row = log_rising_factorial(counts.sum(1) + 1, columns - 1).sum()
         constant = math.lgamma(counts.size) - math.lgamma(rows) - math.lgamma(columns)
-        return shared + by_row - _log_rising(total + rows, counts.size - rows) + constant
+        return shared + by_row - log_rising_factorial(total + rows, counts.size - rows) + constant
 
     @classmethod
     def pattern(cls, fields: Mapping[str, Real], names: Names) -> str:
@@ -200,10 +206,3 @@ def _log_association(cells: Real) -> Real:
     half_deviance = -poisson_kernel(log(jnp.outer(rows, columns) / total), cells, pad=0.0).sum()
     margins = log_gamma_peak(rows).sum() + log_gamma_peak(columns).sum()
     return half_deviance + margins - log_gamma_peak(cells).sum() - log_gamma_peak(total)
-
-
-def _log_rising(start: Real, steps: int) -> Real:
-    """log Γ(start + steps) − log Γ(start)."""
-    end = start + steps
-    leading = start * log1p(steps / start) + steps * (log(end) - 1)
-    return leading + log_gamma_peak(start) - log_gamma_peak(end)

@@ -1,7 +1,7 @@
 """The rate of events that arrive at random."""
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -12,12 +12,11 @@ from ..._numerics.distributions.log_densities import gamma_location, poisson_ker
 from ..._numerics.distributions.tails import Tails, poisson_tails
 from ..._numerics.elementary import at_least, exp, expm1, log, magnitude
 from ..._numerics.types import Anchor, ArrayLike, Quantity, Real
-from ...priors import Prior
-from ...priors._families import Gamma
-from ..conjugate import conjugate_methods
-from ..count_laws import CountLaw, PoissonLaw
+from ...priors import Gamma, Prior
+from ..formulas.conjugate import conjugate_methods
+from ..formulas.count_laws import CountLaw, PoissonLaw
+from ..formulas.quick_tails import fraction_methods
 from ..protocol import COUNT, Model, Parameter, scale_prior
-from ..quick_tails import fraction_methods
 from ..raw.columns import EXPOSURE, Column, RawData, Summary
 from ..raw.samples import Sample
 from ..reporting import T_FOR_COUNTS
@@ -87,7 +86,7 @@ class PoissonRate(Model):
     def default_prior(self, centre: Real) -> Prior:
         return scale_prior(centre)
 
-    def updated(self, prior: Any) -> Prior:
+    def updated(self, prior: Gamma) -> Gamma:
         return prior.replace(shape=prior.shape + self.count, rate=prior.rate + self.exposure)
 
     def bayes_factor_methods(self, prior: Prior, null: Real, side: str | None) -> Iterable[Method]:

@@ -14,9 +14,9 @@ from ..._numerics.distributions.tails import Tails, binomial_tails
 from ..._numerics.elementary import at_least, log_ratio
 from ..._numerics.types import Anchor, ArrayLike, Quantity, Real
 from ...priors import Prior
-from ..count_laws import CountLaw, PoissonLaw
+from ..formulas.count_laws import CountLaw, PoissonLaw
+from ..formulas.quick_tails import fraction_methods
 from ..protocol import COUNT, Model, Parameter, scale_prior
-from ..quick_tails import fraction_methods
 from ..reporting import WELCH_FOR_COUNTS, Wording
 from ..studies import CountStudy, Totals
 from .binomial import Binomial

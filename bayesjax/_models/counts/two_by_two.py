@@ -11,7 +11,7 @@ from ..._numerics.distributions.log_densities import (
     beta_location,
     binomial_kernel,
     log_gamma_log_density,
-    log_gamma_peak,
+    log_rising_factorial,
 )
 from ..._numerics.distributions.tails import Tails, log_complement
 from ..._numerics.elementary import (
@@ -33,7 +33,7 @@ from ..._numerics.types import Anchor, Real
 
 # When |ψ| exceeds log(trials1·trials2) by this much, the likelihood has its limiting form to 1e-9.
 _LIMITING_GAP = 26.0
-# Of two exponentials whose rates differ by this much, the faster has faded by then.
+# There, of two exponentials whose rates differ by this much, the faster is negligible.
 _ABOUT_EQUAL = 0.9
 # The share of the integral over β by which each of its tails may be in doubt.
 _TOLERANCE = 5e-11
@@ -172,17 +172,11 @@ def _extended(cells: Cells, psi: Real, beyond: Real, log_value: Real) -> Real:
     # the constant of the formula.
     height = cells.log_likelihood(psi, 0.0) + sum(cells) * softplus(-magnitude(psi) / 2)
     trials = jnp.where(first < second, s1 + f1, s2 + f2)
-    log_weight = _log_gamma_ratio(trials, gap) + _log_gamma_ratio(jnp.ones_like(gap), -gap)
+    log_weight = log_rising_factorial(trials, gap) + log_rising_factorial(jnp.ones_like(gap), -gap)
     weight = exp(at_most(height - log_value + log_weight - gap * magnitude(psi) / 2, 0.0))
     length = jnp.where(gap > 0, -expm1(-gap * beyond) / jnp.where(gap > 0, gap, 1.0), beyond)
     added = jnp.where(gap < _ABOUT_EQUAL, weight * length, 0.0)
     return log_value - jnp.minimum(first, second) * beyond + log1p(added)
-
-
-def _log_gamma_ratio(x: Real, step: Real) -> Real:
-    """log Γ(x + step) − log Γ(x), with no cancellation at large x."""
-    powers = x * log1p(step / x) + step * (log(x + step) - 1)
-    return powers + log_gamma_peak(x) - log_gamma_peak(x + step)
 
 
 @jax.jit

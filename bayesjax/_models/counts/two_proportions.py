@@ -15,8 +15,8 @@ from ..._numerics.distributions.tails import Tails
 from ..._numerics.elementary import clamp
 from ..._numerics.types import Anchor, ArrayLike, Quantity, Real
 from ...priors import Normal, Prior
-from ..count_laws import BinomialLaw, CountLaw
-from ..nuisance import as_nuisance_prior, integrate_out, nuisance_mode
+from ..formulas.count_laws import BinomialLaw, CountLaw
+from ..formulas.nuisance import integrate_out, nuisance_mode
 from ..protocol import COUNT, SAMPLE_SIZE, Model, Parameter
 from ..reporting import Nuisance, Wording
 from ..studies import CountStudy, Totals
@@ -34,10 +34,6 @@ class TwoProportionsStudy(CountStudy):
     baseline: Quantity = quantity(FRACTION, "the chance of success in group 2")
     nuisance_prior: Prior | None = None
     unit = "trials"
-
-    def __post_init__(self) -> None:
-        self.__dict__["nuisance_prior"] = as_nuisance_prior(self.nuisance_prior)
-        super().__post_init__()
 
     def constraints(self) -> Iterable[Requirement]:
         for name, size in (("n", self.n), ("n2", self.n2)):
@@ -84,10 +80,6 @@ class TwoProportions(Model):
     study = TwoProportionsStudy
     raw_data = dataclasses.replace(Binomial.raw_data, groups=2, settings=("nuisance_prior",))
     levels_off = True
-
-    def __post_init__(self) -> None:
-        self.__dict__["nuisance_prior"] = as_nuisance_prior(self.nuisance_prior)
-        super().__post_init__()
 
     @classmethod
     def from_samples(

@@ -12,7 +12,7 @@ do not depend on n.
 import functools
 import math
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING
 
 import jax.numpy as jnp
 import numpy as np
@@ -23,6 +23,9 @@ from ..._numerics import elementary
 from ..._numerics.elementary import clamp, log, log1p, magnitude, sinh_cosh
 from ..._numerics.quadrature.gauss import laguerre_rule, weighted_sum
 from ..._numerics.types import Real
+
+if TYPE_CHECKING:
+    from .exponential_ratio import ExponentialRatio
 
 # The least count at which each number of nodes is right to 1e-11.
 _NODES = ((16, 4), (4, 8), (1, 64))
@@ -50,7 +53,7 @@ def _methods(nodes: int) -> list[Method]:
     ]
 
 
-def _criterion(size: int, data: Any, null: Real) -> Real:
+def _criterion(size: int, data: "ExponentialRatio", null: Real) -> Real:
     log_r = log(null) - data.shift()
     # Far out, S dwarfs 1/W and d is linear in log r.
     near = clamp(log_r, -40.0, 40.0)
@@ -59,7 +62,7 @@ def _criterion(size: int, data: Any, null: Real) -> Real:
     return n * leading + remainder(jnp, n, 1 / (1 + spread), size)
 
 
-def _in_numpy(size: int, data: Any, null: Real) -> Real | None:
+def _in_numpy(size: int, data: "ExponentialRatio", null: Real) -> Real | None:
     with np.errstate(all="ignore"):
         root = null**0.5 * (data.time1**0.5 / data.time2**0.5)
         n, spread = data.events1 + 0 * data.events2, (root - 1 / root) ** 2 / 4

@@ -5,7 +5,7 @@ polynomial of degree k in h. A polynomial of that form is fitted to the Gauss–
 """
 
 import functools
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1
@@ -15,6 +15,9 @@ from ..._numerics.elementary import ordinary_log1p
 from ..._numerics.interpolation.chebyshev import polynomial
 from ..._numerics.types import Real
 from .equal_counts import remainder
+
+if TYPE_CHECKING:
+    from .exponential_ratio import ExponentialRatio
 
 # The polynomial is right to 2e-11 from this count on, except near the branch point at h = 0, which
 # it leaves out by needing n²·h ≥ _LEAST_COUNT.
@@ -36,7 +39,7 @@ def _coefficients() -> list[np.ndarray]:
     return [fitted[outer == k] * _LEAST_COUNT**k for k in range(_DEGREE + 1)]
 
 
-def _criterion(data: Any, null: Real) -> Answer:
+def _criterion(data: "ExponentialRatio", null: Real) -> Answer:
     n, r = data.events1, null * (data.time1 / data.time2)
     spread, shrink, inverse = (r - 1) ** 2 / (4 * r), 4 * r / (r + 1) ** 2, 1 / n
     series = polynomial((polynomial(map(float, row), shrink) for row in _coefficients()), inverse)

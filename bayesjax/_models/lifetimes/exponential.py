@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
@@ -20,14 +20,14 @@ from ..._numerics.distributions.tails import Tails, gamma_tails
 from ..._numerics.elementary import expm1, log, magnitude
 from ..._numerics.samplers import GammaQuantile, normals
 from ..._numerics.types import Anchor, ArrayLike, PyTree, Quantity, Real
-from ...priors import Prior
-from ...priors._families import Gamma
-from ..conjugate import conjugate_methods
+from ...priors import Gamma, Prior
 from ..counts.poisson_rate import PoissonRate
+from ..formulas.conjugate import conjugate_methods
 from ..protocol import COUNT, ClassicalBound, Model, Parameter, scale_prior
 from ..reporting import WEIBULL_MEAN
 from ..studies import ScalarStudy, Totals
-from .life_test import FIXED_FAILURES, LifeTest
+from .fixed_time import FIXED_FAILURES
+from .life_test import LifeTest
 from .lives import Lives
 from .time_on_test import LIFETIMES
 
@@ -175,7 +175,7 @@ class ExponentialRate(_Exponential):
     def bayes_factor_methods(self, prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
         return conjugate_methods(prior, Gamma, side)
 
-    def updated(self, prior: Any) -> Prior:
+    def updated(self, prior: Gamma) -> Gamma:
         return prior.replace(shape=prior.shape + self.events, rate=prior.rate + self.time)
 
 

@@ -18,12 +18,12 @@ from ..._numerics.elementary import at_least, at_most, log, log_ratio, softplus
 from ..._numerics.quadrature.sinh_rule import log_integral
 from ..._numerics.roots import find_root
 from ..._numerics.types import Anchor, Quantity, Real
-from ..protocol import COUNT, Model
+from ..protocol import COUNT
 from ..raw.columns import Summary, stacked
 from ..reporting import COX_RATIO, WEIBULL_RATIO, Names, Omnibus, Wording, extremes
 from .exponential import ExponentialMean
 from .exponential_ratio import ExponentialRatio
-from .life_test import FIXED_FAILURES
+from .fixed_time import FIXED_FAILURES, WithFixedTime
 from .time_on_test import LIFETIMES, what_was_fixed
 
 
@@ -31,7 +31,7 @@ def _fields(xp: ModuleType, *summaries: Summary) -> Summary:
     return stacked(xp, *summaries) | what_was_fixed(summaries)
 
 
-class ExponentialGroups(Model):
+class ExponentialGroups(WithFixedTime):
     """Two or more groups of exponential lifetimes, with the groups on the last axis.
 
     `bayes_factor` weighs unequal failure rates against equal ones. Under the alternative the rates
@@ -66,8 +66,6 @@ class ExponentialGroups(Model):
         count = self.events.shape[-1]
         yield Requirement("events", None, count >= 2, "list at least two groups")
         yield Requirement("time", None, self.time.shape[-1] == count, f"list {count} groups too")
-        flag = self.fixed_time
-        yield Requirement("fixed_time", flag, (flag == 0) | (flag == 1), "be true or false")
 
     def _flag_for_each_group(self) -> Real:
         return self.fixed_time[..., None] if np.ndim(self.fixed_time) else self.fixed_time

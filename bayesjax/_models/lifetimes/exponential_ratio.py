@@ -29,16 +29,13 @@ from ..reporting import COX_RATIO, EACH_SHAPE, LASTS_LONGER, WEIBULL_RATIO
 from ..studies import ScalarStudy, Totals
 from .equal_counts import equal_counts_methods
 from .equal_counts_polynomial import BY_POLYNOMIAL
-from .life_test import FIXED_FAILURES, LifeTest
-from .lives import Lives
+from .fixed_time import FIXED_FAILURES
+from .life_test import LifeTest
+from .lives import Lives, chance_of_outliving
 from .time_on_test import LIFETIMES
 from .unequal_counts import unequal_counts_methods
 
 _ONE = np.float64(1)
-
-
-def _reliability(ratio: Real) -> Real:
-    return 1 / (1 + 1 / ratio)
 
 
 class ExponentialRatioStudy(ScalarStudy):
@@ -104,7 +101,7 @@ class ExponentialRatio(LifeTest):
     counts = ("events1", "events2")
     remedies = WEIBULL_RATIO, COX_RATIO, EACH_SHAPE
     for_more_groups = "ExponentialGroups"
-    parameter = Parameter("η", "mean of {1} / mean of {0}", POSITIVES, 1, _reliability)
+    parameter = Parameter("η", "mean of {1} / mean of {0}", POSITIVES, 1, chance_of_outliving)
     wording = LASTS_LONGER
     study = ExponentialRatioStudy
     raw_data = dataclasses.replace(LIFETIMES, groups=2)

@@ -28,9 +28,8 @@ def entry_summary(sample: Sample) -> Summary:
 def entry_requirements(suffix: str, summary: Summary) -> Iterable[Requirement]:
     if (places := summary.get("_first_early_exit")) is None:
         return
-    found: np.ndarray | tuple = (
-        places[np.isfinite(places)] if isinstance(places, np.ndarray | np.generic) else ()
-    )
-    unit = f"the unit at index {found[0]:.0f}" if len(found) else "a unit"
+    unit = "a unit"
+    if isinstance(places, np.ndarray | np.generic) and np.isfinite(places).any():
+        unit = f"the unit at index {np.extract(np.isfinite(places), places)[0]:.0f}"
     text = f"not exceed x{suffix}, but {unit} leaves before it enters"
     yield Requirement(f"entry{suffix}", None, places == np.inf, text)

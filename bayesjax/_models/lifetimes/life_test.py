@@ -1,42 +1,25 @@
 """What the models of exponential lifetimes share."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
+from typing import ClassVar, Self, TypeVar
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
-from ..._engine.arguments import as_real
-from ..._engine.checks import Requirement, broadcast_shape, enforce
+from ..._engine.checks import Requirement
 from ..._engine.methods import Method
-from ..._engine.precision import is_traced, to_host
 from ..._numerics.distributions.tails import Tails
 from ..._numerics.types import Real
 from ..counts.poisson_rate import PoissonRate
 from ..counts.poisson_ratio import PoissonRatio
-from ..protocol import Model
-from ..quick_tails import fraction_methods
+from ..formulas.quick_tails import fraction_methods
+from .fixed_time import StaticFlag, WithFixedTime
 
 T = TypeVar("T")
 Counts = PoissonRate | PoissonRatio
 
 
-@jax.tree_util.register_static
-class StaticFlag(np.float64):
-    """A flag that all rows share. It is no pytree leaf, so kernels leave out the other branch."""
-
-    def __repr__(self) -> str:
-        return repr(bool(self))
-
-    def __reduce__(self) -> tuple[type, tuple[bool]]:
-        return StaticFlag, (bool(self),)
-
-
-FIXED_FAILURES, FIXED_TIME = StaticFlag(False), StaticFlag(True)
-
-
-class LifeTest(Model):
+class LifeTest(WithFixedTime):
     """Failures and time on test, from a test that fixed either its failures or its time.
 
     The likelihood is the same for both designs. The loss, the reference prior and the classical
@@ -44,34 +27,11 @@ class LifeTest(Model):
     counts are what varies, and all three are those of a Poisson model.
     """
 
-    if TYPE_CHECKING:  # Subclasses declare the field, so that it follows their own.
-        fixed_time: Real = FIXED_FAILURES
     #: The Poisson model's parameter is this model's to this power.
     power: ClassVar[int] = 1
     #: The fields that count failures.
     counts: ClassVar[tuple[str, ...]]
     life_law = "exponential"
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not isinstance(self.fixed_time, StaticFlag):
-            self.__dict__["fixed_time"] = self._accepted_flag()
-
-    def _accepted_flag(self) -> Real:
-        flag = to_host(as_real("fixed_time", self.fixed_time))
-        fields = {name: self.__dict__[name] for name in self.quantities()}
-        adds_rows = broadcast_shape(**fields, fixed_time=flag) != broadcast_shape(**fields)
-        if is_traced(flag):
-            return flag
-        enforce([_is_flag(flag)])
-        if adds_rows or flag.any() != flag.all():
-            return flag.astype(np.float64)
-        return StaticFlag(flag.any())
-
-    def requirements(self) -> Iterable[Requirement]:
-        yield from super().requirements()
-        if not isinstance(self.fixed_time, StaticFlag):
-            yield _is_flag(self.fixed_time)
 
     def _poisson(self) -> Counts:
         """The same data as counts and exposures."""
@@ -129,10 +89,6 @@ class LifeTest(Model):
 
     def training_requirements(self) -> Iterable[Requirement]:
         return [some_failure(name, self.__dict__[name]) for name in self.counts]
-
-
-def _is_flag(flag: Real) -> Requirement:
-    return Requirement("fixed_time", flag, (flag == 0) | (flag == 1), "be true or false")
 
 
 def some_failure(name: str, events: Real) -> Requirement:

@@ -1,4 +1,4 @@
-"""What a model of lifetimes tells the generator `Lifetimes` about its parameter."""
+"""What the parameter of a model of lifetimes says about the lives themselves."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ from ..._numerics.types import Real
 
 
 class Lives(NamedTuple):
-    """What a model's classmethod `lives(truth, shape)` returns, given the generator's `shape`.
+    """What the generator `Lifetimes` gets from a model's classmethod `lives(truth, shape)`.
 
     Attributes:
         means: Each group's mean life under the generator's law.
@@ -19,3 +19,8 @@ class Lives(NamedTuple):
     hazards: tuple[Real, ...] | None = None
     shape: Real | None = None
     weibull: bool = False
+
+
+def chance_of_outliving(hazard_ratio: Real) -> Real:
+    """That a unit of group 2 outlives one of group 1, given hazard 1 / hazard 2."""
+    return 1 / (1 + 1 / hazard_ratio)

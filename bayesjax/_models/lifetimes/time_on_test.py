@@ -11,8 +11,8 @@ from ..._engine.checks import NON_NEGATIVE, Requirement
 from ..._numerics.types import Real
 from ..raw.columns import EVENT, Column, RawData, Summary, by_group, suffixes
 from ..raw.samples import Sample
+from .fixed_time import FIXED_FAILURES
 from .late_entry import ENTRY, entry_requirements, entry_summary, time_at_risk
-from .life_test import FIXED_FAILURES
 
 
 def _failed(sample: Sample) -> Real:

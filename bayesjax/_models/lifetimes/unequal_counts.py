@@ -4,7 +4,7 @@ The general method has to search for the posterior's ends. Here they are known, 
 serves both the density and the loss. The panels meet at the null, where the loss has a kink.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import jax.numpy as jnp
 import numpy as np
@@ -24,6 +24,9 @@ from ..._numerics.elementary import (
 from ..._numerics.quadrature.gauss import legendre_rule, weighted_sum
 from ..._numerics.types import Real
 
+if TYPE_CHECKING:
+    from .exponential_ratio import ExponentialRatio
+
 _NODES = 32
 # From this count on, the rule is right to 1e-10.
 _LEAST_COUNT = 3
@@ -35,7 +38,7 @@ def unequal_counts_methods(events1: Real, events2: Real) -> list[Method]:
     return [] if too_few else [Method(_criterion, partial=True)]
 
 
-def _criterion(data: Any, null: Real) -> Answer:
+def _criterion(data: "ExponentialRatio", null: Real) -> Answer:
     # x is log η from the posterior's mode, signed so that the long tail is on the left.
     few, many = jnp.minimum(data.events1, data.events2), jnp.maximum(data.events1, data.events2)
     at_null = log(null) + log(data.events2 / data.events1) - data.shift()

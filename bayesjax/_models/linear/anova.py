@@ -18,7 +18,7 @@ from ..._numerics.samplers import normal_pair
 from ..._numerics.types import Anchor, PyTree, Quantity, Real
 from ...priors import Prior, ZellnerSiow
 from ..means.moments import ChiSquare, mean_and_sd, mean_difference
-from ..means.t_tests import TwoSampleT
+from ..means.t_tests.two_samples import TwoSampleT
 from ..protocol import LARGEST_COUNT, Model
 from ..raw.columns import Column, RawData, Summary, stacked
 from ..reporting import WELCH, Names, Wording, extremes

@@ -1,8 +1,8 @@
-"""From predictors and a response to the triangle that holds every least-squares fit of them."""
+"""From predictors and a response to least-squares fits, by a QR decomposition."""
 
 from collections.abc import Sequence
 from types import ModuleType
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,6 +18,9 @@ from ..._engine.rowwise import rowwise
 from ..._numerics.types import ArrayLike, Real
 from ..means.moments import spread
 from ..raw.samples import Rectangular
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # A predictor that has less than this share of its length to itself is collinear, as in R's `lm`.
 _COLLINEAR = 1e-7
@@ -42,11 +45,12 @@ class Design(Record):
 
 def as_design(x: ArrayLike, y: ArrayLike, subsets: bool = False) -> tuple[Design, list[str]]:
     """The design, and the names of its predictors."""
-    if index_of(x) is not None and index_of(y) is not None:
+    x_index, y_index = index_of(x), index_of(y)
+    if x_index is not None and y_index is not None:
         # Only the rows are paired, whatever the columns are called.
-        order = aligned({"x": _positions(x), "y": _positions(y)})[0]["y"]
+        order = aligned({"x": _positions(x_index), "y": _positions(y_index)})[0]["y"]
         y = y.iloc[order.to_numpy()]
-    is_frame = index_of(x) is not None and np.ndim(x) == 2
+    is_frame = x_index is not None and np.ndim(x) == 2
     columns = list(x.items()) if is_frame else []
     for title, column in columns:  # so that an error names the column
         FINITE.accept(f"predictor {title!r}", column)
@@ -70,10 +74,10 @@ def as_design(x: ArrayLike, y: ArrayLike, subsets: bool = False) -> tuple[Design
     return Design(predictors, response, subsets), names
 
 
-def _positions(labelled: ArrayLike) -> ArrayLike:
+def _positions(index: "pd.Index") -> "pd.Series":
     import pandas as pd
 
-    return pd.Series(range(len(index := index_of(labelled))), index)  # type: ignore[arg-type]
+    return pd.Series(range(len(index)), index)
 
 
 def fit(design: Design, names: Sequence[str]) -> Fit:

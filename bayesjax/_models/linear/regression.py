@@ -149,5 +149,5 @@ class Regression(EffectVariance):
         return -(self.df * ordinary_log1p(self.n / precision) + self.total_df * fit) / 2
 
     def location(self) -> Anchor:
-        f_statistic = self.explained_ratio() * (self.total_df - self.df) / self.df
+        f_statistic = self.classical_statistic()[0]
         return peak_or_bend((f_statistic - 1) / self.n, self.n, self.peak_width())

@@ -21,8 +21,8 @@ from ..._numerics.elementary import at_least, clamp, log, log1p, log_cosh, sqrt
 from ..._numerics.samplers import normal_pair
 from ..._numerics.types import Anchor, ArrayLike, PyTree, Quantity, Real
 from ...priors import Prior, StretchedBeta
+from ..formulas.quick_tails import fraction_methods
 from ..protocol import LARGEST_COUNT, Model, Parameter
-from ..quick_tails import fraction_methods
 from ..raw.columns import Column, RawData, Summary
 from ..raw.samples import Sample
 from ..reporting import Wording
@@ -113,7 +113,7 @@ def _hypergeometric(b: Real, c: Real, x: Real, terms: int) -> tuple[Real, Real]:
 
 
 def _summary(sample: Sample) -> Summary:
-    """r comes from the diagonals of a rhombus, so that points on a line give exactly ±1."""
+    """For unit vectors u and v, r comes from |u + v|² and |u − v|², so a line gives exactly ±1."""
     first, second = (spread(sample, sample[name], abs(sample[name])) for name in ("x1", "x2"))
     one, other = (x.centred.deviations / sample.each(x.length) for x in (first, second))
     long, short = sample.total((one + other) ** 2), sample.total((one - other) ** 2)

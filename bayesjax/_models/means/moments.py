@@ -36,6 +36,7 @@ def mean_and_sd(sample: Sample) -> Summary:
     x, paired = sample["x"], "y" in sample
     values, sizes = (x - sample["y"], 2 * (abs(x) + abs(sample["y"]))) if paired else (x, abs(x))
     (origin, offset, _), length = spread(sample, values, sizes)
+    # One observation has no degrees of freedom, and its sd is taken as 0.
     sd = length / (sample.size - 1 + (sample.size == 1)) ** 0.5
     summary = {"mean": origin + offset, "sd": sd, "n": sample.size}
     return summary | {"_origin": origin, "_offset": offset} | ({"_paired": 1.0} if paired else {})

@@ -17,7 +17,7 @@ from ..._numerics.elementary import log, sqrt
 from ..._numerics.samplers import normals
 from ..._numerics.types import Anchor, ArrayLike, PyTree, Quantity, Real
 from ...priors import Normal, Prior
-from ..conjugate import conjugate_methods
+from ..formulas.conjugate import conjugate_methods
 from ..protocol import SAMPLE_SIZE, Model, Parameter
 from ..raw.columns import Column, RawData, Summary
 from ..raw.samples import Sample

@@ -9,15 +9,15 @@ import numpy as np
 
 from ..._domains import POSITIVES
 from ..._engine.checks import POSITIVE, quantity
-from ..._engine.methods import Configured, Method, RowFunction
+from ..._engine.methods import Method, RowFunction
 from ..._numerics.distributions.log_densities import beta_location
 from ..._numerics.distributions.tails import Tails
 from ..._numerics.elementary import log, log_ratio
 from ..._numerics.types import Anchor, ArrayLike, PyTree, Quantity, Real
 from ...priors import Prior
+from ..formulas.quick_tails import fraction_methods
 from ..lifetimes.exponential_ratio import ExponentialRatio
 from ..protocol import Model, Parameter, scale_prior
-from ..quick_tails import fraction_methods
 from ..raw.columns import Column, RawData, Summary
 from ..reporting import Wording
 from ..studies import ScalarStudy, Totals
@@ -131,7 +131,7 @@ class VarianceRatio(Model):
 
     def criterion_methods(self) -> Iterable[Method]:
         methods = self.standard()._lifetimes().criterion_methods()
-        return [Method(Configured(_of_lifetimes, each.function), *each[1:3]) for each in methods]
+        return [each.within(_of_lifetimes) for each in methods]
 
     def p_value_methods(self, null: Real) -> Iterable[Method]:
         return fraction_methods()

@@ -13,6 +13,7 @@ from ..._engine.checks import FINITE, Bounds, Requirement, broadcast_shape, enfo
 from ..._engine.errors import RowError
 from ..._engine.precision import apply, is_traced
 from ..._numerics.types import ArrayLike, Real
+from ..._wording import counted
 from .durations import UNITS, check_unit, in_seconds
 
 if TYPE_CHECKING:
@@ -85,7 +86,9 @@ def sample_arguments(
 
 
 def _is_frame(value: object) -> bool:
-    return index_of(value) is not None and hasattr(value, "columns") and np.ndim(value) == 2  # type: ignore[arg-type]
+    return (
+        index_of(value) is not None and hasattr(value, "columns") and getattr(value, "ndim", 0) == 2
+    )
 
 
 def _match_batches(named: dict, options: dict) -> tuple[dict, dict, "pd.Index | None"]:
@@ -121,7 +124,7 @@ def _check_lengths(group: dict[str, Real], least: int) -> None:
         if values.ndim == 0 or values.shape[-1] < least:
             count = "a single number" if values.ndim == 0 else values.shape[-1]
             raise ValueError(
-                f"{name} must be a list of at least {least} observation{'s' * (least > 1)},"
+                f"{name} must be a list of at least {counted(least, 'observation')},"
                 f" but has {count}"
             )
     if len({values.shape[-1] for values in group.values()}) > 1:

@@ -6,7 +6,7 @@ import functools
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import ModuleType
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 from ..._engine.checks import FINITE, POSITIVE, Bounds, Requirement, between
 from ..._numerics.types import Real
@@ -137,7 +137,8 @@ class RawData:
             raise TypeError(f"from_samples takes {', '.join(places)} once each")
         given = dict(zip(places, samples, strict=False)) | dict(named)
         given = {name: x for name, x in given.items() if x is not None}
-        unit, columns = given.pop("unit", None), {k: x for each in layout for k, x in each.items()}
+        unit = cast("str | None", given.pop("unit", None))
+        columns = {name: column for group in layout for name, column in group.items()}
         known = [*columns, *self.options, *self.settings]
         if unknown := [name for name in given if name not in known]:
             raise TypeError(f"from_samples has no {unknown[0]}, but has {', '.join(known)}")
@@ -146,7 +147,7 @@ class RawData:
         layout = [{k: x for k, x in group.items() if k in given} for group in layout]
         groups = [{name: given[name] for name in group} for group in layout]
         options = {name: x for name, x in given.items() if name not in columns}
-        with sample_arguments(groups, options, unit, self.least) as held:  # type: ignore[arg-type]
+        with sample_arguments(groups, options, unit, self.least) as held:
             yield layout, held
 
     def observed(self, *samples: object, **named: object) -> SampleArguments:

@@ -87,7 +87,7 @@ class Sample:
         return chosen & (places == self.each(self.smallest(places)))
 
     def centred(self, values: Real) -> Centred:
-        """Measuring from a member keeps every digit, and makes a constant's deviations 0."""
+        """Measuring from one observation keeps every digit, and gives a constant no deviations."""
         origin = self.any_one(values)
         offsets = values - self.each(origin)
         offset = self.total(offsets) / self.size

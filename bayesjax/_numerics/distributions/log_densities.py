@@ -5,7 +5,7 @@ import math
 import jax
 import jax.numpy as jnp
 
-from ..elementary import at_most, expm1, log, log_ratio, ordinary_log1p, sqrt
+from ..elementary import at_most, expm1, log, log1p, log_ratio, ordinary_log1p, sqrt
 from ..interpolation.chebyshev import polynomial
 from ..types import Anchor, Real
 
@@ -26,6 +26,12 @@ def log_gamma_peak(x: Real) -> Real:
     rising = jnp.where(small, pair * (pair + 6) * (pair + 10) * (pair + 12) * inverse**8, 1.0)
     recurrence = jnp.where(small, near * log(near * inverse) + _SHIFT, 0.0)
     return log(shifted * rising * rising / (2 * math.pi)) / 2 + recurrence - remainder
+
+
+def log_rising_factorial(x: Real, step: Real) -> Real:
+    """log Γ(x + step) − log Γ(x), with no cancellation at large x."""
+    powers = x * log1p(step / x) + step * (log(x + step) - 1)
+    return powers + log_gamma_peak(x) - log_gamma_peak(x + step)
 
 
 def bernoulli_cumulant(p: Real, logit: Real, x: Real) -> Real:

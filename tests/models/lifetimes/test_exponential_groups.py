@@ -63,3 +63,11 @@ def test_samples_and_files_give_the_groups_and_their_pairs():
 def test_the_groups_must_match(events, time, message):
     with pytest.raises(ValueError, match=message):
         bj.ExponentialGroups(events=events, time=time)
+
+
+def test_each_data_set_has_a_flag_of_its_own():
+    fields = {"events": EVENTS[:2], "time": TIME[:2]}
+    data = bj.ExponentialGroups(**fields, fixed_time=[True, False])
+    assert data.pairs().fixed_time.tolist() == [[1], [0]]
+    with pytest.raises(ValueError, match=r"fixed_time has shape \(3,\)"):
+        bj.ExponentialGroups(**fields, fixed_time=[True, False, True])

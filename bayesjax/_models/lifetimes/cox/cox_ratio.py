@@ -20,10 +20,10 @@ from ...._numerics.roots import find_root
 from ...._numerics.types import Anchor, ArrayLike, Quantity, Real
 from ....priors import Prior
 from ...protocol import COUNT, Model, Parameter, scale_prior
-from ...raw.columns import EVENT, Column, RawData
+from ...raw.columns import RawData
 from ...reporting import EACH_SHAPE, Wording
-from ..late_entry import ENTRY
-from ..lives import Lives
+from ..lives import Lives, chance_of_outliving
+from ..time_on_test import LIFETIMES
 from .by_products import product_methods
 from .odds import cox_fields
 from .risk_sets import unit_requirements, unit_summary
@@ -33,10 +33,6 @@ _EDGE = 100.0
 # Where to look for switches of the loss, in the likelihood's widths from its centre.
 _SEARCH = np.sinh(np.linspace(-4.2, 4.2, 48))
 _MOST_SWITCHES = 3
-
-
-def _chance_of_outliving(ratio: Real) -> Real:
-    return 1 / (1 + 1 / ratio)
 
 
 class CoxRatio(Model):
@@ -71,9 +67,9 @@ class CoxRatio(Model):
     remedies = (EACH_SHAPE,)
     for_more_groups = "ExponentialGroups"
     wording = Wording(comparison="{more} fails at {size} times the rate of {less}")
-    parameter = Parameter("η", "hazard of {0} / hazard of {1}", POSITIVES, 1, _chance_of_outliving)
+    parameter = Parameter("η", "hazard of {0} / hazard of {1}", POSITIVES, 1, chance_of_outliving)
     raw_data = RawData(
-        [Column("x", NON_NEGATIVE, meaning="lifetimes"), EVENT, ENTRY],
+        LIFETIMES.columns,
         unit_summary,
         groups=2,
         combine=cox_fields,

@@ -30,9 +30,8 @@ def cox_fields(xp: ModuleType, one: Summary, two: Summary) -> Summary:
         "variance": (share * (1 - share) * (units - tied) / xp.maximum(units - 1, 1)) @ ones,
     }
     if xp is np:
-        odds = np.sort(odds, axis=-1)[..., ::-1][
-            ..., : np.count_nonzero(odds, axis=-1).max(initial=0)
-        ]
+        longest = np.count_nonzero(odds, axis=-1).max(initial=0)
+        odds = np.flip(np.sort(odds, axis=-1), -1)[..., :longest]
     length = odds.shape[-1]
     if length > _GRID.size:
         return fields | _on_grid(xp, odds)

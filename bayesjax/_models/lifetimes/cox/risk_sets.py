@@ -150,12 +150,8 @@ def _by_sorting(xp: ModuleType, times: Real, failed: Real, in_first: Real, sign:
         )
 
     order = xp.argsort(times, axis=-1)
-    times, failed, in_first, sign = (
-        at(times, order),
-        at(failed, order),
-        in_first[order],
-        sign[order],
-    )
+    times, failed = at(times, order), at(failed, order)
+    in_first, sign = in_first[order], sign[order]
     start, end = starts(times), times.shape[-1] - starts(times[..., ::-1])[..., ::-1]
     left1, left2 = (before(sign * group) for group in (in_first, 1 - in_first))
     failed1, failures = before(failed * in_first), before(failed)

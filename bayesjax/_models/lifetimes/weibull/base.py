@@ -100,14 +100,16 @@ class Weibull(Model, Deferred):
             failures.append(event.sum(-1))
             early.append((failed & (x < longest)).any(-1))
         text = "hold at least 2 failures, to say anything of the Weibull shape"
-        yield Requirement(self.both("event"), None, sum(failures) >= 2, text)
+        yield Requirement(self._in_all_groups("event"), None, sum(failures) >= 2, text)
         text = (
             "hold a failure before the longest time of its group: constant failure times, with no"
             " unit that outlasts them, leave the Weibull shape unbounded"
         )
-        yield Requirement(self.both("x"), None, functools.reduce(operator.or_, early), text)
+        yield Requirement(
+            self._in_all_groups("x"), None, functools.reduce(operator.or_, early), text
+        )
 
-    def both(self, column: str) -> str:
+    def _in_all_groups(self, column: str) -> str:
         """A column's name in all the groups, for messages."""
         return " and ".join(column + suffix for suffix in self._suffixes())
 

@@ -32,7 +32,7 @@ _NEWTON_STEPS = 3
 
 
 def _sum(values: Real) -> tuple[Real, Real]:
-    """The sum over the last axis, and a doubt that must stay below it."""
+    """The sum over the last axis, and a scaled error estimate that must stay below it."""
     total, alternating, first, last = jnp.moveaxis(weighted_sum(values, _CHECKS), -1, 0)
     # Halving the step more than squares the error, which `alternating` shows for twice the step.
     return total, jnp.abs(alternating) / 1.5e-3 + (first + last) / 2e-7
@@ -62,8 +62,8 @@ def _shape_nodes(
 def _shape_integral(logs: Real, peak: Anchor, factors: Real = 1.0) -> tuple[Real, Real]:
     """Its log, and whether it can be trusted."""
     height = stop_gradient(logs[_NODES // 2])
-    total, doubt = _sum(exp(logs - height) * factors)
-    return height + log(total * peak.scale), doubt < total
+    total, error = _sum(exp(logs - height) * factors)
+    return height + log(total * peak.scale), error < total
 
 
 def _alternative(data: Prepared, offset: Real) -> tuple[Real, Real, Anchor]:
@@ -85,12 +85,12 @@ def _alternative(data: Prepared, offset: Real) -> tuple[Real, Real, Anchor]:
     log_weights = one.failures * z - data.failures * softplus(z)
     height = stop_gradient(log_weights[_NODES // 2])
     odds = exp((z - (first - second)[:, None]) * (1 / shapes[:, None]) - offset)
-    inner, doubts = _sum(exp(log_weights - height) * odds / (1 + odds) / (1 + odds))
+    inner, errors = _sum(exp(log_weights - height) * odds / (1 + odds) / (1 + odds))
 
     logs = data.shape_terms(log_shapes) - 2 * log_shapes
     logs -= one.failures * first + two.failures * second
     value, trusted = _shape_integral(logs, peak, inner)
-    resolved = _sum(exp(logs - logs[_NODES // 2]) * (inner - doubts))[0] > 0
+    resolved = _sum(exp(logs - logs[_NODES // 2]) * (inner - errors))[0] > 0
     return value + height + log(_STEP * width), trusted & resolved, peak
 
 

@@ -59,7 +59,7 @@ class WeibullRatio(Weibull):
         reason = "for an estimate or a p-value; a Bayes factor needs"
         yield Requirement("event1", None, one > 0, f"hold a failure {reason} none")
         yield Requirement("event2", None, two > 0, f"hold a failure {reason} none")
-        yield Requirement(self.both("event"), None, one + two > 2, f"hold 3 failures {reason} 2")
+        yield Requirement("event1 and event2", None, one + two > 2, f"hold 3 failures {reason} 2")
 
     def _log_odds(self, free: Real, shape: Real) -> Real:
         """log ηᵏT₁/T₂: the log odds that a failure falls in group 1."""

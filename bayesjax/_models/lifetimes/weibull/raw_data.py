@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from types import ModuleType
 
-from ...._engine.checks import NON_NEGATIVE, Requirement
+from ...._engine.checks import Requirement
 from ...._numerics.types import Real
-from ...raw.columns import EVENT, Column, RawData, Summary, suffixes
+from ...raw.columns import RawData, Summary, suffixes
 from ...raw.samples import Sample, padded_length
-from ..late_entry import ENTRY
+from ..time_on_test import LIFETIMES
 
 
 def _summary(sample: Sample) -> Summary:
@@ -42,9 +42,9 @@ def _no_late_entry(*summaries: Summary) -> Iterable[Requirement]:
             yield Requirement(f"entry{suffix}", None, summary["_entry"] == 0, text)
 
 
-# `ENTRY` is declared so that late entry is refused, and never overlooked.
+# The column "entry" is kept, so that late entry is refused, and never overlooked.
 WEIBULL_LIFETIMES = RawData(
-    [Column("x", NON_NEGATIVE, meaning="lifetimes"), EVENT, ENTRY],
+    LIFETIMES.columns,
     _summary,
     combine=_fields,
     requirements=_no_late_entry,

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from .._engine.methods import Configured, Method
-from .._numerics.distributions.tails import Tails
-from .._numerics.types import Real
+from ..._engine.methods import Configured, Method
+from ..._numerics.distributions.tails import Tails
+from ..._numerics.types import Real
 
 # Near the mean, these depths serve counts of up to about 150 and 5,000. Further out, any count.
 # Each comes with the number of rows for which it is worth compiling.

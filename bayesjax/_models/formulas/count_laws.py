@@ -6,11 +6,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .._engine.records import Record
-from .._numerics.distributions.log_densities import log_gamma_log_density, logit_beta_log_density
-from .._numerics.elementary import at_least, expm1, log, log1p
-from .._numerics.samplers import uniforms
-from .._numerics.types import Real
+from ..._engine.records import Record
+from ..._numerics.distributions.log_densities import log_gamma_log_density, logit_beta_log_density
+from ..._numerics.elementary import at_least, expm1, log, log1p
+from ..._numerics.samplers import uniforms
+from ..._numerics.types import Real
 
 
 class CountLaw(Record):

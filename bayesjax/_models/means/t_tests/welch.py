@@ -12,24 +12,24 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ..._domains import EFFECTS, PROBABILITIES
-from ..._engine.checks import FINITE, POSITIVE, quantity
-from ..._engine.methods import Answer, Configured, Method
-from ..._engine.precision import is_traced, is_zero
-from ..._numerics.distributions.log_densities import beta_location, binomial_kernel
-from ..._numerics.distributions.noncentral_t import noncentral_kernel
-from ..._numerics.elementary import clamp, exp, log, log_ratio, sqrt
-from ..._numerics.types import Anchor, ArrayLike, Quantity, Real
-from ...priors import Beta, Cauchy, Prior
-from ..nuisance import as_nuisance_prior, integrate_out
-from ..protocol import MeanDifference, Parameter
-from ..raw.columns import Column, RawData, Summary, by_group
-from ..reporting import Nuisance
-from ..studies import Totals
-from .moments import both_vary, mean_and_sd, mean_difference
-from .t_bayes_factors import default_factor
-from .t_tests import StandardisedEffect
-from .two_spreads import GROUP_SIZE, TwoSpreadsStudy
+from ...._domains import EFFECTS, PROBABILITIES
+from ...._engine.checks import FINITE, POSITIVE, quantity
+from ...._engine.methods import Answer, Configured, Method
+from ...._engine.precision import is_traced, is_zero
+from ...._numerics.distributions.log_densities import beta_location, binomial_kernel
+from ...._numerics.distributions.noncentral_t import noncentral_kernel
+from ...._numerics.elementary import clamp, exp, log, log_ratio, sqrt
+from ...._numerics.types import Anchor, ArrayLike, Quantity, Real
+from ....priors import Beta, Cauchy, Prior
+from ...formulas.nuisance import integrate_out
+from ...protocol import MeanDifference
+from ...raw.columns import Column, RawData, Summary, by_group
+from ...reporting import Nuisance
+from ...studies import Totals
+from ..moments import both_vary, mean_and_sd, mean_difference
+from ..t_bayes_factors import default_factor
+from ..two_spreads import GROUP_SIZE, TwoSpreadsStudy
+from .standardised_effect import TWO_GROUP_EFFECT, StandardisedEffect
 from .welch_quick_rule import QUICK_NODES, GivenRatio, quick_log_bf10
 
 _UNIFORM = Beta(1, 1)
@@ -40,10 +40,6 @@ _WIDEST_RATIO, _LARGEST_EFFECT = 300.0, 1e60
 class WelchTStudy(TwoSpreadsStudy):
     sd_ratio: Quantity = quantity(POSITIVE, "the true sd 1 / sd 2", default=1.0)
     nuisance_prior: Prior | None = None
-
-    def __post_init__(self) -> None:
-        self.__dict__["nuisance_prior"] = as_nuisance_prior(self.nuisance_prior)
-        super().__post_init__()
 
     def summarise(self, totals: Totals, truth: Real) -> "WelchT":
         (mean1, sd1), (mean2, sd2) = self.noise(totals)
@@ -85,9 +81,7 @@ class WelchT(StandardisedEffect):
     classical_test = "t-test of Welch"
     nuisance = Nuisance("group 1's share of the two variances", _UNIFORM)
     for_more_groups = "OneWayAnova"
-    parameter = Parameter(
-        "δ", "mean of {0} − mean of {1}, in standard deviations", EFFECTS, no_effect=0
-    )
+    parameter = TWO_GROUP_EFFECT
     study = WelchTStudy
     raw_data = RawData(
         [Column("x")],
@@ -99,10 +93,6 @@ class WelchT(StandardisedEffect):
         settings=("mu", "nuisance_prior"),
     )
     optional_numbers = (("mu", FINITE), ("remainder", FINITE))
-
-    def __post_init__(self) -> None:
-        self.__dict__["nuisance_prior"] = as_nuisance_prior(self.nuisance_prior)
-        super().__post_init__()
 
     @classmethod
     def from_samples(
@@ -183,10 +173,8 @@ class WelchT(StandardisedEffect):
         if isinstance(prior, Cauchy) and side is None and is_zero(prior.loc) and is_zero(null):
             if self.nuisance_prior is None:
                 # A traced batch tries one quick rule only, which must serve small groups too.
-                sizes = self.n1, self.n2
-                large = (
-                    not is_traced(self) and min(np.sum(n) / max(np.size(n), 1) for n in sizes) >= 50
-                )
+                mean_sizes = (np.sum(n) / max(np.size(n), 1) for n in (self.n1, self.n2))
+                large = not is_traced(self) and min(mean_sizes) >= 50
                 rules = list(zip(QUICK_NODES, (4096, 512, 8), strict=True))
                 for nodes, rows in rules if large else rules[-1:]:
                     yield Method(Configured(_quick_factor, nodes), partial=True, least_rows=rows)

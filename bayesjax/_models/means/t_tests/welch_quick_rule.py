@@ -11,14 +11,14 @@ import jax
 import jax.numpy as jnp
 from numpy.polynomial.laguerre import laggauss
 
-from ..._engine.methods import Answer, only_if
-from ..._numerics.elementary import expm1, log, ordinary_log1p, sqrt
-from ..._numerics.interpolation.chebyshev import polynomial
-from ..._numerics.quadrature.gauss import weighted_sum
-from ..._numerics.quadrature.hermite import hermite_log_integral
-from ..._numerics.types import Flag, Real
-from ...priors import Cauchy
-from .t_bayes_factors import default_factor_on_few_nodes
+from ...._engine.methods import Answer, only_if
+from ...._numerics.elementary import expm1, log, ordinary_log1p, sqrt
+from ...._numerics.interpolation.chebyshev import polynomial
+from ...._numerics.quadrature.gauss import weighted_sum
+from ...._numerics.quadrature.hermite import hermite_log_integral
+from ...._numerics.types import Flag, Real
+from ....priors import Cauchy
+from ..t_bayes_factors import default_factor_on_few_nodes
 
 #: The sizes of the rule over the ratio, in turn. The first is for large groups only.
 QUICK_NODES = (12, 16, 32)

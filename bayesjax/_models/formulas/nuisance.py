@@ -8,18 +8,18 @@ import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 
-from .._domains import REALS, Domain
-from .._engine.records import Record, static
-from .._numerics.elementary import at_least, at_most, clamp, log
-from .._numerics.quadrature.adaptive import adaptive_log_integral
-from .._numerics.quadrature.sinh_rule import log_integral, log_sum
-from .._numerics.types import Anchor, Real
-from ..priors import Mixture, Prior
-from ..priors._base import Belief
-from ..priors._conversion import as_prior
-from ..priors._discrete import PointMasses
-from ..priors._mixture import terms
-from ..priors._unverified import CustomPrior
+from ..._domains import REALS, Domain
+from ..._engine.records import Record, static
+from ..._numerics.elementary import at_least, at_most, clamp, log
+from ..._numerics.quadrature.adaptive import adaptive_log_integral
+from ..._numerics.quadrature.sinh_rule import log_integral, log_sum
+from ..._numerics.types import Anchor, Real
+from ...priors import Mixture, Prior
+from ...priors._base import Belief
+from ...priors._conversion import as_prior
+from ...priors._discrete import PointMasses
+from ...priors._mixture import terms
+from ...priors._unverified import CustomPrior
 
 # An integral that is cut off must have fallen to this log share of its mass there.
 _NEGLIGIBLE_AT_CUT = -18.0
@@ -28,13 +28,15 @@ _ZOOMS = 8
 
 
 def as_nuisance_prior(prior: object) -> Prior | None:
-    """Check a `nuisance_prior` field, and convert it to the form that `integrate_out` takes.
+    """Convert a prior to the form that `integrate_out` takes.
+
+    A field called `nuisance_prior` is converted when its model or study is built.
 
     Args:
         prior: A continuous prior from `bayesjax.priors` or NumPyro, or None.
 
     Returns:
-        The prior to store in the field. None stays None.
+        The converted prior. None stays None.
 
     >>> import bayesjax as bj
     >>> print(as_nuisance_prior(bj.priors.Normal(0, 1)))
@@ -53,6 +55,13 @@ def as_nuisance_prior(prior: object) -> Prior | None:
     return converted
 
 
+def convert_nuisance_prior(record: Record) -> None:
+    """For a model or a study that is being built: convert its `nuisance_prior`, if it has one."""
+    fields = record.__dict__
+    if "nuisance_prior" in fields:
+        fields["nuisance_prior"] = as_nuisance_prior(fields["nuisance_prior"])
+
+
 def integrate_out(
     log_likelihood: Callable[..., Real],
     locations: Callable[..., Sequence[Anchor]],
@@ -67,7 +76,7 @@ def integrate_out(
         log_likelihood: `(data, free, nuisance)`, for one value of `free` and an array of the
             nuisance parameter's free values. Whatever is traced must come through these.
         locations: `(data, free)`, giving the likelihood's peak and any cliffs in the nuisance.
-        prior: The nuisance parameter's, from `as_nuisance_prior`.
+        prior: The model's `nuisance_prior`, or another that came from `as_nuisance_prior`.
         data: One data set: the model itself, or any pytree.
         free: Free values of the parameter of interest, in any shape.
         domain: The nuisance parameter's range. The prior is restricted to it.

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from .._engine.errors import Index, InputError, RowError
-from .protocol import Model
+from ..._engine.errors import Index, InputError, RowError
+from ..protocol import Model
 
 
 def reason_in_words(
@@ -12,12 +12,15 @@ def reason_in_words(
     """Why a data set was refused, naming its groups and not the arguments of `from_samples`."""
     if not isinstance(error, InputError):
         return error.reason_at(index)
-    stem = error.name.rstrip("0123456789")
     declared = model.raw_data.columns if model.has("raw_data") else ()
-    number, columns = error.name[len(stem) :], [each.name for each in declared]
+    columns, fields = [each.name for each in declared], model.quantities()
+    stem = error.name.rstrip("0123456789")
+    if error.name in fields and f"{stem}1" not in fields:
+        stem = error.name  # The 2 of `r2` is not a group's number.
+    number = error.name.removeprefix(stem)
     if stem in columns or error.name in columns:
         subject = f"{stem}s" if stem in columns[1:] else "values"
-    elif error.name in model.quantities():
+    elif error.name in fields:
         subject = stem
     else:
         return error.reason_at(index)

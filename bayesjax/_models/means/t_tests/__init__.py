@@ -1,0 +1,1 @@
+"""t-tests, whose parameter δ is an effect in standard deviations."""
