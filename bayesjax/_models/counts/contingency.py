@@ -176,7 +176,7 @@ class Contingency(Model):
         shares = counts[rows] / counts[rows].sum(1, keepdims=True)
         column = int(np.ptp(shares, axis=0).round(12).argmax())
         subject = f"The share of {names.categories[column]}"
-        groups = [names.groups[row] for row in rows]
+        groups = [names.groups[row] for row in rows.tolist()]
         return extremes(subject, 100 * shares[:, column], groups, "%")
 
     def classical_statistic(self) -> tuple[Real, ...]:

@@ -67,7 +67,7 @@ class ExponentialRatioStudy(ScalarStudy):
         return Anchor(free + centre, scale)
 
     def specialised(self) -> ScalarStudy:
-        equal = not is_traced(self) and (self.n == self.n2).all()
+        equal = not is_traced(self) and np.all(self.n == self.n2)
         return _EqualFailures.unchecked(n=self.n, n2=self.n2) if equal else self
 
 

@@ -24,8 +24,8 @@ from ...raw.columns import RawData
 from ...reporting import EACH_SHAPE, Wording
 from ..lives import Lives, chance_of_outliving
 from ..time_on_test import LIFETIMES
-from .by_products import product_methods
 from .odds import cox_fields
+from .product_form import product_methods
 from .risk_sets import unit_requirements, unit_summary
 
 # Beyond this log hazard ratio every chance is 0 or 1, and the logarithms are straight lines.
