@@ -23,7 +23,7 @@ FINE = Pace(0.35, 0.5)
 #: Long steps while far from the target. A narrow peak could be missed.
 COARSE = Pace(math.log(4), 0.5)
 #: For a curve that may dip at first, and then only rises.
-DIRECT = Pace(math.log(4), 1.0)
+DIRECT = Pace(math.log(8), 1.0)
 
 
 class SizeSearch:

@@ -9,6 +9,8 @@ import jax
 
 # A block on a CPU takes a few milliseconds: long enough to hide the call, and within the cache.
 _CPU_OPERATIONS = 2**25
+# A block of this many takes about as long as its call, so it may be mostly padding.
+_SHORT_OPERATIONS = 2**23
 _LARGEST_ON_CPU = 2**17
 _CACHED_NUMBERS = 2**17
 # Kernels with blocks of this many rows compile in a moment, so they can come in many sizes.
@@ -43,7 +45,9 @@ def block_size(rows: int, work: int, device: jax.Device, width: int = 1) -> int:
     elif size < _LIGHT:
         size = size if rows >= 4 * size else max(size // 8, 1)
     else:
-        while size >= 4 * max(rows, _SMALLEST_LIGHT):
+        while size >= 4 * max(rows, _SMALLEST_LIGHT) or (
+            rows < 2 * size and size * work > _SHORT_OPERATIONS
+        ):
             size //= 4
         size = min(size, _power_of_two(_CACHED_NUMBERS // max(width, 1)))
     return size
