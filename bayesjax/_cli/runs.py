@@ -8,18 +8,25 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, TypeVar, cast
 
 import typer
 
 from .._design.simulation.scheduler import ExecutorLost, Interrupted
+from .._design.simulation.simulate import NoStatisticWarning
+from .._inference.results import Result
 from .arguments.options import of_simulation
 from .printing import warn
 
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+R = TypeVar("R", bound=Result)
+
 INTERRUPTED = 130
 PARTIAL = "The run was interrupted. These figures are from the draws that had finished."
-# A terminal gets a bar after the first of these, and a log a line at every second.
-_BAR_SECONDS, _LINE_SECONDS = 1.0, 10.0
+_BAR_SECONDS = 1.0  # before a terminal shows a progress bar
+_LINE_SECONDS = 10.0  # between the lines of progress in a log
 
 Draws = Annotated[float, of_simulation("COUNT", "How many to simulate, such as 1e6.")]
 Seed = Annotated[int, of_simulation("NUMBER", "The same seed gives the same counts.")]
@@ -28,23 +35,23 @@ Device = Annotated[str | None, of_simulation("NAME", "cpu or gpu. By default, JA
 Scheduler = Annotated[str | None, of_simulation("ADDRESS", "Run on this Dask scheduler's workers.")]
 
 
-def run_simulation(verb: Callable[..., Any], scheduler: str | None, **arguments: Any) -> Any:
+def run_simulation(verb: Callable[..., R], scheduler: str | None, **arguments: object) -> R:
     """The result of `simulate` or `sequential`, which is partial if the run is cut short."""
     with _executor(scheduler) as executor, _progress() as progress, warnings.catch_warnings():
         # The reports count these themselves.
-        warnings.filterwarnings("ignore", ".* had no statistic", RuntimeWarning)
+        warnings.simplefilter("ignore", NoStatisticWarning)
         try:
             return verb(executor=executor, progress=progress, **arguments)
         except Interrupted as stopped:
-            return stopped.partial
+            return cast(R, stopped.partial)
         except ExecutorLost as lost:
             if lost.partial is None:
                 raise
             warn(f"Error: {lost}")
-            return lost.partial
+            return cast(R, lost.partial)
 
 
-def finish(partial: bool) -> None:
+def exit_if_partial(partial: bool) -> None:
     if partial:
         raise typer.Exit(INTERRUPTED)
 
@@ -75,7 +82,7 @@ def _progress() -> Iterator[Callable[[int, int], None]]:
     with contextlib.ExitStack() as stack:
         on_terminal = sys.stderr.isatty()
         due: float | None = None
-        bar: Any = None
+        bar: Progress | None = None
 
         def report(done: int, total: int) -> None:
             nonlocal due, bar
@@ -91,7 +98,7 @@ def _progress() -> Iterator[Callable[[int, int], None]]:
         yield report
 
 
-def _new_bar() -> Any:
+def _new_bar() -> "Progress":
     from rich.console import Console
     from rich.progress import Progress
 

@@ -100,19 +100,19 @@ def on_a_grid(verb: Callable[P, T]) -> Callable[P, T]:
         names = [k for k in (*_ARGUMENTS, *settings) if k not in own_axes]
         grid = _Grid(given, [k for k in names if given.get(k) is not None])
         try:
-            return grid.placed(verb(**given))  # type: ignore[call-arg]
+            return grid.labelled(verb(**given))  # type: ignore[call-arg]
         except RowError as error:
             error.label(grid.labels)
             raise
         except (KeyboardInterrupt, ConnectionError) as error:
-            grid.placed(getattr(error, "partial", None))
+            grid.labelled(getattr(error, "partial", None))
             raise
 
     return call
 
 
 class _Grid:
-    """Building it puts the labelled arguments in one order, in place."""
+    """A verb's arguments by name. Building it aligns those that have pandas labels, in place."""
 
     def __init__(self, given: dict, names: list[str]) -> None:
         self.given, self.names = given, names
@@ -138,7 +138,8 @@ class _Grid:
             plain = isinstance(value, Record) or index_of(value) is None
             holder[key] = value if plain else as_real(name, value)
 
-    def placed(self, result: T) -> T:
+    def labelled(self, result: T) -> T:
+        """The result, with the arguments' labels and each cell's coordinates."""
         if not isinstance(result, Record) or is_traced(result):
             return result
         if not isinstance(result, Result):  # drawn data sets, which lie on the last axis
@@ -183,6 +184,7 @@ def _options(rules: Rules) -> dict[str, np.ndarray]:
     wanted = {name: None for own in options for name, x in own.items() if x.ndim}
     for (a, one), (b, other) in itertools.combinations(zip(rules.each, options, strict=True), 2):
         if a.statistic == b.statistic:
-            wanted |= {k: None for k in one | other if not np.array_equal(one.get(k), other.get(k))}  # type: ignore[arg-type]
+            same = {k for k in one if k in other and np.array_equal(one[k], other[k])}
+            wanted |= {k: None for k in one | other if k not in same}
     absent = np.array(np.nan)
     return {k: rules.joined([own.get(k, absent)[..., None] for own in options]) for k in wanted}

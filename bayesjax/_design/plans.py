@@ -103,6 +103,12 @@ def whole_number(name: str, value: ArrayLike, least: int = 1, most: float = 2**5
     return int(value if isinstance(value, int | np.integer) else number)
 
 
+def one_number(name: str, value: Real) -> float:
+    if np.ndim(value):
+        raise ValueError(f"{name} must be one number")
+    return float(concrete(value, name))
+
+
 def concrete(tree: T, what: str) -> T:
     """The pytree on the host. `what` names it in the error if it is traced."""
     if is_traced(tree):

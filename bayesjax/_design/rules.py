@@ -4,14 +4,13 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import ClassVar, Literal, Self, TypeAlias, cast
 
-import jax
 import numpy as np
 
 from .._engine.arguments import align_fields
 from .._engine.checks import FINITE, FRACTION, POSITIVE, Bounds, enforce
 from .._engine.functions import PureFunction
 from .._engine.precision import apply, is_traced, is_zero, to_host
-from .._engine.records import Record, static
+from .._engine.records import Record, StaticText, static
 from .._engine.rowwise import rowwise
 from .._hypotheses import (
     Alternative,
@@ -32,11 +31,6 @@ from .._numerics.types import ArrayLike, Real
 from ..priors import Prior
 from ..priors._base import PriorLike
 from ..priors._conversion import as_prior
-
-
-@jax.tree_util.register_static
-class _Side(str):
-    """The name of a side, in a field that may also hold numbers."""
 
 
 class Rule(Record):
@@ -70,6 +64,7 @@ class Rule(Record):
         return threshold
 
     def threshold_at(self, xp: ModuleType, cut: Real) -> Real:
+        """The inverse of `cut`."""
         return cut
 
     def tie_margin(self, cut: Real) -> Real:
@@ -104,10 +99,8 @@ class Rule(Record):
 
     def centre(self, model: type[Model]) -> Real:
         """The null's value, or one in the middle of an interval null."""
-        domain = model.parameter.domain
-        return Hypotheses.parse(model.null_in_use(self.__dict__["null"]), None, domain).centre(
-            domain
-        )
+        domain, null = model.parameter.domain, model.null_in_use(self.__dict__["null"])
+        return Hypotheses.parse(null, None, domain).centre(domain)
 
     def for_model(self, model: type[Model]) -> Self:
         """Check the rule against a model, and leave out its thresholds, which do not broadcast."""
@@ -118,7 +111,10 @@ class Rule(Record):
 
 
 class _PointRule(Rule):
+    """A rule whose null is a single value."""
+
     null: ArrayLike | None = None
+    #: The part of the model protocol that the score comes from.
     _needs: ClassVar[str]
 
     def __post_init__(self) -> None:
@@ -227,13 +223,11 @@ class BayesFactorRule(Rule):
         for name, choices in (("favour", ("alternative", "null")), ("method", METHODS)):
             if (value := self.__dict__[name]) not in choices:
                 raise ValueError(f"{name} must be one of {', '.join(choices)}, but is {value!r}")
-        other = self.alternative
-        self.__dict__.update(
-            null=as_hypothesis("null", self.null),
-            alternative=_Side(other)
-            if isinstance(other, str)
-            else as_hypothesis("alternative", other),
-        )
+        self.__dict__["null"] = as_hypothesis("null", self.null)
+        if isinstance(self.alternative, str):
+            self.__dict__["alternative"] = StaticText(self.alternative)
+        else:
+            self.__dict__["alternative"] = as_hypothesis("alternative", self.alternative)
 
     @property
     def against_null(self) -> bool:
@@ -307,9 +301,9 @@ class FunctionRule(Rule):
         return getattr(self.function, "__name__", "function")
 
     def describe(self, threshold: float, *, opposite: bool = False) -> str:
-        return (
-            self.statistic if threshold == 0.5 else super().describe(threshold, opposite=opposite)
-        )
+        if threshold == FunctionRule.threshold:  # the default, which suits true and false
+            return self.statistic
+        return super().describe(threshold, opposite=opposite)
 
     def centre(self, model: type[Model]) -> Real:
         raise ValueError(

@@ -33,5 +33,5 @@ def null_location(model: type[Model], study: ScalarStudy, centre: Real) -> Ancho
 
 
 def statistic_reach(model: type[Model], scale: Real) -> Real:
-    """How far from its centre a statistic is followed."""
+    """How far from its centre a statistic is searched: on a log scale, until exp overflows."""
     return 1e9 * scale if type(model.parameter.domain) is Domain else 600.0 + 0 * scale

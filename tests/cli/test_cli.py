@@ -9,7 +9,7 @@ import pytest
 from scipy import integrate, special, stats
 
 import bayesjax as bj
-from bayesjax._cli.arguments.subcommands import kebab
+from bayesjax._wording import kebab
 from tests.cli.command_line import as_json, run
 
 pytestmark = pytest.mark.xdist_group("command line")

@@ -35,6 +35,18 @@ def test_a_bayes_factor_that_ties_with_the_threshold_is_no_evidence():
     assert (passed["null"]["null"], passed["truth"]["null"]) == pytest.approx((1, 1 / 9))
 
 
+def test_a_generator_takes_the_setting_that_says_what_the_truth_means():
+    def first_life(data):
+        return data.x[0]
+
+    # With a reliability of 0.8 at the age of 30, four lives in five exceed 30.
+    design = {"truth": 0.8, "n": 8, "generator": bj.Lifetimes(law="weibull", shape=2), **DRAWS}
+    found = bj.calibrate(bj.WeibullReliability, first_life, alpha=0.8, age=30, **design)
+    assert_near(found.threshold, 30, found.stderr)
+    with pytest.raises(ValueError, match="sigma cannot be given with a generator"):
+        bj.calibrate(bj.WeibullReliability, first_life, age=30, sigma=1, **design)
+
+
 def test_the_hours_for_so_many_units():
     plan = bj.plan_life_test(RATIO, P, units=30, **TIMED)
     assert (plan.n, plan.n2, plan.n_stderr) == (30, 30, 0)

@@ -136,6 +136,18 @@ def test_with_counts_calibration_is_the_most_lenient_within_alpha():
     assert binomial_power(0.5, 40, threshold) <= 0.05 < binomial_power(0.5, 40, 0.999 * threshold)
 
 
+def test_calibration_lets_every_outcome_fire_if_few_have_a_statistic():
+    def rarely_defined(data):
+        return (data.successes - 4) ** 0.5
+
+    # The least statistic is 0, at 4 successes, and 4 or more have chance 0.0067.
+    design = {"truth": 0.2, "n": 5}
+    threshold = bj.calibrate(bj.Binomial, rarely_defined, alpha=0.05, **design)
+    assert -1e-9 < threshold < 0
+    fired = bj.power(bj.Binomial, rarely_defined, threshold=threshold, **design)
+    assert fired == pytest.approx(stats.binom.sf(3, 5, 0.2))
+
+
 def null_power(truth, n, threshold):
     """The chance that BF01, which is √(n + 1)·exp(−z²·n/(2n + 2)), exceeds the threshold."""
     z_squared = np.maximum(2 * (n + 1) / n * np.log(np.sqrt(n + 1) / threshold), 0)

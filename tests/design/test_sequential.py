@@ -41,6 +41,8 @@ def test_every_ending_has_its_exact_chance():
     np.testing.assert_array_less(np.abs(found - exact), 5 * np.sqrt(exact / draws) + 1e-12)
     np.testing.assert_allclose(result.undecided, 1 - exact.sum((1, 2)), atol=0.005)
     np.testing.assert_allclose(result.sample_sizes.sum(-1), 1)
+    with pytest.raises(ValueError, match=r"probability must be .* at most 1, but is 90"):
+        result.n_quantile(90)
 
 
 def test_a_lower_bound_of_zero_never_stops_for_the_null():

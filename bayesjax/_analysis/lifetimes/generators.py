@@ -15,7 +15,7 @@ from ..._design.simulation.generators import Generator, RawSource
 from ..._engine.arguments import align_fields
 from ..._engine.checks import POSITIVE, between
 from ..._engine.records import static
-from ..._models.lifetimes.life_test import FIXED_FAILURES
+from ..._models.lifetimes.fixed_time import FIXED_FAILURES
 from ..._models.lifetimes.lives import Lives
 from ..._models.protocol import Model
 from ..._models.raw.samples import padded_length
@@ -48,6 +48,11 @@ def truth_sets_unit(model: type[Model]) -> bool:
 
 def _lives(model: type[Model], truth: Real, shape: Real | None, **settings: Real) -> Lives:
     return model.lives(truth, shape, **settings)  # type: ignore[attr-defined]
+
+
+def _setting_names(model: type[Model]) -> list[str]:
+    """The parameters of the model's `lives` after the truth and the shape."""
+    return list(inspect.signature(model.lives).parameters)[2:]  # type: ignore[attr-defined]
 
 
 class Lifetimes(Generator):
@@ -134,20 +139,20 @@ class Lifetimes(Generator):
     def _hardly_censors(self) -> bool:
         """Whether a censoring time or rate looks like hours, if it is taken as mean lives."""
         late = self.censor_time is not None and np.any(self.censor_time > _LONGEST_TEST)
-        return bool(
-            late or (self.censor_rate is not None and np.any(self.censor_rate < _RAREST_DROPOUT))
-        )
+        rare = self.censor_rate is not None and np.any(self.censor_rate < _RAREST_DROPOUT)
+        return bool(late or rare)
 
     def with_settings(self, model: type[Model], settings: dict[str, Real]) -> Generator:
-        names = list(inspect.signature(getattr(model, "lives", _lives)).parameters)[2:]
+        names = _setting_names(model) if has_lifetimes(model) else []
         super().with_settings(model, {k: x for k, x in settings.items() if k not in names})
-        if not (names and has_lifetimes(model)):
-            return self
-        if missing := [k for k in names if k not in settings and not hasattr(model, k)]:
+        given = self.settings | settings
+        if missing := [k for k in names if k not in given and not hasattr(model, k)]:
             raise ValueError(f"{missing[0]} is needed, to say what the truth means")
+        if not settings:
+            return self
         # The model checks and converts them, on any data that it accepts.
-        checked = model.from_samples([1.0, 2.0], **settings)
-        return self.replace(settings={name: getattr(checked, name) for name in settings})
+        checked = model.from_samples([1.0, 2.0], **given)
+        return self.replace(settings={name: getattr(checked, name) for name in given})
 
     def source(self, model: type[Model], sizes: tuple[int, ...], dtype: np.dtype) -> RawSource:
         if not has_lifetimes(model):

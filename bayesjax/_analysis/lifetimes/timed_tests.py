@@ -9,9 +9,9 @@ from collections.abc import Callable
 import numpy as np
 
 from ..._design.design_priors import DesignPrior
-from ..._design.plans import Truth, as_truth, model_class, whole_number
+from ..._design.plans import Truth, as_truth, model_class, one_number, whole_number
 from ..._design.rules import RuleLike
-from ..._design.sizing.design import Design, one_number, one_planning, target_power
+from ..._design.sizing.design import Design, single_design, target_power
 from ..._design.sizing.planning import SLOPE_SPAN, Planning
 from ..._design.sizing.sampling import USUAL_DRAWS, Sampling
 from ..._design.sizing.size_search import SizeSearch, crossing_stderr
@@ -129,9 +129,9 @@ def plan_life_test(
         raise ValueError("the test's time has no unit without mean_life, which is group 1's")
     lifetimes = Lifetimes(censor_time=duration or 1, mean_life=mean_life)
     lifetimes.require_unit(model)
-    sampling = Sampling.of(lifetimes, draws, seed, {})
+    sampling = Sampling.of(model, lifetimes, draws, seed, {})
     assert sampling is not None
-    first = one_planning(model, rule, truth, alpha, allocation, sampling=sampling)
+    first = single_design(model, rule, truth, alpha, allocation, sampling=sampling)
     lives = tuple(map(float, lifetimes.mean_lives(model, _median(model, first.truth))))
 
     @functools.cache

@@ -2,7 +2,7 @@
 
 import math
 
-from ..._design.sizing.design import one_number
+from ..._design.plans import one_number
 from ..._engine.checks import POSITIVE
 from ..._inference.results import Result
 

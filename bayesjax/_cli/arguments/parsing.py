@@ -3,15 +3,16 @@
 import ast
 import inspect
 import re
-from typing import Any
+from typing import cast, overload
 
 import numpy as np
 
 from ... import priors
 from ..._analysis.findings.questions import Question
-from ..._hypotheses import SIDES, Interval
+from ..._hypotheses import SIDES, Interval, Side
+from ..._inference.bayes_factors.bayes_factor import BayesFactorMethod
 from ..._models.protocol import Model
-from .subcommands import kebab
+from ..._wording import kebab
 
 MOST_DISCRETE_VALUES = 100_000
 
@@ -52,20 +53,24 @@ def parse_question(
     prior: str | None,
     method: str | None,
 ) -> Question:
-    sides = (
-        None if null is None else parse_hypothesis("--null", null),
-        parse_alternative(alternative),
-    )
-    return Question.of(model, *sides, parse_prior(prior), method and method.lower())  # type: ignore[arg-type]
+    value = None if null is None else parse_hypothesis("--null", null)
+    chosen = cast(BayesFactorMethod | None, method and method.lower())  # The verb checks it.
+    return Question.of(model, value, parse_alternative(alternative), parse_prior(prior), chosen)
 
 
-def parse_alternative(text: str | None) -> Any:
+def parse_alternative(text: str | None) -> float | Interval | Side | None:
     if text is None or text.lower() == "two-sided":
         return None
-    return text.lower() if text.lower() in SIDES else parse_hypothesis("--alternative", text)
+    if text.lower() in SIDES:
+        return cast(Side, text.lower())
+    return parse_hypothesis("--alternative", text)
 
 
-def parse_prior(text: str | None, flag: str = "--prior") -> Any:
+@overload
+def parse_prior(text: str, flag: str = ...) -> priors.Prior: ...
+@overload
+def parse_prior(text: None, flag: str = ...) -> None: ...
+def parse_prior(text: str | None, flag: str = "--prior") -> priors.Prior | None:
     """A call such as beta-prime(1, 1, scale=2). Its arguments are read as literals, never run."""
     if text is None:
         return None
@@ -75,10 +80,10 @@ def parse_prior(text: str | None, flag: str = "--prior") -> Any:
         return _equally_likely(flag, int(ends[1]), int(ends[2]))
     signature = inspect.signature(family)
     try:
-        call: Any = ast.parse(f"prior({rest}".replace("−", "-"), mode="eval").body
+        call = cast(ast.Call, ast.parse(f"prior({rest}".replace("−", "-"), mode="eval").body)
         arguments = signature.bind(
             *map(ast.literal_eval, call.args),
-            **{each.arg: ast.literal_eval(each.value) for each in call.keywords},
+            **{str(each.arg): ast.literal_eval(each.value) for each in call.keywords},
         ).arguments
         if family is not priors.Discrete:
             arguments = {key: float(value) for key, value in arguments.items()}
@@ -91,7 +96,7 @@ def parse_prior(text: str | None, flag: str = "--prior") -> Any:
         raise ValueError(f"{flag} {text}: {error}") from None
 
 
-def _family(flag: str, name: str) -> Any:
+def _family(flag: str, name: str) -> type[priors.Prior]:
     python_only = ("Density", "Mixture", "Prior")
     families = {each.lower(): each for each in priors.__all__ if each not in python_only}
     found = families.get(re.sub(r"[-_\s]", "", name).lower())

@@ -2,17 +2,19 @@
 
 import dataclasses
 import inspect
-from typing import Annotated, Any, Literal, Self, cast
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self, cast
 
 import numpy as np
 
 from ..._analysis.findings.questions import Question
-from ..._design.design_priors import is_prior
 from ..._design.rules import BayesFactorRule, BRCRule, PValueRule, Rule
-from ..._hypotheses import Interval
+from ..._hypotheses import Interval, Side
 from ..._inference.bayes_factors.bayes_factor import BayesFactorMethod
 from ..._models.protocol import Model
 from ..._models.studies import CountStudy, ScalarStudy
+from ..._numerics.types import ArrayLike
+from ...priors import Prior
 from .assumptions import nuisance_options
 from .options import STUDY, of_hypotheses, of_study
 from .parsing import parse_number, parse_numbers, parse_prior, parse_question
@@ -20,7 +22,6 @@ from .subcommands import field_options
 
 #: Each rule's usual threshold.
 RULES = {"brc": 5, "bf10": 10, "bf01": 10, "fractional": 10, "schwarz": 10, "p": 0.05}
-
 
 RuleName = Annotated[
     str | None,
@@ -47,22 +48,22 @@ def can_be_monitored(model: type[Model]) -> bool:
     return can_be_planned(model) and model.study.accumulates
 
 
-def parse_truth(text: str | None, null: Any) -> Any:
+def parse_truth(text: str | None, null: float | Interval | None) -> np.ndarray | Prior:
     """A list of values, or a prior. By default, the null."""
     if text is None:
         if isinstance(null, Interval):
             raise ValueError("--truth is needed, since the null is an interval")
         return np.array([null])
-    if "(" not in text:
-        return parse_numbers("--truth", text)
-    return parse_prior(text, "--truth")
+    return parse_prior(text, "--truth") if "(" in text else parse_numbers("--truth", text)
 
 
-def parse_one_truth(text: str | None, null: Any) -> Any:
+def parse_one_truth(text: str | None, null: float | Interval | None) -> float | Prior:
     truth = parse_truth(text, null)
-    if not is_prior(truth) and len(truth) > 1:
+    if isinstance(truth, Prior):
+        return truth
+    if len(truth) > 1:
         raise ValueError(f"--truth must be one value or a prior, but is {text!r}")
-    return truth if is_prior(truth) else float(truth[0])
+    return float(truth[0])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -77,12 +78,15 @@ class DecisionRules:
     def parse(
         cls,
         model: type[Model],
-        hypotheses: tuple[Any, Any, Any],
+        hypotheses: tuple[str | None, str | None, str | None],
         text: str | None,
-        thresholds: Any = None,
-        usual: dict[str, Any] = RULES,
+        thresholds: ArrayLike | None = None,
+        usual: Mapping[str, ArrayLike] = RULES,
     ) -> Self:
-        """`text` is NAME[:THRESHOLD],… and `usual` has the thresholds of a rule that is alone."""
+        """`hypotheses` are the null, the alternative and the prior, and `text` NAME[:THRESHOLD],…
+
+        `usual` has the thresholds of a rule that is alone.
+        """
         question = parse_question(model, *hypotheses, method=None).require_null()
         entries = list(map(_parse_rule, (text or _default_rule(question)).split(",")))
         if thresholds is not None and (len(entries) > 1 or entries[0][1] is not None):
@@ -122,14 +126,16 @@ def _as_judged(question: Question, names: list[str]) -> Question:
     return question
 
 
-def _rule(name: str, question: Question, threshold: Any) -> Rule:
+def _rule(name: str, question: Question, threshold: ArrayLike) -> Rule:
     null, alternative = question.null, question.alternative
+    # These two rules refuse an interval themselves.
+    point, side = cast(float | None, null), cast(Side | None, alternative)
     if name == "brc":
-        return BRCRule(null, threshold)
+        return BRCRule(point, threshold)
     if name == "p":
         # An F test has its own null, and takes none.
         own = question.model.has("omnibus_log_p_value") and null == question.model.null_in_use(None)
-        return PValueRule(None if own else null, threshold, alternative)
+        return PValueRule(None if own else point, threshold, side)
     if name in ("fractional", "schwarz"):
         return BayesFactorRule(null, threshold, alternative, method=cast(BayesFactorMethod, name))
     favour: Literal["null", "alternative"] = "alternative" if name == "bf10" else "null"

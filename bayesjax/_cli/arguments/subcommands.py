@@ -3,33 +3,34 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Container, Iterable
-from typing import Annotated, Any
+from collections.abc import Callable, Container, Iterable, Mapping
+from typing import Annotated, Any, TypeVar, cast
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 import bayesjax
 
+from ..._engine.records import Record
 from ..._models.protocol import Model
-from ..._tables.choices import flag
-from ..._tables.choices import kebab as kebab
+from ..._wording import flag, kebab
 
+T = TypeVar("T")
 ModelOptions = Callable[[type[Model]], Iterable[inspect.Parameter]]
 
 
-def as_command(function: Callable[..., None]) -> Any:
+def as_command(function: Callable[..., None]) -> TyperCommand:
     """The command whose options are the function's parameters, and whose help is its docstring."""
     app = typer.Typer(add_completion=False)
     app.command()(function)
-    return typer.main.get_command(app)
+    return cast(TyperCommand, typer.main.get_command(app))
 
 
 def for_each_model(
     function: Callable[..., None],
     options: ModelOptions = lambda model: (),
     offers: Callable[[type[Model]], bool] = lambda model: True,
-) -> Any:
+) -> TyperGroup:
     """A verb with one subcommand for each public model that it `offers`.
 
     `function(model, ...)` declares the options that all models share. `options(model)` adds the
@@ -42,7 +43,7 @@ def for_each_model(
 
 
 def option(
-    name: str, kind: Any, text: str, default: Any = None, **settings: Any
+    name: str, kind: object, text: str, default: object = None, **settings: Any
 ) -> inspect.Parameter:
     """The option `--name`, for `for_each_model`. A default of `...` makes it required."""
     declared = typer.Option(flag(name), help=text, **settings)
@@ -55,17 +56,17 @@ def option(
 
 
 def field_options(
-    record: Any, panel: str, without: Iterable[str] = (), kind: Any = float | None
+    record: type[Record], panel: str, without: Iterable[str] = ()
 ) -> list[inspect.Parameter]:
     """One option for each `quantity` of a model or a study. Those left out arrive as None."""
     return [
-        option(field.name, kind, sentence(field.metadata["meaning"]), rich_help_panel=panel)
+        option(field.name, float | None, sentence(field.metadata["meaning"]), rich_help_panel=panel)
         for field in dataclasses.fields(record)
         if "meaning" in field.metadata and field.name not in without
     ]
 
 
-def stated(values: dict[str, Any]) -> dict[str, Any]:
+def stated(values: Mapping[str, T | None]) -> dict[str, T]:
     """The options that the user gave."""
     return {name: x for name, x in values.items() if x is not None and x is not False}
 
@@ -83,12 +84,12 @@ class _Models(TyperGroup):
     """Only the model that is asked for is imported."""
 
     offers: Callable[[type[Model]], bool]
-    build: Callable[[type[Model]], Any]
+    build: Callable[[type[Model]], TyperCommand]
 
-    def list_commands(self, ctx: Any) -> list[str]:
+    def list_commands(self, ctx: object) -> list[str]:
         return sorted(name for name in public_classes() if self._model(name))
 
-    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+    def get_command(self, ctx: object, cmd_name: str) -> TyperCommand:
         model = self._model(cmd_name)
         if model is None:
             known = ", ".join(self.list_commands(ctx))

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..._design.design_priors import is_prior
 from ..._design.simulation.rates import Simulation
+from ..._numerics.types import Real
 from ..._reports.blocks import Block, Fields, Table
 from ..._reports.questions import show_truth, truth_as_json
+from ...priors import Prior
 from ..arguments.lifetimes import data_fields
 from ..arguments.planning import DecisionRules
 from ..runs import PARTIAL
@@ -19,17 +20,17 @@ from ..runs import PARTIAL
 class Rates:
     """The arrays have axes for the truth, the sizes and the rules' thresholds."""
 
-    truths: list[Any]
+    truths: list[float | Prior]
     sizes: dict[str, np.ndarray]
     result: Simulation
     exact: np.ndarray
     notes: list[str]
 
 
-def as_columns(found: Rates) -> dict[str, list[Any]]:
+def as_columns(found: Rates) -> dict[str, list[object]]:
     """One row for each truth, size and threshold."""
     truths = np.array(list(map(truth_as_json, found.truths)))
-    columns: dict[str, Any] = {
+    columns: dict[str, Real] = {
         "truth": truths[:, None, None],
         **{name: each[:, None] for name, each in found.sizes.items()},
         "rule": np.array(found.result.labels),
@@ -41,7 +42,7 @@ def as_columns(found: Rates) -> dict[str, list[Any]]:
     return {name: np.broadcast_to(each, shape).ravel().tolist() for name, each in columns.items()}
 
 
-def as_json(found: Rates) -> dict[str, Any]:
+def as_json(found: Rates) -> dict[str, object]:
     columns, result = as_columns(found), found.result
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     if result.together is not None:
@@ -68,7 +69,7 @@ def as_blocks(
     # Down to the second digit of the largest standard error.
     decimals = max(math.ceil(math.log10(most) / 2) + 2, 3)
     for index, truth in enumerate(found.truths):
-        at_null = not is_prior(truth) and decision.question.null == truth
+        at_null = not isinstance(truth, Prior) and decision.question.null == truth
         errors = " (type I error)" if at_null and "bf01" not in decision.names else ""
         title = f"How often each rule fires when {show_truth(model, truth)}{errors}"
         blocks.append(_table(found, _rates(found, index, decimals), title))

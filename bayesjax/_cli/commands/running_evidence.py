@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
@@ -14,12 +14,13 @@ from ..._analysis.findings.inputs import Input
 from ..._analysis.findings.questions import Question
 from ..._design.rules import Rule
 from ..._design.sequential.boundaries import boundaries
-from ..._design.sequential.running_evidence import RunningEvidence, follow
+from ..._design.sequential.running_evidence import RunningEvidence, evidence_at_looks
 from ..._engine.precision import apply
 from ..._models.protocol import Model
 from ..._reports.blocks import Table
 from ..._reports.questions import preamble
-from ..arguments.subcommands import kebab, stated
+from ..._wording import kebab
+from ..arguments.subcommands import stated
 from ..outputs import CommandReport
 
 if TYPE_CHECKING:
@@ -51,7 +52,9 @@ def some_rows(count: int) -> np.ndarray:
     return np.unique(np.linspace(0, count - 1, _TABLE_ROWS).round().astype(int))
 
 
-def follow_file(question: Question, stopping: Stopping, given: Input, looks: Any) -> CommandReport:
+def running_report(
+    question: Question, stopping: Stopping, given: Input, looks: np.ndarray | None
+) -> CommandReport:
     require_order(question, given)
     result, counts, designs = _running(stopping, given, looks)
     crossing = {"first_crossing": result.first_crossing, "favours": result.favours}
@@ -71,7 +74,7 @@ def follow_file(question: Question, stopping: Stopping, given: Input, looks: Any
 
 
 def _running(
-    stopping: Stopping, given: Input, looks: Any
+    stopping: Stopping, given: Input, looks: np.ndarray | None
 ) -> tuple[RunningEvidence, str, list[str | None]]:
     """The evidence after each row, what its n counts, and a life test's design at each look."""
     model, reading = type(given.data), cast("Reading", given.reading)
@@ -92,7 +95,7 @@ def _running(
         return data
 
     longest = max(int(each[-1]) for each in arrivals) + 1
-    result = follow(model, stopping.rule, summary, longest, looks, stopping.lower)
+    result = evidence_at_looks(model, stopping.rule, summary, longest, looks, stopping.lower)
     return result, counts, [designs.get(n) for n in result.looks]
 
 

@@ -43,8 +43,8 @@ from ..arguments.planning import (
 )
 from ..arguments.subcommands import for_each_model, refuse_strays, stated
 from ..outputs import CommandReport, emit
-from ..runs import PARTIAL, Device, Draws, Dtype, Scheduler, Seed, finish, run_simulation
-from .running_evidence import Stopping, follow_file, some_rows
+from ..runs import PARTIAL, Device, Draws, Dtype, Scheduler, Seed, exit_if_partial, run_simulation
+from .running_evidence import Stopping, running_report, some_rows
 
 _READING = {"files", *Choices.names(), *assumptions.OPTIONS}
 
@@ -93,7 +93,7 @@ def run(
     if own.get("files"):
         strays = {"truth": truth, "allocation": None if allocation == 1 else allocation}
         refuse_strays(stated(strays) | own, _READING, "is for simulated studies, not for a FILE")
-        report = follow_file(decision.question, stopping, load_input(model, own), sizes)
+        report = running_report(decision.question, stopping, load_input(model, own), sizes)
         emit(report, json, output, plot)
         return
     if truth is None or sizes is None:
@@ -104,10 +104,9 @@ def run(
     refuse_strays(own, settings, "is for a file, and none was given")
     value = parse_one_truth(truth, decision.question.null)
     design = {"truth": value, "looks": sizes, "lower": lower, "allocation": allocation}
-    design["generator"] = generator
-    where = {"draws": draws, "seed": seed, "dtype": dtype, "device": device}
+    how = {"generator": generator, "draws": draws, "seed": seed, "dtype": dtype, "device": device}
     result = run_simulation(
-        sequential, scheduler, model=model, rule=decision.only(), **design, **where, **own
+        sequential, scheduler, model=model, rule=decision.only(), **design, **how, **own
     )
     fields, drawn = own | lifetimes.assumed_fields(generator), numeric_settings(own) | raw
     time_unit = lifetimes.time_unit(model, generator)
@@ -116,27 +115,25 @@ def run(
     preamble.append(("Truth", show_truth(model, value)))
     record = planned_words(decision.question, fields) | about | {"bounds": stopping.bounds}
     names = ("looks", "stopped_for_alternative", "stopped_for_null")
+    caption = "Partial result" if result.partial else ""
     report = CommandReport(
         "Simulated sequential studies",
         _as_blocks(preamble, (generator or model.study).unit, stopping, result),
         record | _as_json(result),
         {name: getattr(result, name).tolist() for name in names},
-        [
-            lambda ax: pictures.sample_sizes(result, ax=ax).set_title(
-                "Partial result" * result.partial
-            )
-        ],
+        [lambda ax: pictures.sample_sizes(result, ax=ax).set_title(caption)],
     )
     emit(report, json, output, plot)
-    finish(result.partial)
+    exit_if_partial(result.partial)
 
 
 def _parse_looks(text: str) -> np.ndarray:
     """In FIRST:LAST:STEP, there is a look at LAST even if the steps miss it."""
     if ":" not in text:
         return parse_numbers("--looks", text)
-    first, last, step, *more = [parse_number("--looks", part) for part in text.split(":")] + [1]
-    if len(more) > 1 or not (step > 0 and 0 <= (last - first) / step < MOST_LOOKS):
+    parts = [parse_number("--looks", part) for part in text.split(":")]
+    first, last, step = (*parts, 1)[:3]
+    if len(parts) > 3 or not (step > 0 and 0 <= (last - first) / step < MOST_LOOKS):
         raise ValueError(
             f"--looks must be FIRST:LAST:STEP, rising in at most {MOST_LOOKS:,} looks,"
             f" but is {text!r}"
@@ -144,7 +141,7 @@ def _parse_looks(text: str) -> np.ndarray:
     return np.append(np.arange(first, last - step * 1e-9, step), last)
 
 
-def _as_json(result: Sequential) -> dict[str, Any]:
+def _as_json(result: Sequential) -> dict[str, object]:
     names = ("looks", "stopped_for_alternative", "stopped_for_null", "sample_sizes", "partial")
     return {"sequential": result.to_dict()} | {name: getattr(result, name) for name in names}
 

@@ -7,13 +7,14 @@ import numpy as np
 
 from ..._analysis.findings.assumptions import assumptions_in_words
 from ..._analysis.lifetimes.generators import Lifetimes
-from ..._design.design_priors import is_prior
 from ..._design.exact.power import power
 from ..._design.plans import has_two_groups
+from ..._design.rules import Rule
 from ..._design.simulation.simulate import simulate
 from ..._models.protocol import Model
 from ..._reports.questions import numeric_settings, planned_fields, planned_words
-from ..._tables.choices import flag
+from ..._wording import flag
+from ...priors import Prior
 from ..arguments import lifetimes
 from ..arguments.options import (
     STUDY,
@@ -35,7 +36,7 @@ from ..arguments.planning import (
 )
 from ..arguments.subcommands import for_each_model, option, stated
 from ..outputs import CommandReport, emit
-from ..runs import Device, Draws, Dtype, Scheduler, Seed, finish, run_simulation
+from ..runs import Device, Draws, Dtype, Scheduler, Seed, exit_if_partial, run_simulation
 from .rate_tables import Rates, as_blocks, as_columns, as_json
 
 _THRESHOLDS = dict.fromkeys(RULES, (3, 10, 30, 100)) | {
@@ -87,13 +88,14 @@ def run(
         sizes = _crossed(sizes, name, values) if len(values) > 1 else sizes
     crossed: dict[str, Any] = {name: sizes[name] for name in _AXES if name in sizes}
     generator = Lifetimes(**raw | crossed) if raw else None
-    grid = {"truth": truths if is_prior(truths) else truths[:, None], **settings}
+    grid = {"truth": truths if isinstance(truths, Prior) else truths[:, None], **settings}
     grid |= {name: each[None] for name, each in sizes.items() if name not in _AXES}
+    rules = decision.rules if len(decision.rules) > 1 else _with_a_list(decision.only())
     result = run_simulation(
         simulate,
         scheduler,
         model=model,
-        rule=decision.rules if len(decision.rules) > 1 else _with_a_list(decision.only()),
+        rule=rules,
         generator=generator,
         **{"draws": draws, "seed": seed, "dtype": dtype, "device": device, **grid},
     )
@@ -101,11 +103,13 @@ def run(
     if raw:
         notes.append("These lifetimes are drawn one by one, so n counts units, not failures.")
     elif not result.partial:
-        exact, notes = _exact(model, decision, grid, exact)
+        exact, notes = _exact(model, rules, grid, exact)
     fields = settings | lifetimes.assumed_fields(generator)
     if "fixed_time" in fields:
         notes.append("A data set that ran to the end or stopped at a failure has fixed failures.")
-    found = Rates([truths] if is_prior(truths) else list(truths), sizes, result, exact, notes)
+    found = Rates(
+        [truths] if isinstance(truths, Prior) else list(truths), sizes, result, exact, notes
+    )
     about = {
         "draws": int(draws),
         "seed": seed,
@@ -121,7 +125,7 @@ def run(
         as_columns(found) | {name: [text] * exact.size for name, text in assumed.items()},
     )
     emit(report, json, output)
-    finish(result.partial)
+    exit_if_partial(result.partial)
 
 
 def _sizes(n: str, n2: str | None) -> dict[str, np.ndarray]:
@@ -140,21 +144,21 @@ def _crossed(rows: dict[str, np.ndarray], name: str, values: np.ndarray) -> dict
     return repeated | {name: np.tile(values, len(rows["n"]))}
 
 
-def _with_a_list(rule: Any) -> Any:
+def _with_a_list(rule: Rule) -> Rule:
+    """Even one threshold gets an axis in the result, which the tables count on."""
     return rule.with_threshold(np.atleast_1d(rule.thresholds))
 
 
 def _exact(
-    model: type[Model], decision: DecisionRules, grid: dict[str, Any], missing: np.ndarray
+    model: type[Model], rules: Rule | list[Rule], grid: dict[str, Any], missing: np.ndarray
 ) -> tuple[np.ndarray, list[str]]:
     """The simulation stands without the exact rates, so nothing here may lose it."""
     try:
-        parts = [power(model, _with_a_list(rule), **grid) for rule in decision.rules]
+        return power(model, rules, **grid), []
     except ValueError as error:
         return missing, [f"There are no exact rates: {error}."]
     except KeyboardInterrupt:
         return missing, ["The exact rates were interrupted."]
-    return np.concatenate(parts, axis=-1), []
 
 
 def _options(model: type[Model]) -> list[inspect.Parameter]:

@@ -48,6 +48,7 @@ class _GridSearch(Record):
     curve: _Curve
     grid: Real
     heights: Real
+    #: Where the lowest of the heights is, and that height.
     bottom: Real
     least: Real
 
@@ -55,7 +56,7 @@ class _GridSearch(Record):
     def of(
         cls, model: type[Model], study: ScalarStudy, rule: Rule, cut: Real | None = None
     ) -> "_GridSearch":
-        """With a `cut`, any point below that will do for the lowest."""
+        """Given a `cut`, the refinement stops as soon as some height is below it."""
         anchor = jax.lax.stop_gradient(null_location(model, study, rule.centre(model)))
         curve = _Curve(study, rule, anchor)
         frozen = jax.lax.stop_gradient(curve)

@@ -163,6 +163,7 @@ def _sum_over_outcomes(
 
 
 def _at_truths(study: CountStudy, rule: Rule, cuts: Real, truths: Real) -> Real:
+    """One design's chances. Truths so far apart that their outcomes are too many go in halves."""
     known = jax.lax.stop_gradient(truths) if is_traced(truths) else truths
     outcomes = Outcomes.whole(study) if is_traced(known) else Outcomes.of(study, to_host(known))
     longest = max(each.stop - each.start for each in outcomes.ranges)
@@ -179,6 +180,7 @@ def _at_truths(study: CountStudy, rule: Rule, cuts: Real, truths: Real) -> Real:
 
 
 def _joint(chances: list[np.ndarray]) -> np.ndarray:
+    """Each outcome's chance at one truth. For several, an upper bound on it at any of them."""
     return functools.reduce(np.multiply.outer, [each.max(axis=0) for each in chances])
 
 
@@ -193,8 +195,16 @@ def _lenient_cut(study: CountStudy, rule: Rule, truth: Real, alpha: Real) -> flo
     outcomes = Outcomes.of(study, truth[None])
     outcomes.require_few()
     chances = _joint(outcomes.chances(truth[None]))
-    found = np.nan_to_num(outcomes.scores(rule, chances > _NEGLIGIBLE), nan=-np.inf).ravel()
+    found = outcomes.scores(rule, chances > _NEGLIGIBLE)
+    can_fire = found > -np.inf  # NaN cannot
+    if not can_fire.any():
+        raise ValueError("rule cannot be calibrated: no outcome of this study has a statistic")
+    found, chances = found[can_fire], chances[can_fire]
     order = np.argsort(-found)
-    highest_kept = found[order[np.argmax(np.cumsum(chances.ravel()[order]) > alpha)]]
+    too_likely = np.cumsum(chances[order]) > alpha
+    if not too_likely.any():  # So few outcomes have a statistic that they may all fire.
+        lowest = found.min() if np.isfinite(found).any() else 1.0
+        return lowest - 2 * rule.tie_margin(max(abs(lowest), 1.0))
+    highest_kept = found[order[np.argmax(too_likely)]]
     # Just above it, so that the outcome does not fire under a plain comparison either.
     return highest_kept + rule.tie_margin(highest_kept)

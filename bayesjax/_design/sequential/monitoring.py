@@ -25,12 +25,12 @@ _Look = Callable[[Real, PyTree], tuple[PyTree, Real]]
 
 
 class Monitoring(Job):
-    """Counts where studies stop. Whatever has an axis over the looks is padded to `places`."""
+    """Counts where studies stop. Arrays over the looks are padded, to share kernels."""
 
     truth: Real | TruthSampler
     bounds: tuple[Real, Real]
-    looks: Real
-    places: int = static()
+    look_count: Real
+    padded_look_count: int = static()
 
     def begin(self, key: jax.Array, truth: Real) -> tuple[PyTree, _Look]:
         """What a block of studies holds before the first look, and how to take a look."""
@@ -52,16 +52,18 @@ class Monitoring(Job):
 
         zeros = jnp.zeros(self.size, jnp.int32)
         start = (nothing, zeros, zeros, zeros > 0, zeros > 0)
-        return jax.lax.fori_loop(jnp.int32(0), self.looks.astype(jnp.int32), look, start)[1:]
+        return jax.lax.fori_loop(jnp.int32(0), self.look_count.astype(jnp.int32), look, start)[1:]
 
     def tally(self, observed: PyTree, wanted: Real) -> dict[str, Real]:
         ended, verdict, undefined, missed = observed
-        endings = jnp.zeros((3, self.places), jnp.int32).at[verdict + 1, ended].add(wanted)
+        endings = (
+            jnp.zeros((3, self.padded_look_count), jnp.int32).at[verdict + 1, ended].add(wanted)
+        )
         undefined, missed = count_true([undefined & wanted, missed & wanted])
         return {"endings": endings, "undefined": undefined, "missed": missed}
 
 
-class OfStatistics(Monitoring):
+class StatisticsMonitoring(Monitoring):
     """Each look draws the sufficient statistics of its new observations, and adds them."""
 
     sources: Source
@@ -112,7 +114,7 @@ class OfStatistics(Monitoring):
         return self.replace(scorers=self.scorers.replace(fallback=True))
 
 
-class OfObservations(Monitoring):
+class RawDataMonitoring(Monitoring):
     """A generator draws each study's whole sample at once, and each look sees the start of it."""
 
     source: RawSource
@@ -130,9 +132,9 @@ class OfObservations(Monitoring):
                 "sequential with a generator needs a model whose from_samples comes from its"
                 f" raw_data, and that of {model.__name__} does not"
             )
-        last = [[whole_number("looks", n, 1, MOST_OBSERVATIONS) for n in x] for x in looks][-1]
+        checked = [[whole_number("looks", n, 1, MOST_OBSERVATIONS) for n in x] for x in looks]
         assert cell.generator is not None
-        source = cell.generator.source(model, tuple(last), run.dtype)
+        source = cell.generator.source(model, tuple(checked[-1]), run.dtype)
         padded = stacked(looks, run.draws)
         return cls(cell.truth, bounds, np.float64(len(looks)), len(padded[0]), source, rule, padded)
 

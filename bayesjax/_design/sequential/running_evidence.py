@@ -3,7 +3,6 @@
 import contextlib
 import math
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import numpy as np
@@ -105,15 +104,15 @@ def running_evidence(
         first, first_listed = jax.tree.map(lambda x: x[:n], (columns, listed))
         return model.from_samples(*first, **{**options, **first_listed})
 
-    return follow(model, as_rule(rule), summary, longest, looks, lower)
+    return evidence_at_looks(model, as_rule(rule), summary, longest, looks, lower)
 
 
-def follow(
+def evidence_at_looks(
     model: type[Model],
     rule: Rule,
     summary: Callable[[int], Model],
     longest: int,
-    looks: Any,
+    looks: ArrayLike | None,
     lower: float | None,
 ) -> RunningEvidence:
     """`summary(n)` is the data after n observations. It raises if they cannot be analysed yet."""

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..._engine.arguments import labels_of, with_labels
-from ..._engine.checks import POSITIVE
+from ..._engine.checks import POSITIVE, between
 from ..._engine.indexing import coordinates_of, with_coordinates
 from ..._engine.records import static, with_axes
 from ..._inference.results import Result
 from ..._models.protocol import Model
 from ..._numerics.types import ArrayLike, Real
 from ..grids import on_a_grid
-from ..plans import Truth, cells, concrete, has_two_groups, second_size, smallest_size
+from ..plans import Truth, cells, concrete, has_two_groups, one_number, second_size, smallest_size
 from ..rules import RuleLike, as_rule
 from ..simulation.generators import GeneratorLike
 from ..simulation.jobs import Counts
@@ -22,7 +22,7 @@ from ..simulation.rates import share
 from ..simulation.scheduler import DeviceLike, Progress, Run
 from ..simulation.sources import Setup
 from .boundaries import as_looks, boundaries
-from .monitoring import OfObservations, OfStatistics
+from .monitoring import RawDataMonitoring, StatisticsMonitoring
 
 
 class Looks(Result):
@@ -102,6 +102,7 @@ class Sequential(Result):
         >>> float(result.n_quantile(0.9))
         10.0
         """
+        probability = one_number("probability", between(0, 1).accept("probability", probability))
         return self.looks[np.argmax(np.cumsum(self.sample_sizes, -1) >= probability - 1e-12, -1)]
 
     def by_look(self) -> Looks:
@@ -190,7 +191,7 @@ def sequential(
         concrete((first_look, rule.for_model(model)), "the arguments of sequential")
     )
     sizes = {"n": looks} if second is None else {"n": looks, "n2": second.astype(float)}
-    kind = OfStatistics if generator is None else OfObservations
+    kind = StatisticsMonitoring if generator is None else RawDataMonitoring
     jobs = [kind.of(cell, cell_rule, sizes, bounds, run) for cell, cell_rule in grid]
     return run.count(jobs, functools.partial(_result, shape, looks))
 

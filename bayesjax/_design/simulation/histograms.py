@@ -14,17 +14,12 @@ _HALF = _OCTAVES << _BITS
 
 
 def binned(scores: Real, wanted: Real) -> Real:
+    """The counts in each bin, whose index is a float32's exponent and its leading `_BITS`."""
     stretched = (1 + _STRETCH * jnp.abs(scores)).astype(jnp.float32)
     step = (jax.lax.bitcast_convert_type(stretched, jnp.int32) >> (23 - _BITS)) - (127 << _BITS)
     step = jnp.minimum(step, _HALF - 1)
     index = jnp.where(scores < 0, _HALF - 1 - step, _HALF + step)
     return jnp.zeros(2 * _HALF, jnp.int32).at[index].add(wanted & ~jnp.isnan(scores))
-
-
-def _edges() -> np.ndarray:
-    octave, step = np.divmod(np.arange(_HALF + 1), 1 << _BITS)
-    positive = (2.0**octave * (1 + step / (1 << _BITS)) - 1) / _STRETCH
-    return np.concatenate([-positive[:0:-1], positive])
 
 
 class Histogram(Record):
@@ -34,7 +29,9 @@ class Histogram(Record):
 
     @property
     def edges(self) -> np.ndarray:
-        return _edges()
+        octave, step = np.divmod(np.arange(_HALF + 1), 1 << _BITS)
+        positive = (2.0**octave * (1 + step / (1 << _BITS)) - 1) / _STRETCH
+        return np.concatenate([-positive[:0:-1], positive])
 
     def quantile(self, probability: ArrayLike) -> Real:
         """Quantiles of the score, interpolated within a bin.

@@ -89,10 +89,9 @@ def run_chunk(chunk: Chunk, devices: Devices | None = None) -> tuple[Counts, flo
     offsets = np.linspace(0, blocks, len(devices) + 1).astype(np.int64)
     draws = np.diff(np.minimum(offsets * size, chunk.stop - chunk.start)).astype(np.int32)
     firsts = (chunk.start // size + offsets[:-1]).astype(np.uint32)
-    several = NamedSharding(_mesh(devices), PartitionSpec())
-    everywhere = (
-        several if len(devices) > 1 else jax.sharding.make_single_device_sharding(devices[0])
-    )
+    everywhere: jax.sharding.Sharding = jax.sharding.make_single_device_sharding(devices[0])
+    if len(devices) > 1:
+        everywhere = NamedSharding(_mesh(devices), PartitionSpec())
     kernel = Configured(_count_on, (devices, blocks_at_once(blocks // len(devices), devices[0])))
 
     def counts(job: Job) -> Counts:

@@ -134,16 +134,13 @@ class Simulation(Result):
         rows = np.broadcast_arrays(
             self.labels, self.rate, *self.interval(), self.undefined, self.draws
         )
-        return "\n".join(
-            f"{label}: rate {rate:.5g} (95% interval {lower:.5g} to {upper:.5g}) in {draws:,} draws"
-            + (
-                f", of which {undefined:,} had no statistic and count as not firing"
-                if undefined
-                else ""
-            )
-            + "."
-            for label, rate, lower, upper, undefined, draws in zip(*rows, strict=True)
-        )
+        lines = []
+        for label, rate, lower, upper, undefined, draws in zip(*rows, strict=True):
+            line = f"rate {rate:.5g} (95% interval {lower:.5g} to {upper:.5g}) in {draws:,} draws"
+            if undefined:
+                line += f", of which {undefined:,} had no statistic and count as not firing"
+            lines.append(f"{label}: {line}.")
+        return "\n".join(lines)
 
     def __str__(self) -> str:
         others = coordinates_of(self).keys() - {LABEL, "rule", "threshold"}

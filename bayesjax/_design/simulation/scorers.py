@@ -22,12 +22,13 @@ from ..rules import FunctionRule, Rule
 from ..scores import null_location, statistic_reach
 
 #: The score of a draw that a table does not cover. NaN is for a statistic that does not exist.
-#: It travels as a score, since XLA would draw the data again to compute a separate flag.
+#: It is a value of the score, since XLA would draw the data again to compute a separate flag.
 MISSED = np.finfo(float).min
 # A tie must still be one when its score comes from a table.
 _TOLERANCE = TIE_TOLERANCE / 2
 _MOST_LISTED = 2**20
 # Pieces a sixteenth as wide as their distance from the centre, out to 2³² spreads on each side.
+# A piece's index comes from the bits of a float64 that are left after dropping the last 48.
 _PIECES = 1024
 _GRID = Grid(np.float64(1), np.int64(-(_PIECES // 2) << 48), np.int64(48))
 

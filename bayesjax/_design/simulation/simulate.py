@@ -35,6 +35,10 @@ from .sources import Setup, Source, draw_block
 _OWN_KERNEL_DRAWS = 10**8
 
 
+class NoStatisticWarning(RuntimeWarning):
+    """Some simulated data sets had no statistic."""
+
+
 @on_a_grid
 def simulate(
     model: type[Model],
@@ -102,9 +106,8 @@ def simulate(
     result = run.count(jobs, functools.partial(_result, shape, rules))
     if np.any(result.undefined):
         text = f"{np.max(result.undefined):,} of {run.draws:,} data sets had no statistic"
-        warnings.warn(
-            f"{text} and count as not firing: see `undefined`", RuntimeWarning, stacklevel=3
-        )
+        text += " and count as not firing: see `undefined`"
+        warnings.warn(text, NoStatisticWarning, stacklevel=3)
     return result
 
 

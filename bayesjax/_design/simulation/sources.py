@@ -12,7 +12,7 @@ from ..._numerics.samplers import AliasTable
 from ..._numerics.types import ArrayLike, PyTree, Real
 from ..design_priors import DesignPrior, TruthSampler
 from ..outcomes import Outcomes
-from ..plans import Truth, as_truth, has_two_groups, model_class, plan, whole_number
+from ..plans import Truth, as_truth, has_two_groups, plan, whole_number
 from .generators import MOST_OBSERVATIONS, Generator, GeneratorLike, RawSource, as_generator
 from .jobs import BLOCK
 
@@ -54,6 +54,8 @@ class Source(Record):
 
 
 class _CountSource(Source):
+    """Draws each count from an alias table of its likely values, which is for one truth."""
+
     def _draw(self, key: jax.Array, truth: Real) -> Totals:
         return tuple(
             first + table.sample(jax.random.fold_in(key, index), self.size)
@@ -91,7 +93,7 @@ class Setup(Record):
         else:
             generator = as_generator(generator).with_settings(model, settings)
             sizes["n"] = as_real("n", n)
-            if has_two_groups(model_class(model)) or n2 is not None:
+            if has_two_groups(model) or n2 is not None:
                 sizes["n2"] = as_real("n2", n if n2 is None else n2)
         checked = as_truth(model, truth)
         if not isinstance(checked, DesignPrior):

@@ -16,7 +16,7 @@ from ..._numerics.types import ArrayLike, Real
 from ..design_priors import DesignPrior
 from ..exact.power import exact_threshold
 from ..grids import on_a_grid
-from ..plans import as_truth, cells, concrete, model_class
+from ..plans import as_truth, cells, concrete
 from ..rules import Rule, RuleLike, as_rule
 from ..simulation.generators import GeneratorLike
 from .sampling import Sampling
@@ -97,8 +97,8 @@ def calibrate(
     >>> float(bj.calibrate(bj.ExponentialRatio, bj.BRCRule(null=1), n=50, alpha=0.05))
     2.414
     """
-    model, rule, alpha = model_class(model), as_rule(rule), FRACTION.accept("alpha", alpha)
-    sampling, bare = Sampling.of(generator, draws, seed, settings), rule.for_model(model)
+    rule, alpha = as_rule(rule), FRACTION.accept("alpha", alpha)
+    sampling, bare = Sampling.of(model, generator, draws, seed, settings), rule.for_model(model)
     null = getattr(bare, "null", None)
     if truth is None:
         if null is None or isinstance(null, Interval):

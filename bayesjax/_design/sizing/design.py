@@ -13,7 +13,7 @@ from ..._inference.results import Result
 from ..._models.protocol import Model
 from ..._numerics.types import ArrayLike, Real
 from ..design_priors import is_prior
-from ..plans import Truth, as_settings, concrete, model_class, study_type
+from ..plans import Truth, as_settings, model_class, one_number, study_type
 from ..rules import BayesFactorRule, Rule, RuleLike, as_rule
 from .planning import Planning, size_unit, sizes_in_words
 from .sampling import Sampling
@@ -108,23 +108,17 @@ def exact_design(
     if n is not None and power is not None:
         raise ValueError("give power to find the size, or n to find the power, not both")
     own = as_settings(model, "design", settings)
-    planning = one_planning(model, rule, truth, alpha, allocation, settings=own)
+    planning = single_design(model, rule, truth, alpha, allocation, settings=own)
     if n is None:
         return Design.at(planning, planning.least_size(target_power(power)))
     return Design.at(planning, one_number("n", POSITIVE.accept("n", n)))
-
-
-def one_number(name: str, value: Real) -> float:
-    if np.ndim(value):
-        raise ValueError(f"{name} must be one number")
-    return float(concrete(value, name))
 
 
 def target_power(power: float | None) -> float:
     return USUAL_POWER if power is None else one_number("power", FRACTION.accept("power", power))
 
 
-def one_planning(
+def single_design(
     model: type[Model],
     rule: RuleLike,
     truth: Truth,

@@ -123,9 +123,9 @@ class Planning:
         return math.hypot(error, (lenient - strict) / INTERVAL_WIDTH)
 
     def size_stderr(self, n: int) -> float:
-        low, high = max(math.floor(n / SLOPE_SPAN), self._smallest), math.ceil(n * SLOPE_SPAN)
         if n == self._smallest:
             return 0.0
+        low, high = max(math.floor(n / SLOPE_SPAN), self._smallest), math.ceil(n * SLOPE_SPAN)
         return crossing_stderr(self.power, low, high, self.power_stderr(n))
 
     @property
@@ -156,7 +156,7 @@ class Planning:
         return SizeSearch(self.power, target, run, most, pace=self._pace(run)).least(self._smallest)
 
     def _pace(self, run: int) -> Pace:
-        """Evidence against a false null only builds, unless a prior draws it aside for a while."""
+        """The power of d and of p-values rises with n. That of a Bayes factor may fall first."""
         if self.sampling:  # Each size takes long, and may compile anew.
             return COARSE if self.rule.against_null else FINE
         return DIRECT if run == 1 and isinstance(self.rule, BRCRule | PValueRule) else FINE

@@ -14,7 +14,7 @@ from ..._numerics.types import ArrayLike, Real
 from ..design_priors import is_prior
 from ..exact.power import with_last_axis
 from ..grids import on_a_grid
-from ..plans import Truth, as_settings, cells, concrete, model_class
+from ..plans import Truth, as_settings, cells, concrete
 from ..rules import RuleLike, as_rule
 from ..simulation.generators import GeneratorLike
 from .planning import Planning, size_unit, sizes_in_words
@@ -87,8 +87,8 @@ def sample_size(
     >>> print(bj.sample_size(bj.ExponentialRatio, bj.BRCRule(null=1), truth=2, power=0.8))
     63 failures per group give power 0.8049.
     """
-    sampling, rule = Sampling.of(generator, draws, seed, settings), as_rule(rule)
-    unit = size_unit(model_class(model), sampling, "sample_size")
+    sampling, rule = Sampling.of(model, generator, draws, seed, settings), as_rule(rule)
+    unit = size_unit(model, sampling, "sample_size")
     arguments = (
         None if is_prior(truth) else as_real("truth", truth),
         FRACTION.accept("power", power),

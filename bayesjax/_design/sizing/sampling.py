@@ -30,6 +30,7 @@ class Sampling:
     @classmethod
     def of(
         cls,
+        model: type[Model],
         generator: GeneratorLike | None,
         draws: float | None,
         seed: int | None,
@@ -40,12 +41,8 @@ class Sampling:
             if draws is not None or seed is not None:
                 raise ValueError("draws and seed need a generator: without one the answer is exact")
             return None
-        if settings:
-            raise ValueError(
-                f"{min(settings)} cannot be given with a generator, which sets the data"
-            )
         return cls(
-            as_generator(generator),
+            as_generator(generator).with_settings(model, settings),
             whole_number("draws", USUAL_DRAWS if draws is None else draws, 100, _MOST_DRAWS),
             whole_number("seed", 0 if seed is None else seed, 0, 2**63),
         )
