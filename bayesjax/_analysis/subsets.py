@@ -15,7 +15,7 @@ from .._inference.results import Result
 from .._models.linear.least_squares import Fit, as_design, fit
 from .._models.linear.regression import Regression
 from .._numerics.types import ArrayLike, Real
-from ..priors._base import Prior, PriorLike
+from ..priors._base import PriorLike
 from ..priors._conversion import as_prior
 
 if TYPE_CHECKING:
@@ -109,7 +109,7 @@ class Subsets(Result):
 def compare_subsets(
     x: ArrayLike, y: ArrayLike, prior: PriorLike | None = None, model_prior: ModelPrior = "uniform"
 ) -> Subsets:
-    """Weigh the regressions of `y` on every subset of up to 20 predictors.
+    """Compare the regressions of `y` on every subset of up to 20 predictors.
 
     Args:
         x: The predictors, as in `Regression.from_samples`. A data frame gives their names.
@@ -144,13 +144,13 @@ def compare_subsets(
     data = Regression.from_fit(not_empty, design.y.shape[-1], sizes[1:])
     log_bf10 = bayes_factor(data, prior=prior).log_bf10
     log_prior = np.zeros(()) if model_prior == "uniform" else -np.log(np.bincount(sizes))[sizes]
-    in_use: Prior = prior_in_use(data, None, prior)  # type: ignore[assignment]
+    in_use = prior_in_use(data, None, prior)
     words = f"g is {in_use}, and every {_MODEL_PRIORS[model_prior]} is equally likely beforehand."
-    result = Subsets(shares.explained, *apply(_weigh, log_bf10, log_prior), tuple(names), words)
+    result = Subsets(shares.explained, *apply(_compare, log_bf10, log_prior), tuple(names), words)
     return with_index(result, getattr(y, "columns", None))
 
 
-def _weigh(xp: ModuleType, log_bf10: Real, log_prior: Real) -> tuple[Real, Real, Real]:
+def _compare(xp: ModuleType, log_bf10: Real, log_prior: Real) -> tuple[Real, Real, Real]:
     """With the empty subset put first: log Bayes factors, log probabilities and inclusion odds."""
     log_bf10 = xp.concatenate([xp.zeros_like(log_bf10[..., :1]), log_bf10], -1)
     joint = log_bf10 - log_bf10.max(-1, keepdims=True) + log_prior

@@ -158,7 +158,7 @@ class StudyDesign(Report):
     def _panels(self) -> list[Panel]:
         """Power against the size and, unless the truth is a prior, against the truth."""
         from .. import plot
-        from ..plot._grids import spanning
+        from .._analysis.grids import spanning
 
         if not (found := self.exact):
             return []

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._models.means.t_tests import TwoSampleT
+from .._models.means.t_tests.two_samples import TwoSampleT
 from .._numerics.types import ArrayLike
 from ._axes import GROUPS, Axes, legend, literal, prepared
-from ._observations import one_data_set, thinned
+from ._observations import thinned
 
 
 def spreads(
@@ -35,8 +35,11 @@ def spreads(
     """
     from scipy.special import ndtr
 
-    columns = one_data_set(TwoSampleT.raw_data.observed(x1, x2, unit=unit).samples)
-    samples = list(map(np.sort, columns.values()))
+    samples = []
+    for name, x in TwoSampleT.raw_data.observed(x1, x2, unit=unit).samples.items():
+        if x.size > x.shape[-1]:
+            raise ValueError(f"{name} must be one list of observations, but has shape {x.shape}")
+        samples.append(np.sort(np.asarray(x, float), axis=None))
     both = np.concatenate(samples)
     squares = sum(len(x) * x.var() for x in samples)
     if not squares > 0:

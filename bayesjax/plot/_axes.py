@@ -1,7 +1,7 @@
 """What all the pictures share."""
 
 import importlib.util
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes as Axes
@@ -9,8 +9,17 @@ else:
     Axes = object  # matplotlib is an extra, and may be missing.
 
 GROUPS = ("group 1", "group 2")
+
+
+class _LineStyle(TypedDict):
+    color: str
+    linewidth: float
+    linestyle: str
+    zorder: int
+
+
 #: For lines that mark a threshold or the null.
-GUIDE: dict[str, Any] = {"color": "0.45", "linewidth": 0.8, "linestyle": "--", "zorder": 1}
+GUIDE = _LineStyle(color="0.45", linewidth=0.8, linestyle="--", zorder=1)
 
 
 def require_matplotlib() -> None:
@@ -32,8 +41,10 @@ def prepared(ax: Axes | None) -> Axes:
     return ax
 
 
-def legend(ax: Axes, **settings: Any) -> None:
-    ax.legend(framealpha=0.9, edgecolor="none", **settings)
+def legend(
+    ax: Axes, loc: Literal["upper center", "upper right"] | None = None, title: str | None = None
+) -> None:
+    ax.legend(framealpha=0.9, edgecolor="none", loc=loc, title=title)
 
 
 def literal(label: object) -> str:
@@ -42,8 +53,8 @@ def literal(label: object) -> str:
     return (" " * text.startswith("_") + text).replace("$", r"\$")
 
 
-def plain_log_scale(ax: Axes, which: str) -> None:
-    """Make the "x" or "y" axis logarithmic, with ticks that read 0.5, 1, 2 and not as powers."""
+def plain_log_scale(ax: Axes, which: Literal["x", "y"]) -> None:
+    """Make an axis logarithmic, with ticks that read 0.5, 1, 2 and not as powers."""
     from matplotlib import ticker
 
     ax.set(**{f"{which}scale": "log"})

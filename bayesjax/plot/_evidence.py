@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._analysis.grids import around, nulls_around, spanning, value_in_use, varied, width_name
 from .._domains import is_positive
 from .._hypotheses import Alternative, Hypothesis, Interval, Side, ends_of
 from .._inference import estimates, posteriors
@@ -17,15 +18,6 @@ from ..priors._base import PriorLike
 from ..priors._conversion import as_prior
 from ..priors._mixture import atoms_of
 from ._axes import GROUPS, GUIDE, Axes, legend, literal, mark_level, plain_log_scale, prepared
-from ._grids import (
-    around,
-    nulls_around,
-    one_data_set,
-    spanning,
-    value_in_use,
-    varied,
-    width_name,
-)
 
 _POINTS = 241
 
@@ -83,7 +75,7 @@ def criterion(
     >>> data = bj.ExponentialRatio(events1=11, time1=659.7, events2=11, time2=788.7)
     >>> ax = bj.plot.criterion(data, null=1)
     """
-    kept = estimates.compatible(one_data_set(data), threshold)
+    kept = estimates.compatible(_one_data_set(data), threshold)
     if nulls is None:
         nulls = nulls_around(data, null, threshold, _POINTS)
     nulls = np.asarray(nulls, float)
@@ -136,7 +128,7 @@ def prior_and_posterior(
         raise ValueError(
             "null or prior must be given, since the default prior is centred on the null"
         )
-    ax = _posterior(ax, one_data_set(data), prior_in_use(data, null, prior), null, groups)
+    ax = _posterior(ax, _one_data_set(data), prior_in_use(data, null, prior), null, groups)
     legend(ax, loc="upper right")
     return ax
 
@@ -168,7 +160,7 @@ def estimate(
     >>> import bayesjax as bj
     >>> ax = bj.plot.estimate(bj.NormalMean(mean=2, n=1, sigma=1), prior=bj.priors.Normal(0, 1))
     """
-    found = estimates.estimate(one_data_set(data), level, prior, side)
+    found = estimates.estimate(_one_data_set(data), level, prior, side)
     if prior is None and not data.has_reference_prior():
         prior = prior_in_use(data, None)
     ax = _posterior(ax, data, prior, null, groups)
@@ -180,6 +172,12 @@ def estimate(
     return ax
 
 
+def _one_data_set(data: Model) -> Model:
+    if as_model(data).shape:
+        raise ValueError(f"data must hold one data set for a plot, but has shape {data.shape}")
+    return data
+
+
 def _posterior(
     ax: Axes | None,
     data: Model,
@@ -189,16 +187,18 @@ def _posterior(
 ) -> Axes:
     """With its prior or, for None, the reference posterior alone."""
     bounds = data.parameter.domain.bounds
-    after = (
-        posteriors.reference_posterior(data) if prior is None else posteriors.posterior(data, prior)
-    )
+    if prior is None:
+        after = posteriors.reference_posterior(data)
+    else:
+        after = posteriors.posterior(data, prior)
     reach = [*after.quantile([0.0005, 0.9995]), *ends_of(null)]
     values = spanning(reach, bounds, 2 * _POINTS, margin=0.25)
-    stretch, ax = values if is_positive(bounds) else 1, prepared(ax)
+    jacobian = values if is_positive(bounds) else 1
+    ax = prepared(ax)
     if prior is not None:
-        before = posteriors.posterior(None, prior).density(values) * stretch
+        before = posteriors.posterior(None, prior).density(values) * jacobian
         ax.plot(values, before, "C1--", label=f"prior {literal(as_prior(prior))}")
-    heights = after.density(values) * stretch
+    heights = after.density(values) * jacobian
     ax.plot(values, heights, "C0", label="reference posterior" if prior is None else "posterior")
     ax.fill_between(values, heights, color="C0", alpha=0.1, linewidth=0)
     _mark_atoms(ax, after, values)
@@ -246,7 +246,7 @@ def prior_sensitivity(
     >>> import bayesjax as bj
     >>> ax = bj.plot.prior_sensitivity(bj.NormalMean(mean=2, n=1, sigma=1), null=0)
     """
-    prior = prior_in_use(one_data_set(data), null, prior)
+    prior = prior_in_use(_one_data_set(data), null, prior)
     parameter = parameter or width_name(prior)
     if parameter is None:
         raise ValueError(f"parameter must say what to vary, since {prior} has no scale")
@@ -280,7 +280,7 @@ def _bayes_factor_axis(ax: Axes, decades: np.ndarray) -> None:
         ax.yaxis.set_major_formatter(lambda power, _: f"$10^{{{power:g}}}$")
         return
     steps = (3, 10, 30, 100, 300, 1000)
-    ticks = {0: "1"} | {s * np.log10(x): f"{'1/' * (s < 0)}{x}" for x in steps for s in (-1, 1)}
+    ticks = {np.log10(x): f"{x}" for x in (1, *steps)} | {-np.log10(x): f"1/{x}" for x in steps}
     shown = sorted(tick for tick in ticks if low <= tick <= high)
     ax.set_yticks(shown, [ticks[tick] for tick in shown])
     ax.grid(axis="y", color="0.92")

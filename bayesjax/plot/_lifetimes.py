@@ -1,16 +1,17 @@
 """Lifetimes against the laws that were fitted to them."""
 
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .._analysis.checks.weibull_fit import FEWEST_FAILURES, fit_weibull
+from .._analysis.lifetimes.survival_curve import LifeTable
 from .._inference.estimates import estimate
 from .._models.lifetimes.exponential import ExponentialRate
 from .._models.lifetimes.weibull.one_sample import WeibullReliability
 from .._numerics.types import ArrayLike
 from ._axes import Axes, legend, literal, plain_log_scale, prepared
-from ._observations import one_data_set, thinned
+from ._observations import one_group, thinned
 
 if TYPE_CHECKING:
     from matplotlib.typing import ColorType
@@ -19,35 +20,15 @@ _BAND_AGES = 24
 _PERCENTS = (0.001, 0.01, 0.1, 1, 2, 5, 10, 20, 30, 50, 70, 90, 99)
 
 
-class _KaplanMeier(NamedTuple):
-    """The observations, and for each distinct time what happened then."""
-
-    x: np.ndarray
-    event: np.ndarray | None
-    times: np.ndarray
-    failures: np.ndarray
-    leaving: np.ndarray
-
-    @classmethod
-    def of(cls, x: ArrayLike, event: ArrayLike | None, unit: str | None) -> Self:
-        columns = one_data_set(ExponentialRate.raw_data.observed(x, event, unit=unit).samples)
-        failed = columns.get("event")
-        times, place, leaving = np.unique(columns["x"], return_inverse=True, return_counts=True)
-        return cls(columns["x"], failed, times, np.bincount(place, failed), leaving)
-
-    @property
-    def survival(self) -> np.ndarray:
-        return np.cumprod(1 - self.failures / np.cumsum(self.leaving[::-1])[::-1])
-
-    def draw(self, ax: Axes, label: str, unit: str | None) -> "ColorType":
-        """The steps, with censored times ticked. It returns their colour."""
-        shown, survival = thinned(len(self.times)), self.survival
-        steps = np.append(0, self.times[shown]), np.append(1, survival[shown])
-        colour = ax.step(*steps, where="post", label=literal(label))[0].get_color()
-        censored = shown[(self.leaving > self.failures)[shown]]
-        ax.plot(self.times[censored], survival[censored], "|", color=colour)
-        ax.set(xlabel=unit or "time", ylabel="share surviving", ylim=(-0.02, 1.03))
-        return colour
+def _draw_steps(ax: Axes, table: LifeTable, label: str, unit: str | None) -> "ColorType":
+    """The Kaplan–Meier curve, with censored times ticked. It returns the curve's colour."""
+    shown, survival = thinned(len(table.times)), table.survival
+    steps = np.append(0, table.times[shown]), np.append(1, survival[shown])
+    colour = ax.step(*steps, where="post", label=literal(label))[0].get_color()
+    censored = shown[table.censored[shown] > 0]
+    ax.plot(table.times[censored], survival[censored], "|", color=colour)
+    ax.set(xlabel=unit or "time", ylabel="share surviving", ylim=(-0.02, 1.03))
+    return colour
 
 
 def kaplan_meier(
@@ -75,10 +56,11 @@ def kaplan_meier(
     >>> import bayesjax as bj
     >>> ax = bj.plot.kaplan_meier([3, 5, 8], event=[1, 1, 0])
     """
-    curve = _KaplanMeier.of(x, event, unit)
-    fit = ExponentialRate.from_samples(curve.x, event=curve.event)
+    group = one_group(x, event, None, unit)
+    table = LifeTable.of(group)
+    fit = ExponentialRate.from_samples(group.x, event=group.event)
     ax = prepared(ax)
-    colour, ages = curve.draw(ax, label, unit), np.linspace(0, curve.times[-1], 200)
+    colour, ages = _draw_steps(ax, table, label, unit), np.linspace(0, table.times[-1], 200)
     ax.plot(ages, np.exp(-ages * float(fit.events / fit.time)), "--", color=colour, linewidth=1)
     legend(ax, title="dashed: exponential fit")
     return ax
@@ -114,11 +96,12 @@ def weibull_survival(
     """
     from scipy.interpolate import CubicSpline
 
-    curve = _KaplanMeier.of(x, event, unit)
+    group = one_group(x, event, None, unit)
+    table = LifeTable.of(group)
     # Limits are costly, so they are found at a few ages, which crowd where the failures are.
-    longest = curve.times[-1]
-    data = WeibullReliability.from_samples(curve.x, event=curve.event, age=1)
-    failed = np.quantile(np.log(curve.times[curve.failures > 0]), np.linspace(0, 1, 4))
+    longest = table.times[-1]
+    data = WeibullReliability.from_samples(group.x, event=group.event, age=1)
+    failed = np.quantile(np.log(table.times[table.failures > 0]), np.linspace(0, 1, 4))
     ends = np.unique([min(np.log(longest / 400), failed[0] - 1), *failed, np.log(longest)])
     knots = np.interp(np.linspace(0, 1, _BAND_AGES), np.linspace(0, 1, len(ends)), ends)
     found = estimate(data.replace(age=np.exp(knots)), level)
@@ -130,7 +113,7 @@ def weibull_survival(
         log_ages = np.clip(np.log(ages), *knots[inside][[0, -1]])
         lines.append(np.exp(-np.exp(spline(log_ages))))
     ax = prepared(ax)
-    colour = curve.draw(ax, label, unit)
+    colour = _draw_steps(ax, table, label, unit)
     ax.plot(ages, lines[0], "--", color=colour, linewidth=1)
     ax.fill_between(ages, *lines[1:], color=colour, alpha=0.15, linewidth=0)
     legend(ax, title=f"dashed: Weibull, with {100 * level:g}% limits")
@@ -164,21 +147,22 @@ def weibull_probability(
     >>> import bayesjax as bj
     >>> ax = bj.plot.weibull_probability([62, 70, 75, 81, 84, 90, 97])
     """
-    curve = _KaplanMeier.of(x, event, unit)
-    (places,) = np.nonzero((curve.failures > 0) & (curve.times > 0))
+    group = one_group(x, event, None, unit)
+    table = LifeTable.of(group)
+    (places,) = np.nonzero((table.failures > 0) & (table.times > 0))
     if not len(places):
         raise ValueError("x must hold a failure after time 0, to be drawn on Weibull paper")
-    places, survival = places[thinned(len(places))], np.append(1, curve.survival)
-    times, middles = curve.times[places], (survival[places] + survival[places + 1]) / 2
+    places, survival = places[thinned(len(places))], np.append(1, table.survival)
+    times, middles = table.times[places], (survival[places] + survival[places + 1]) / 2
     with np.errstate(all="ignore"):
-        (failures,), (shape,), _ = fit_weibull(curve.x, curve.event, np.zeros(len(curve.x), int), 1)
+        (failures,), (shape,), _ = fit_weibull(group.x, group.event, np.zeros(len(group.x), int), 1)
     fitted = failures >= FEWEST_FAILURES and np.isfinite(shape)
     ax = prepared(ax)
     name = literal(label) + f" (shape {shape:.3g})" * bool(fitted)
     (points,) = ax.plot(times, np.log(-np.log(middles)), "o", markersize=4, label=name)
     if fitted:
-        longest, ends = curve.times[-1], times[[0, -1]]
-        log_rate = np.log(failures / np.sum((curve.x / longest) ** shape))
+        longest, ends = table.times[-1], times[[0, -1]]
+        log_rate = np.log(failures / np.sum((group.x / longest) ** shape))
         ax.plot(ends, log_rate + shape * np.log(ends / longest), "--", color=points.get_color())
     _as_weibull_paper(ax)
     ax.set(xlabel=unit or "time", ylabel="share failed")

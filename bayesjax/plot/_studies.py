@@ -12,6 +12,7 @@ from .._design.rules import BayesFactorRule, RuleLike, as_rule
 from .._design.sequential.running_evidence import RunningEvidence
 from .._design.sequential.sequential import Sequential
 from .._domains import is_positive
+from .._engine.arguments import as_real
 from .._hypotheses import ends_of
 from .._models.protocol import Model
 from .._numerics.types import ArrayLike, PyTree, Real
@@ -52,7 +53,7 @@ def power_curves(
     """
     rule, symbol = as_rule(rule), model.parameter.symbol
     sizes: np.ndarray = np.ravel(n)
-    truths: PyTree = [truth] if is_prior(truth) else np.ravel(truth)  # type: ignore[arg-type]
+    truths: PyTree = [truth] if is_prior(truth) else np.ravel(as_real("truth", truth))
     second: np.ndarray | None = None if n2 is None else np.ravel(n2)
     grid = truth if is_prior(truth) else np.reshape(truths, (-1, 1))
     if min(len(sizes), len(truths)) * len(rule.labels) > _MOST_CURVES:
@@ -113,7 +114,8 @@ def sample_sizes(result: Sequential, *, ax: Axes | None = None) -> Axes:
         "for the null": (result.stopped_for_null / result.draws, "C0"),
         "undecided": ((looks == looks[-1]) * result.undecided, "0.65"),
     }
-    width, below = 0.85 * np.diff(looks, prepend=0)[len(looks) > 1 :].min(), looks * 0
+    width = 0.85 * (np.diff(looks).min() if len(looks) > 1 else looks[0])
+    below = np.zeros(len(looks))
     for name, (shares, colour) in endings.items():
         ax.bar(looks, shares, width, below, color=colour, label=f"{name}: {shares.sum():.1%}")
         below = below + shares

@@ -1,16 +1,10 @@
 """Survival curves with limits that assume no law."""
 
-import numpy as np
-
-from .._analysis.checks.weibull_law import Group
 from .._analysis.lifetimes.survival_curve import SurvivalCurve
-from .._engine.checks import FRACTION, enforce
-from .._models.lifetimes.late_entry import entry_requirements, entry_summary
-from .._models.lifetimes.time_on_test import LIFETIMES
-from .._models.raw.samples import Ragged, Rectangular
+from .._engine.checks import FRACTION
 from .._numerics.types import ArrayLike
 from ._axes import Axes, legend, literal, prepared
-from ._observations import one_data_set, thinned
+from ._observations import one_group, thinned
 
 
 def survival(
@@ -42,15 +36,11 @@ def survival(
     >>> import bayesjax as bj
     >>> ax = bj.plot.survival([3, 5, 8], event=[1, 1, 0])
     """
-    columns = one_data_set(LIFETIMES.observed(x, event, entry, unit=unit).samples)
-    enforce(entry_requirements("", entry_summary(Rectangular(np, columns))))
-    group = Group.of(Ragged(columns, np.zeros(len(columns["x"]), int), 1))
+    group = one_group(x, event, entry, unit)
     curve = SurvivalCurve.of(group, float(FRACTION.accept("level", level)))
     shown, ax = thinned(len(curve.times)), prepared(ax)
-    times, (share, lower, upper) = (
-        curve.times[shown].clip(group.entry.min()),
-        curve.shares[:, shown],
-    )
+    times = curve.times[shown].clip(group.entry.min())
+    share, lower, upper = curve.shares[:, shown]
     colour = ax.step(times, share, where="post", label=literal(label))[0].get_color()
     ax.fill_between(times, lower, upper, step="post", color=colour, alpha=0.15, linewidth=0)
     ax.set(xlabel=unit or "time", ylabel="share surviving", ylim=(-0.02, 1.03))

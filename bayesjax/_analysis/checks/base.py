@@ -1,7 +1,10 @@
 """What the checks of a model's assumptions share."""
 
+import math
 from collections.abc import Mapping
 from typing import ClassVar
+
+import numpy as np
 
 from ..._engine.precision import is_traced
 from ..._inference.results import Result
@@ -20,7 +23,6 @@ class ModelCheck(Result):
     by_group: ClassVar[bool] = False
     #: The statistics that a table of many data sets shows for each group.
     tabulated: ClassVar[tuple[str, ...]] = ()
-
     #: Whether groups that do not differ meet the assumption, so that a difference that was found
     #: stands even if the check fails.
     holds_with_no_effect: ClassVar[bool] = False
@@ -33,6 +35,11 @@ class ModelCheck(Result):
     @property
     def contradicted(self) -> Real:
         return vars(self)["p_value"] < CHECK_LEVEL
+
+
+def chi_squared_tail(statistic: Real) -> Real:
+    """The upper tail of χ² on one degree of freedom, without the wait for SciPy to load."""
+    return np.vectorize(math.erfc, [float])(np.sqrt(statistic / 2))[()]
 
 
 def refuse_tracers(verb: str, *arguments: object) -> None:

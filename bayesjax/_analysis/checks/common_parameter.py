@@ -62,12 +62,13 @@ def check_common_parameter(data: Pool) -> CommonParameterCheck:
     df = data.studies.shape[-1] - 1
     if not (df and data.has("log_tails")):
         return CommonParameterCheck(*np.full((2, *data.shape), np.nan))
-    deviance = np.maximum(2 * (_greatest(data.studies).sum(-1) - _greatest(data)), 0)
+    apart = _greatest_log_likelihood(data.studies).sum(-1)
+    deviance = np.maximum(2 * (apart - _greatest_log_likelihood(data)), 0)
     return CommonParameterCheck(deviance, chdtrc(df, deviance))
 
 
 @rowwise()
-def _greatest(data: Model) -> Real:
+def _greatest_log_likelihood(data: Model) -> Real:
     """A grid finds it to about 1e-4, and also where the likelihood has a plateau and no peak."""
     centre, scale = data.location()
     return jnp.max(data.log_likelihood(centre + scale * _GRID))

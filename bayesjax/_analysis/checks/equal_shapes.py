@@ -1,6 +1,5 @@
 """Check that two groups of Weibull lifetimes have one shape, as `WeibullRatio` assumes."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 import jax
@@ -11,7 +10,8 @@ from ..._models.lifetimes.weibull.ratio import WeibullRatio
 from ..._models.raw.columns import Summary
 from ..._models.raw.samples import Ragged
 from ..._numerics.types import ArrayLike, Real
-from .base import ModelCheck, refuse_tracers
+from ..samples import as_ragged, observed_groups
+from .base import ModelCheck, chi_squared_tail, refuse_tracers
 from .weibull_fit import BARTLETT, FEWEST_FAILURES, fit_weibull
 
 # As `BARTLETT`, for r failures in two groups with one shape: about 1 + 4/(r − 2).
@@ -70,16 +70,10 @@ def check_equal_shapes(
     The Weibull shapes are 27.9 and 1.08 (p = 4e-06): they differ.
     """
     refuse_tracers("check_equal_shapes", x1, x2, event1, event2)
-    held = WeibullRatio.raw_data.observed(x1, x2, event1=event1, event2=event2, unit=unit)
-    given = {name: np.asarray(x, float) for name, x in held.samples.items()}
-    shape = np.broadcast_shapes(*(x.shape[:-1] for x in given.values()))
-    samples = []
-    for group in "12":
-        full = (*shape, given[f"x{group}"].shape[-1])
-        columns = {k: np.broadcast_to(given.get(k + group, 1.0), full) for k in ("x", "event")}
-        owner = np.arange(math.prod(full)) // full[-1]
-        samples.append(Ragged({k: x.ravel() for k, x in columns.items()}, owner, math.prod(shape)))
-    return with_index(jax.tree.map(lambda x: x.reshape(shape)[()], _check(*samples)), held.labels)
+    named = {"event1": event1, "event2": event2, "unit": unit}
+    groups, index = observed_groups(WeibullRatio.raw_data, x1, x2, **named)
+    samples, shape = as_ragged(*groups)
+    return with_index(jax.tree.map(lambda x: x.reshape(shape)[()], _check(*samples)), index)
 
 
 def check_groups(samples: Sequence[Ragged], summaries: Sequence[Summary]) -> ShapeCheck | None:
@@ -88,8 +82,6 @@ def check_groups(samples: Sequence[Ragged], summaries: Sequence[Summary]) -> Sha
 
 
 def _check(one: Ragged, two: Ragged) -> ShapeCheck:
-    from scipy.special import chdtrc
-
     count = one.count
     times = np.concatenate([one["x"], two["x"]])
     failed = np.concatenate([each.get("event", np.ones(len(each.owner))) for each in (one, two)])
@@ -101,5 +93,5 @@ def _check(one: Ragged, two: Ragged) -> ShapeCheck:
         # Both ratios are against a shape of 1, which cancels.
         ratio = np.maximum(ratios.sum(0) - together.ratio, 0)
         mean = 1 + (BARTLETT / (failures - 1)).sum(0) - _POOLED_BARTLETT / (together.failures - 2)
-        p_value = np.where(np.isfinite(shapes).all(0), chdtrc(1, ratio / mean), np.nan)
+        p_value = np.where(np.isfinite(shapes).all(0), chi_squared_tail(ratio / mean), np.nan)
     return ShapeCheck(shapes[0], shapes[1], p_value)

@@ -87,13 +87,11 @@ def _bartlett_test(summaries: Sequence[Summary]) -> VarianceCheck:
     with np.errstate(all="ignore"):
         shares = np.where(used, sd / np.max(sd * used, 0), 1.0)
         total, count = df.sum(0), used.sum(0)
-        statistic = total * np.log((df * shares**2).sum(0) / total) - 2 * (df * np.log(shares)).sum(
-            0
-        )
+        pooled = (df * shares**2).sum(0) / total
+        statistic = total * np.log(pooled) - 2 * (df * np.log(shares)).sum(0)
         correction = 1 + (np.where(used, 1 / df, 0).sum(0) - 1 / total) / (3 * (count - 1))
-        p_value = np.where(
-            count > 1, chdtrc(count - 1, np.maximum(statistic / correction, 0)), np.nan
-        )
+        tail = chdtrc(count - 1, np.maximum(statistic / correction, 0))
+        p_value = np.where(count > 1, tail, np.nan)
         return _SeveralVariances(1 / shares.min(0), p_value[()])
 
 

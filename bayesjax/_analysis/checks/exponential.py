@@ -1,19 +1,16 @@
 """Check that lifetimes are exponential, against Weibull laws of any shape."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 import jax
 import numpy as np
 
 from ..._engine.arguments import with_index
-from ..._engine.checks import enforce
-from ..._models.lifetimes.late_entry import entry_requirements, entry_summary
-from ..._models.lifetimes.time_on_test import LIFETIMES
 from ..._models.raw.columns import Summary
-from ..._models.raw.samples import Ragged, Rectangular
+from ..._models.raw.samples import Ragged
 from ..._numerics.types import ArrayLike, Real
-from .base import ModelCheck, refuse_tracers
+from ..samples import observed_lifetimes
+from .base import ModelCheck, chi_squared_tail, refuse_tracers
 from .weibull_fit import BARTLETT, FEWEST_FAILURES, fit_weibull
 from .weibull_late_entry import fit_with_late_entry
 
@@ -54,8 +51,8 @@ def check_exponential(
     """Fit a Weibull law by maximum likelihood, and test whether its shape is 1.
 
     The test is the likelihood ratio's, with a Bartlett correction for few failures. Times of zero,
-    which no Weibull law can weigh, are left out. With fewer than three failures the result is NaN.
-    It runs in NumPy, and cannot be traced.
+    which have no Weibull likelihood, are left out. With fewer than three failures the result is
+    NaN. It runs in NumPy, and cannot be traced.
 
     Args:
         x: The lifetimes, on the last axis.
@@ -71,14 +68,8 @@ def check_exponential(
     Weibull shape 27.9 (p = 6.8e-07): not exponential, as the hazard rises with age.
     """
     refuse_tracers("check_exponential", x, event, entry)
-    columns, _, index = LIFETIMES.observed(x, event, entry, unit=unit)
-    arrays = np.broadcast_arrays(*(np.asarray(each, float) for each in columns.values()))
-    columns = dict(zip(columns, arrays, strict=True))
-    enforce(entry_requirements("", entry_summary(Rectangular(np, columns))))
-    *shape, size = arrays[0].shape
-    flat = {name: each.ravel() for name, each in columns.items()}
-    sample = Ragged(flat, np.arange(arrays[0].size) // size, math.prod(shape))
-    return with_index(_check(sample, tuple(shape)), index)
+    sample, shape, index = observed_lifetimes(x, event, entry, unit)
+    return with_index(_check(sample, shape), index)
 
 
 def check_groups(
@@ -98,7 +89,5 @@ def _check(sample: Ragged, shape: tuple[int, ...]) -> ExponentialCheck:
             fit = fit_with_late_entry(times, failed, sample["entry"], sample.owner, sample.count)
         else:
             fit = fit_weibull(times, failed, sample.owner, sample.count)
-        corrected = fit.ratio / (1 + BARTLETT / (fit.failures - 1))
-        # The tail of χ² on one degree of freedom, without the wait for SciPy to load.
-        p_value = np.vectorize(math.erfc, [float])(np.sqrt(corrected / 2))
+        p_value = chi_squared_tail(fit.ratio / (1 + BARTLETT / (fit.failures - 1)))
     return ExponentialCheck(fit.shape.reshape(shape)[()], p_value.reshape(shape)[()])

@@ -8,8 +8,9 @@ from ..._engine.arguments import with_index
 from ..._models.counts.poisson_rate import PoissonRate
 from ..._models.counts.poisson_ratio import PoissonRatio
 from ..._models.raw.columns import Summary
-from ..._models.raw.samples import Ragged, Rectangular, Sample
+from ..._models.raw.samples import Ragged, Sample
 from ..._numerics.types import ArrayLike, Real
+from ..samples import observed_groups
 from .base import ModelCheck, refuse_tracers
 
 
@@ -66,19 +67,11 @@ def check_overdispersion(
     """
     refuse_tracers("check_overdispersion", x1, x2, exposure1, exposure2)
     if x2 is None and exposure2 is None:
-        layout = PoissonRate.raw_data.arguments(1)
-        held = PoissonRate.raw_data.observed(x1, exposure=exposure1, unit=unit)
+        groups, index = observed_groups(PoissonRate.raw_data, x1, exposure=exposure1, unit=unit)
     else:
-        layout = PoissonRatio.raw_data.arguments(2)
-        held = PoissonRatio.raw_data.observed(
-            x1, x2, exposure1=exposure1, exposure2=exposure2, unit=unit
-        )
-    samples = []
-    for group in layout:
-        given = {column.name: held.samples[k] for k, column in group.items() if k in held.samples}
-        arrays = np.broadcast_arrays(*(np.asarray(each, float) for each in given.values()))
-        samples.append(Rectangular(np, dict(zip(given, arrays, strict=True))))
-    return with_index(_check(samples), held.labels)
+        named = {"exposure1": exposure1, "exposure2": exposure2, "unit": unit}
+        groups, index = observed_groups(PoissonRatio.raw_data, x1, x2, **named)
+    return with_index(_check(groups), index)
 
 
 def check_groups(samples: Sequence[Ragged], summaries: Sequence[Summary]) -> DispersionCheck | None:
@@ -92,7 +85,7 @@ def _check(samples: Sequence[Sample]) -> DispersionCheck:
     with np.errstate(all="ignore"):
         terms = zip(*map(_moments, samples), strict=True)
         excess, df, variance, third, steps = map(sum, terms)
-        # A gamma law with these moments, entered half a step of the discrete statistic early.
+        # The tail of a gamma law with these moments, with a continuity correction of half a step.
         # Two events in two rows have no skew, which a gamma law needs.
         scale = np.maximum(third / (2 * variance), 1e-3)
         shape = variance / scale**2

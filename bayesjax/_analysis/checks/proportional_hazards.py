@@ -1,6 +1,5 @@
 """Check that the ratio of two hazards is the same at every age, as `CoxRatio` assumes."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -10,9 +9,10 @@ from ..._engine.checks import enforce
 from ..._models.lifetimes.cox.cox_ratio import CoxRatio
 from ..._models.lifetimes.cox.risk_sets import RiskSets, risk_sets, unit_requirements, unit_summary
 from ..._models.raw.columns import Summary
-from ..._models.raw.samples import Ragged, Rectangular
+from ..._models.raw.samples import Ragged
 from ..._numerics.types import ArrayLike, Real
-from .base import ModelCheck, refuse_tracers
+from ..samples import observed_groups
+from .base import ModelCheck, chi_squared_tail, refuse_tracers
 
 _MOST_STEPS = 100
 
@@ -73,11 +73,8 @@ def check_proportional_hazards(
     """
     named = {"event1": event1, "event2": event2, "entry1": entry1, "entry2": entry2}
     refuse_tracers("check_proportional_hazards", x1, x2, named)
-    columns, _, index = CoxRatio.raw_data.observed(x1, x2, **named, unit=unit)
-    groups = [
-        {k[:-1]: np.asarray(x, float) for k, x in columns.items() if k[-1] == g} for g in "12"
-    ]
-    summaries = [unit_summary(Rectangular(np, each)) for each in groups]
+    groups, index = observed_groups(CoxRatio.raw_data, x1, x2, **named, unit=unit)
+    summaries = list(map(unit_summary, groups))
     enforce(unit_requirements(*summaries))
     return with_index(_score_test(risk_sets(np, *summaries)), index)
 
@@ -97,8 +94,7 @@ def _score_test(sets: RiskSets) -> HazardsCheck:
         information = (variances * age**2).sum(-1)
         score = (age * (in_first - chances)).sum(-1)
         trend = np.where(information > 1e-20, score / np.sqrt(information), np.nan)[()]
-        p_value = np.vectorize(math.erfc, [float])(np.abs(trend) / math.sqrt(2))
-    return HazardsCheck(trend, p_value[()])
+        return HazardsCheck(trend, chi_squared_tail(trend**2))
 
 
 def _fitted_chances(odds: np.ndarray, in_first: np.ndarray) -> np.ndarray:

@@ -9,19 +9,19 @@ import jax
 import numpy as np
 
 from ..._engine.arguments import with_index
-from ..._engine.checks import FRACTION, POSITIVE, enforce
+from ..._engine.checks import FRACTION, POSITIVE
 from ..._inference.estimates import estimate
 from ..._inference.results import Labels, Result
 from ..._models.lifetimes.exponential import ExponentialMean
-from ..._models.lifetimes.late_entry import entry_requirements, entry_summary
 from ..._models.lifetimes.time_on_test import LIFETIMES
 from ..._models.lifetimes.weibull.one_sample import WeibullLife, WeibullReliability
 from ..._models.protocol import Model
-from ..._models.raw.samples import Ragged, Rectangular, padded_length
+from ..._models.raw.samples import Ragged, padded_length
 from ..._numerics.types import ArrayLike, Real
 from ..checks import exponential, weibull_law
 from ..checks.base import ModelCheck, refuse_tracers
 from ..checks.weibull_law import Group
+from ..samples import observed_lifetimes
 from .survival_curve import SurvivalCurve
 
 LAWS = ("exponential", "Weibull", "Weibull, approximate limits", "none (Kaplan–Meier)")
@@ -134,13 +134,7 @@ def life_summary(
         if law != "exponential" or event is not None or entry is not None:
             raise ValueError("an ExponentialMean takes no event, entry or other law")
         return of_totals(x.events, x.time, x.fixed_time, age, level)
-    columns, _, index = LIFETIMES.observed(x, event, entry, unit=unit)
-    arrays = np.broadcast_arrays(*(np.asarray(each, float) for each in columns.values()))
-    columns = dict(zip(columns, arrays, strict=True))
-    enforce(entry_requirements("", entry_summary(Rectangular(np, columns))))
-    *shape, size = arrays[0].shape
-    flat = {name: each.ravel() for name, each in columns.items()}
-    sample = Ragged(flat, np.arange(arrays[0].size) // size, math.prod(shape))
+    sample, shape, index = observed_lifetimes(x, event, entry, unit)
     found = of_groups([sample], law, age, level)
     return with_index(jax.tree.map(lambda each: each.reshape(shape)[()], found), index)
 

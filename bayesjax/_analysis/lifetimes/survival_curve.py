@@ -1,10 +1,33 @@
-"""The Kaplan–Meier curve of one group, with limits that assume no law."""
+"""The life table and Kaplan–Meier curve of one group, with limits that assume no law."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ..checks.weibull_law import Group
+
+
+class LifeTable(NamedTuple):
+    """For each distinct time: the units at risk just before it, and those that end at it."""
+
+    times: np.ndarray
+    at_risk: np.ndarray
+    failures: np.ndarray
+    censored: np.ndarray
+
+    @classmethod
+    def of(cls, group: Group) -> Self:
+        times, place, leaving = np.unique(group.x, return_inverse=True, return_counts=True)
+        failures = np.bincount(place, group.event)
+        entered = np.searchsorted(np.sort(np.where(group.entry > 0, group.entry, -1)), times)
+        at_risk = entered - (np.cumsum(leaving) - leaving)
+        # A unit that ends as it enters was at risk for no time, and still counts here.
+        return cls(times, np.maximum(at_risk, failures.clip(1)), failures, leaving - failures)
+
+    @property
+    def survival(self) -> np.ndarray:
+        """The Kaplan–Meier share that outlives each time."""
+        return np.cumprod(1 - self.failures / self.at_risk)
 
 
 class SurvivalCurve(NamedTuple):
@@ -19,12 +42,9 @@ class SurvivalCurve(NamedTuple):
         """The limits are Clopper and Pearson's, for a sample that has Greenwood's variance."""
         from scipy.special import betaincinv
 
-        times, place = np.unique(group.x, return_inverse=True)
-        failures = np.append(0, np.bincount(place, group.event))
-        entered = np.searchsorted(np.sort(np.where(group.entry > 0, group.entry, -1)), times)
-        at_risk = entered - np.searchsorted(np.sort(group.x), times)
-        at_risk = np.maximum(np.append(at_risk[0], at_risk), np.maximum(failures, 1))
-        share = np.cumprod(1 - failures / at_risk)
+        table = LifeTable.of(group)
+        failures, at_risk = np.append(0, table.failures), np.append(table.at_risk[0], table.at_risk)
+        share = np.append(1, table.survival)
         with np.errstate(all="ignore"):
             size = (1 - share) / (share * np.cumsum(failures / (at_risk * (at_risk - failures))))
             # Greenwood's variance says nothing before the first failure, or after the last unit.
@@ -34,7 +54,7 @@ class SurvivalCurve(NamedTuple):
             alive, failed, tail = size * share, size * (1 - share), (1 - level) / 2
             lower = np.where(share > 0, betaincinv(alive, failed + 1, tail), 0.0)
             upper = np.where(share < 1, betaincinv(alive + 1, failed, 1 - tail), 1.0)
-        return cls(np.append(0, times), np.stack([share, lower, upper]))
+        return cls(np.append(0, table.times), np.stack([share, lower, upper]))
 
     def reliability(self, age: float) -> np.ndarray:
         """Beyond the longest time, only the upper limit is known."""
@@ -55,7 +75,7 @@ class SurvivalCurve(NamedTuple):
         if share[-1] > 0:
             return np.array([np.nan, self.shares[1, :-1] @ np.diff(self.times), np.inf])
         areas = np.cumsum((share[:-1] * np.diff(self.times))[::-1])[::-1]
-        failures = np.bincount(np.unique(group.x, return_inverse=True)[1], group.event)[:-1]
+        failures = LifeTable.of(group).failures[:-1]
         with np.errstate(all="ignore"):
             hazard = 1 - share[1:-1] / share[:-2]
             variance = np.nansum(areas[1:] ** 2 * hazard**2 / (failures * (1 - hazard)))

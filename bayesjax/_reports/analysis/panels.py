@@ -13,10 +13,10 @@ from ..._analysis.conclusions.conclusion import answers_in, trusted
 from ..._analysis.findings.inputs import Input
 from ..._analysis.findings.questions import Question
 from ..._analysis.findings.records import Findings, ResultRecord
+from ..._analysis.grids import width_name
 from ..._domains import is_positive
 from ..._models.reporting import Names
 from ...plot._axes import GUIDE, Axes, legend, literal, plain_log_scale, prepared
-from ...plot._grids import width_name
 from ...priors._base import PriorLike
 from ...priors._conversion import as_prior
 from ...priors._mixture import is_discrete

@@ -8,7 +8,7 @@ from .._domains import is_positive
 from .._engine.checks import Bounds
 from .._hypotheses import Hypothesis, ends_of
 from .._inference.estimates import compatible
-from .._models.protocol import Model, as_model
+from .._models.protocol import Model
 from .._numerics.types import Real
 from ..priors._base import PriorLike
 from ..priors._parameters import parameters_of, with_parameters
@@ -17,23 +17,18 @@ from ..priors._parameters import parameters_of, with_parameters
 _WIDTHS = ("scale", "kappa")
 
 
-def one_data_set(data: Model) -> Model:
-    if as_model(data).shape:
-        raise ValueError(f"data must hold one data set for a plot, but has shape {data.shape}")
-    return data
-
-
 def spanning(
     values: Iterable[Real], bounds: Bounds, count: int, margin: float = 0.05
 ) -> np.ndarray:
     """Points inside `bounds` that reach a little beyond `values`: even in logs, if positive."""
     inside = np.array([value for value in values if bounds.contains(value)], np.float64)
-    there, back = (np.log, np.exp) if is_positive(bounds) else (np.asarray, np.asarray)
-    low, high = there(inside.min()), there(inside.max())
+    forward, back = (np.log, np.exp) if is_positive(bounds) else (np.asarray, np.asarray)
+    low, high = forward(inside.min()), forward(inside.max())
     room = margin * (high - low) or 1.0
     start, stop = max(back(low - room), bounds.low), min(back(high + room), bounds.high)
+    # An end that the bounds exclude moves just inside them.
     inset = 1e-4 * (stop - start) * ~bounds.contains(np.array([start, stop]))
-    return back(np.linspace(there(start + inset[0]), there(stop - inset[1]), count))
+    return back(np.linspace(forward(start + inset[0]), forward(stop - inset[1]), count))
 
 
 def nulls_around(data: Model, null: Hypothesis | None, threshold: float, count: int) -> np.ndarray:
@@ -51,9 +46,9 @@ def around(value: float, count: int) -> np.ndarray:
 def width_name(prior: PriorLike) -> str | None:
     """The prior's parameter that a robustness check varies, unless another is asked for."""
     known = parameters_of(prior)
-    # A beta or gamma prior has no one width, and the scale of a beta prime is its centre.
-    widths = [name for name in _WIDTHS if name in known and "a" not in known]
-    return widths[0] if widths else "concentration" if "a" in known else None
+    if "a" in known:  # A beta prior has no one width, and the scale of a beta prime is its centre.
+        return "concentration"
+    return next((name for name in _WIDTHS if name in known), None)
 
 
 def value_in_use(prior: PriorLike, name: str) -> float:
