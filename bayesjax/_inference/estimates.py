@@ -16,13 +16,17 @@ from .._engine.precision import apply
 from .._engine.problems import Tabulation
 from .._engine.records import static
 from .._engine.rowwise import rowwise
-from .._hypotheses import Side, as_side
+from .._hypotheses import Hypotheses, Interval, Side, as_side
 from .._models.protocol import Model, Parameter, as_model, with_reduced_data
 from .._numerics.types import ArrayLike, Real
 from ..priors._base import Prior, PriorLike
-from .bayes_factors.bayes_factor import prior_in_use
+from ..priors._mixture import Mixture, is_discrete, terms
+from .bayes_factors.bayes_factor import bayes_factor, prior_in_use
+from .bayes_factors.empirical_bayes import FittedPrior, chance_of_null
 from .criterion.regions import compatible_ends, intrinsic_region
 from .marginals import is_unimodal, likelihood_position, quick_rule_methods
+from .mixtures.share_of_nulls import log_bf10_by_component
+from .mixtures.two_groups import equal_tails_with_nulls
 from .posteriors import Posterior, free_range, posterior, unless_improper, value_of
 from .results import Result
 from .series_quantiles import series_quantiles
@@ -96,7 +100,10 @@ class Compatible(Result):
 
 @by_label
 def estimate(
-    data: Model, level: ArrayLike = 0.95, prior: PriorLike | None = None, side: Side | None = None
+    data: Model,
+    level: ArrayLike = 0.95,
+    prior: PriorLike | FittedPrior | None = None,
+    side: Side | None = None,
 ) -> Estimate:
     """The intrinsic estimate, which minimises d, and the credible region {d ≤ c} of mass `level`.
 
@@ -107,6 +114,7 @@ def estimate(
         level: The region's posterior probability.
         prior: With one, or for a model with no loss, the result is the posterior median and equal
             tails. By default they are under the model's reference prior, or else its default one.
+            The result of `fit_prior` brings its share of true nulls too.
         side: "greater" for a lower bound alone, or "less" for an upper bound alone.
 
     Returns:
@@ -118,6 +126,9 @@ def estimate(
     """
     level, side = as_real("level", level), as_side("side", side)
     parameter = as_model(data).parameter
+    if isinstance(prior, FittedPrior):
+        value, lower, upper = _with_share_of_nulls(data, prior, level, side)
+        return Estimate(value, lower, upper, level, np.False_, parameter)
     if prior is None and data.has("loss"):
         return _intrinsic_estimate(data, level, side)
     if prior is None and data.has_reference_prior():
@@ -130,6 +141,28 @@ def estimate(
         belief = posterior(data, prior_in_use(data, parameter.no_effect, prior))
     value, lower, upper = _equal_tails(belief.data, belief.prior, level, side)
     return Estimate(value, lower, upper, level, np.False_, parameter)
+
+
+def _with_share_of_nulls(
+    data: Model, fit: FittedPrior, level: Real, side: str | None
+) -> tuple[Real, Real, Real]:
+    belief, alternative = posterior(data, fit.prior), fit.side or fit.alternative
+    assert belief.prior is not None
+    if any(is_discrete(each) for _, each in terms(belief.prior)):
+        raise ValueError(
+            "an estimate from a fitted prior needs one with no point masses of its own"
+        )
+    if (
+        isinstance(belief.prior, Mixture)
+        and fit.alternative is None
+        and not isinstance(fit.null, Interval)
+    ):
+        log_bf10 = log_bf10_by_component(data, fit.null, fit.side, belief.prior)
+    else:
+        log_bf10 = bayes_factor(data, fit.null, alternative, fit.prior).log_bf10
+    prob0 = apply(chance_of_null, fit.null_share, log_bf10)
+    sides = Hypotheses.parse(fit.null, alternative, data.parameter.domain)
+    return equal_tails_with_nulls(data, belief.prior, sides, prob0, level, side)
 
 
 def _intrinsic_estimate(data: Model, level: Real, side: str | None) -> Estimate:

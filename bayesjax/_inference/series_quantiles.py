@@ -37,7 +37,7 @@ def _rule(size: int) -> tuple[np.ndarray, np.ndarray]:
     return nodes, np.linalg.inv(chebyshev.chebvander(nodes, size - 1))
 
 
-def _clenshaw(series: Real, position: Real) -> Real:
+def clenshaw(series: Real, position: Real) -> Real:
     def step(sums: tuple[Array, Array], coefficient: Array) -> tuple[tuple[Array, Array], None]:
         return (coefficient + 2 * position * sums[0] - sums[1], sums[0]), None
 
@@ -73,7 +73,7 @@ def series_quantiles(data: Model, prior: Prior, chances: list[Real]) -> Answer:
     def solve(chance: Real) -> tuple[Real, Real]:
         def newton(_: int, state: tuple[Real, Real]) -> tuple[Real, Real]:
             # On the scale of normal scores, the distribution function is nearly straight.
-            below, density = value_and_slope(lambda at: _clenshaw(series, at), state[0])
+            below, density = value_and_slope(lambda at: clenshaw(series, at), state[0])
             score, stretch = value_and_slope(ndtri, clamp(below, 1e-12, 1 - 1e-12))
             step = (ndtri(chance) - score) / (stretch * jnp.abs(density))
             return state[0] + clamp(step, -0.2, 0.2), jnp.abs(step) + doubt / jnp.abs(density)

@@ -14,41 +14,66 @@ from ..._engine.arguments import by_label
 from ..._engine.batches import batch_shape
 from ..._engine.checks import between
 from ..._engine.precision import Precision, apply, float64_scope, is_traced, to_host
-from ..._engine.records import Shared
+from ..._engine.records import Shared, static
 from ..._engine.rowwise import rowwise
-from ..._hypotheses import Alternative, Hypotheses, Hypothesis, Interval
+from ..._hypotheses import Alternative, Hypotheses, Hypothesis, Interval, Side
 from ..._models.protocol import Model
 from ..._numerics.elementary import value_and_slope
 from ..._numerics.lbfgs import Descent, minimise
 from ..._numerics.types import ArrayLike, Real
-from ...priors import Prior
+from ...priors import Mixture, Prior
 from ...priors._base import PriorLike
 from ...priors._parameters import bounds_of, check_parameter_names, parameters_of, with_parameters
 from ..marginals import marginal_likelihoods
+from ..mixtures import share_of_nulls
 from ..results import Result
 from .bayes_factor import prior_in_use
 from .comparisons import Comparison
 
 
 class FittedPrior(Result):
-    """A fitted prior, and what it implies for each test."""
+    """A fitted prior, and what it implies for each test.
+
+    A test's `q_value` is the expected share of true nulls among it and all tests with a lower
+    `posterior_prob0`. `log_marginal_likelihood` is that of the whole batch, less a constant, so
+    its differences compare fits to the same data and null. For a point null that no test rules
+    out, it is the log Bayes factor against all the nulls being true.
+    """
 
     prior: PriorLike
     null_share: Real
     log_bf10: Real
     posterior_prob0: Real
     converged: Real
-    columns = ("posterior_prob0", "log_bf10", "null_share", "converged")
+    q_value: Real
+    log_marginal_likelihood: Real
+    #: The hypotheses. An alternative of "greater" or "less" is a `side`.
+    null: Real | Interval
+    alternative: Real | Interval | None
+    side: Side | None = static()
+    columns = (
+        *("posterior_prob0", "log_bf10", "null_share", "converged"),
+        *("q_value", "log_marginal_likelihood"),
+    )
 
     def named_values(self) -> dict[str, Any]:
-        return {**super().named_values(), **parameters_of(self.prior)}
+        own = {} if isinstance(self.prior, Mixture) else parameters_of(self.prior)
+        return super().named_values() | own
 
     def report(self) -> str:
         doubt = "" if self.converged else " The search did not converge."
+        parts = len(self.prior.components) if isinstance(self.prior, Mixture) else 0
+        prior = f"a mixture of {parts} priors" if parts > 2 else self.prior
+        if not np.ndim(self.log_bf10):
+            return (
+                f"The null has posterior probability {self.posterior_prob0:.4g}, and the q-value is"
+                f" {self.q_value:.4g}.{doubt}"
+            )
         return (
-            f"{self.prior} and a share of true nulls of {self.null_share:.4g} fit these"
-            f" {np.size(self.log_bf10):,} tests best. The null is the less probable side in"
-            f" {np.sum(np.asarray(self.posterior_prob0) < 0.5):,} of them.{doubt}"
+            f"The share of true nulls is {np.ravel(self.null_share)[0]:.4g}, and the other effects"
+            f" follow {prior}. Of these {np.size(self.log_bf10):,} tests,"
+            f" {np.sum(np.asarray(self.q_value) <= 0.05):,} are discoveries at a false discovery"
+            f" rate of 5%.{doubt}"
         )
 
     def __str__(self) -> str:
@@ -67,24 +92,68 @@ def fit_prior(
 ) -> FittedPrior:
     """Maximise the marginal likelihood of a batch of tests, each null with one shared chance.
 
+    With no `prior`, `fit` or `null_share`, the effects about a point null may have any shape, and
+    the share errs on the high side. The prior is then a `Mixture`, or a single peak if that fits as
+    well and the tests are many. This default cannot be traced.
+
     Args:
         data: A model holding the batch. Every data set in it is one test.
         null: As in `bayes_factor`.
         alternative: As in `bayes_factor`.
-        prior: The family, with the values to start from. By default, the model's own.
+        prior: The family, with the values to start from. With `fit` or `null_share` alone, or
+            for an interval null, it is the model's own.
         fit: The names of the parameters to fit. By default, all of them.
         null_share: The share of true nulls, if it is known. By default it is fitted too.
 
     Returns:
-        The fitted prior and share, with each test's Bayes factor and posterior chance of the null.
+        The fitted prior and share, with the marginal likelihood, and each test's Bayes factor,
+        posterior chance of the null and q-value.
 
     >>> import bayesjax as bj
     >>> data = bj.NormalMean(mean=[-3, -1, 1, 3], n=1, sigma=1)
     >>> print(bj.fit_prior(data, null=0, fit="scale", null_share=0).prior)
     Normal(0, 2)
     """
+    any_shape = prior is None and fit is None and null_share is None
     prior = prior_in_use(data, null, prior)
     comparison = Comparison.of(data, null, alternative, prior, "prior", fix_prior=True)
+    if math.prod(batch_shape(comparison)) < 2:
+        raise ValueError("data must hold a batch of two or more tests for fit_prior")
+    if any_shape and _has_plain_null(comparison):
+        return _fit_any_shape(comparison)
+    return _fit_family(comparison, prior, fit, null_share)
+
+
+def _has_plain_null(comparison: Comparison) -> bool:
+    data, null = comparison.data, comparison.null
+    if isinstance(null, Interval) or np.ndim(null) or comparison.alternative is not None:
+        return False
+    if is_traced(comparison):
+        raise ValueError(
+            "fit_prior chooses the prior's shape from concrete data: under jit, vmap or grad, give"
+            " a family as prior="
+        )
+    return share_of_nulls.suits(data, float(null))
+
+
+def _fit_any_shape(comparison: Comparison) -> FittedPrior:
+    precision, (data, null) = (
+        Precision.of(jax.tree.leaves(comparison)),
+        to_host((comparison.data, comparison.null)),
+    )
+    fit = share_of_nulls.fit_any_shape(data, float(null), comparison.side)
+    found = fit.prior, fit.null_share, np.float64(fit.converged), np.zeros(data.shape), fit.log_bf10
+    return _result(
+        comparison, *(found if precision.like is None else jax.tree.map(precision.place, found))
+    )
+
+
+def _fit_family(
+    comparison: Comparison,
+    prior: PriorLike,
+    fit: str | Sequence[str] | None,
+    null_share: ArrayLike | None,
+) -> FittedPrior:
     known = parameters_of(comparison.prior)
     names = tuple(known if fit is None else [fit] if isinstance(fit, str) else dict.fromkeys(fit))
     check_parameter_names("fit", names, comparison.prior)
@@ -93,8 +162,6 @@ def fit_prior(
     for name, value in (*((name, known[name]) for name in names), ("null_share", null_share)):
         if value is not None and np.ndim(value):
             raise ValueError(f"{name} must be one number for fit_prior, since the tests share it")
-    if math.prod(batch_shape(comparison)) < 2:
-        raise ValueError("data must hold a batch of two or more tests for fit_prior")
 
     precision = Precision.of(jax.tree.leaves((comparison, null_share)))
     if precision.traced:
@@ -103,13 +170,37 @@ def fit_prior(
         with float64_scope():
             values, share, converged = _Mixture(*to_host((comparison, null_share)), names).fit()
     (log_null, log_other), _ = _Mixture(comparison, null_share, names).marginals(values)
-    prob0 = apply(_responsibilities, share, log_null, log_other)[1]
-    log_bf10 = apply(lambda _, null, other: other - null, log_null, log_other)
     if precision.like is not None:
         values, share, converged = jax.tree.map(precision.place, (values, share, converged))
     family = prior if isinstance(prior, Prior) or not names else comparison.prior
     fitted = with_parameters(family, values)
-    return FittedPrior(fitted, share, log_bf10, prob0, converged == 1)
+    return _result(comparison, fitted, share, converged, log_null, log_other)
+
+
+def _result(
+    comparison: Comparison,
+    prior: PriorLike,
+    share: Real,
+    converged: Real,
+    log_null: Real,
+    log_other: Real,
+) -> FittedPrior:
+    def of_tests(xp: ModuleType, share: Real, log_null: Real, log_other: Real) -> tuple[Real, ...]:
+        totals, prob0 = _responsibilities(xp, share, log_null, log_other)
+        ranked = xp.sort(prob0.ravel())
+        rates = xp.cumsum(ranked) / xp.arange(1, ranked.size + 1, dtype=ranked.dtype)
+        # Tied tests are discovered together.
+        q_values = rates[xp.searchsorted(ranked, prob0, side="right") - 1]
+        return log_other - log_null, prob0, q_values, totals.sum()
+
+    log_bf10, prob0, q_values, total = apply(of_tests, share, log_null, log_other)
+    hypotheses = comparison.null, comparison.alternative, comparison.side
+    return FittedPrior(prior, share, log_bf10, prob0, converged == 1, q_values, total, *hypotheses)
+
+
+def chance_of_null(xp: ModuleType, share: Real, log_bf10: Real) -> Real:
+    """The null's posterior chance. Either side may have been ruled out."""
+    return _responsibilities(xp, share, xp.minimum(-log_bf10, 0), xp.minimum(log_bf10, 0))[1]
 
 
 def _responsibilities(

@@ -1,8 +1,8 @@
-"""Formulas for a t-test's Bayes factor, for a point null and a Cauchy or Student prior."""
+"""Formulas for a t-test's Bayes factor, for a point null and a Cauchy, Student or normal prior."""
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
@@ -29,7 +29,10 @@ from ..._numerics.elementary import (
 )
 from ..._numerics.quadrature.gauss import legendre_rule, legendre_tail, weighted_sum
 from ..._numerics.types import Real
-from ...priors import Cauchy, Prior, StudentT
+from ...priors import Cauchy, Normal, Prior, StudentT
+
+if TYPE_CHECKING:
+    from .t_tests.student import TTest
 
 # How far below its peak a log integrand is cut off.
 _FADED = 24.0
@@ -42,6 +45,17 @@ def t_test_methods(prior: Prior, null: Real, side: str | None) -> Iterable[Metho
         yield Method(default_factor)
     elif isinstance(prior, Cauchy | StudentT):
         yield Method(_one_panel_factor, partial=True)
+    elif type(prior) is Normal and side is None:
+        yield Method(_normal_factor)
+
+
+def _normal_factor(data: "TTest", null: Real, prior: Normal, side: None) -> Real:
+    """Under a normal prior, t over √(1 + effective size · scale²) is noncentral t too."""
+    k, tau = data.df + 1, data.t / sqrt(data.df)
+    unit = jnp.sqrt(data.effective_size / k)
+    spread = jnp.hypot(1, jnp.sqrt(data.effective_size) * prior.scale)
+    marginal = noncentral_kernel(tau / spread, prior.loc * unit / spread, k) - log(spread)
+    return marginal - noncentral_kernel(tau, null * unit, k)
 
 
 def default_factor(data: Any, null: Real, prior: Cauchy, side: None) -> Real:

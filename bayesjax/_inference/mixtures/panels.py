@@ -1,0 +1,103 @@
+"""One row's posterior as Chebyshev series on panels across its likelihood.
+
+One pass over the nodes gives every chance and quantile, however many peaks the prior has.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from ..._domains import Domain
+from ..._models.protocol import Model
+from ..._numerics.elementary import arcsinh, clamp, exp, sinh_cosh
+from ..._numerics.types import Anchor, Real
+from ...priors import Prior
+from ...priors._mixture import terms
+from ..series_quantiles import clenshaw
+from .sums import map_components
+
+_NODES = 16
+# A position u in [−1, 1] lies _STRETCH·sinh(_SPAN·u) of the likelihood's widths from its centre.
+_STRETCH, _SPAN = 3.0, 2.5
+
+
+def suits(data: Model, prior: Prior) -> bool:
+    """Whether the likelihood and each part of the prior are smooth over the whole domain."""
+    domain, parts = data.parameter.domain, [each for _, each in terms(prior)]
+    whole = all(type(each).support is Prior.support and each.domain.holds(domain) for each in parts)
+    return whole and prior.verified and not data.has("support")
+
+
+@functools.cache
+def _rule() -> tuple[np.ndarray, np.ndarray]:
+    """The nodes, and the matrix from values at them to the series of their integral."""
+    nodes = chebyshev.chebpts2(_NODES)
+    return nodes, chebyshev.chebint(np.linalg.inv(chebyshev.chebvander(nodes, _NODES - 1)), lbnd=-1)
+
+
+class Panels(NamedTuple):
+    domain: Domain
+    anchor: Anchor
+    #: For each panel, the chance of lying below it, and the series of the chance gained within it.
+    below: Real
+    series: Real
+    #: A bound on the error of any chance.
+    doubt: Real
+
+    @classmethod
+    def of(cls, data: Model, prior: Prior, count: int) -> "Panels":
+        domain, (nodes, integrating) = data.parameter.domain, _rule()
+        centre, width = anchor = Anchor(*jax.lax.stop_gradient(data.location()))
+        angles = _SPAN * ((2 * np.arange(count)[:, None] + 1 + nodes) / count - 1)
+        free = (centre + _STRETCH * width * np.sinh(angles)).ravel()
+
+        def of_part(part: Prior) -> tuple[Real, Real]:
+            scale = domain.convert_anchor(part.location(), part.domain).scale
+            return part.log_density_on(domain, free), scale
+
+        shares, (log_priors, scales) = map_components(of_part, prior)
+        log_likelihood = data.log_likelihood(free)
+        peak = jax.lax.stop_gradient(log_likelihood.max())
+        density = (shares @ exp(log_priors)) * exp(log_likelihood - peak)
+        step = _STRETCH * _SPAN * width / count
+        series = step * (density.reshape(count, -1) * np.cosh(angles)) @ integrating.T
+        masses = series.sum(1)
+        # Outside, the likelihood is below its value at the ends, and the prior's mass is below 1.
+        beyond = exp(jnp.maximum(log_likelihood[0], log_likelihood[-1]) - peak)
+        doubt = (beyond + jnp.abs(series[:, -2:]).sum()) / masses.sum()
+        # A much narrower peak could lie unseen between the nodes.
+        doubt = jnp.where(scales.min() > step / 4, doubt, jnp.inf)
+        below = jnp.cumsum(masses) - masses
+        return cls(domain, anchor, below / masses.sum(), series / masses.sum(), doubt)
+
+    def one_cdf(self, value: Real) -> Real:
+        centre, width = self.anchor
+        angle = arcsinh(
+            (self.domain.free(clamp(value, -1e100, 1e100)) - centre) / (_STRETCH * width)
+        )
+        place = (clamp(angle / _SPAN, -1.0, 1.0) + 1) / 2 * len(self.below)
+        at = jnp.minimum(place.astype(int), len(self.below) - 1)
+        return self.below[at] + clenshaw(self.series[at], 2 * (place - at) - 1)
+
+    def one_quantile(self, chance: Real) -> Real:
+        at = jnp.sum(self.below[1:] < chance)
+
+        def excess(position: Real) -> Real:
+            return self.below[at] + clenshaw(self.series[at], position) - chance
+
+        def bisect(function: Callable[[Real], Real], start: Real) -> Real:
+            def halve(step: int, position: Real) -> Real:
+                return position - jnp.sign(function(position)) * 0.5 ** (step + 1.0)
+
+            return jax.lax.fori_loop(0, 40, halve, start)
+
+        position = jax.lax.custom_root(excess, 0 * chance, bisect, lambda g, y: y / g(1.0))
+        angle = _SPAN * ((2 * at + 1 + position) / len(self.below) - 1)
+        return self.domain.value(
+            self.anchor.centre + _STRETCH * self.anchor.scale * sinh_cosh(angle)[0]
+        )
