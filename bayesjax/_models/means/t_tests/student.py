@@ -23,7 +23,7 @@ from ...._numerics.types import Anchor, Quantity, Real
 from ....priors import Prior
 from ...protocol import MeanDifference
 from ...studies import ScalarStudy
-from ..t_bayes_factors import t_test_methods
+from .bayes_factors import t_test_methods
 from .standardised_effect import StandardisedEffect
 
 _LARGEST_T = 1e12

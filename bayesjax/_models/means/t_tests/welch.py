@@ -15,7 +15,7 @@ import numpy as np
 from ...._domains import EFFECTS, PROBABILITIES
 from ...._engine.checks import FINITE, POSITIVE, quantity
 from ...._engine.methods import Answer, Configured, Method
-from ...._engine.precision import is_traced, is_zero
+from ...._engine.precision import is_traced
 from ...._numerics.distributions.log_densities import beta_location, binomial_kernel
 from ...._numerics.distributions.noncentral_t import noncentral_kernel
 from ...._numerics.elementary import clamp, exp, log, log_ratio, sqrt
@@ -27,8 +27,8 @@ from ...raw.columns import Column, RawData, Summary, by_group
 from ...reporting import Nuisance
 from ...studies import Totals
 from ..moments import both_vary, mean_and_sd, mean_difference
-from ..t_bayes_factors import default_factor
 from ..two_spreads import GROUP_SIZE, TwoSpreadsStudy
+from .bayes_factors import default_factor, is_default_test
 from .standardised_effect import TWO_GROUP_EFFECT, StandardisedEffect
 from .welch_quick_rule import QUICK_NODES, GivenRatio, quick_log_bf10
 
@@ -170,7 +170,7 @@ class WelchT(StandardisedEffect):
         return _log_likelihood(self, free)
 
     def bayes_factor_methods(self, prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
-        if isinstance(prior, Cauchy) and side is None and is_zero(prior.loc) and is_zero(null):
+        if is_default_test(prior, null, side):
             if self.nuisance_prior is None:
                 # A traced batch tries one quick rule only, which must serve small groups too.
                 mean_sizes = (np.sum(n) / max(np.size(n), 1) for n in (self.n1, self.n2))

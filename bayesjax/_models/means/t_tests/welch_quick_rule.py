@@ -18,7 +18,7 @@ from ...._numerics.quadrature.gauss import weighted_sum
 from ...._numerics.quadrature.hermite import hermite_log_integral
 from ...._numerics.types import Flag, Real
 from ....priors import Cauchy
-from ..t_bayes_factors import default_factor_on_few_nodes
+from .bayes_factors import default_factor_on_few_nodes
 
 #: The sizes of the rule over the ratio, in turn. The first is for large groups only.
 QUICK_NODES = (12, 16, 32)

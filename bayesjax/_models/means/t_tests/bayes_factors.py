@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Protocol
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.lax import stop_gradient
 
-from ..._engine.methods import Answer, Method, only_if
-from ..._engine.precision import is_zero
-from ..._numerics.distributions.noncentral_t import least_divergence, noncentral_kernel
-from ..._numerics.distributions.tails import log_tails
-from ..._numerics.elementary import (
+from ...._engine.methods import Answer, Method, only_if
+from ...._engine.precision import is_zero
+from ...._numerics.distributions.noncentral_t import least_divergence, noncentral_kernel
+from ...._numerics.distributions.tails import log_tails
+from ...._numerics.elementary import (
     arcsinh,
     at_least,
     at_most,
@@ -27,20 +27,33 @@ from ..._numerics.elementary import (
     sqrt,
     value_and_slope,
 )
-from ..._numerics.quadrature.gauss import legendre_rule, legendre_tail, weighted_sum
-from ..._numerics.types import Real
-from ...priors import Cauchy, Normal, Prior, StudentT
-
-if TYPE_CHECKING:
-    from .t_tests.student import TTest
+from ...._numerics.quadrature.gauss import legendre_rule, legendre_tail, weighted_sum
+from ...._numerics.types import Real
+from ....priors import Cauchy, Normal, Prior, StudentT
 
 # How far below its peak a log integrand is cut off.
 _FADED = 24.0
 _PANEL_NODES = 48
 
 
+class TStatistic(Protocol):
+    """Student's test, or Welch's at a given variance ratio."""
+
+    @property
+    def t(self) -> Real: ...
+    @property
+    def df(self) -> Real: ...
+    @property
+    def effective_size(self) -> Real: ...
+
+
+def is_default_test(prior: Prior, null: Real, side: str | None) -> bool:
+    """Whether it is the test of `default_factor`: a Cauchy prior at 0, against 0 on both sides."""
+    return isinstance(prior, Cauchy) and side is None and is_zero(prior.loc) and is_zero(null)
+
+
 def t_test_methods(prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
-    if isinstance(prior, Cauchy) and side is None and is_zero(prior.loc) and is_zero(null):
+    if is_default_test(prior, null, side):
         yield Method(_quick_default_factor, partial=True, least_rows=4096)
         yield Method(default_factor)
     elif isinstance(prior, Cauchy | StudentT):
@@ -49,7 +62,7 @@ def t_test_methods(prior: Prior, null: Real, side: str | None) -> Iterable[Metho
         yield Method(_normal_factor)
 
 
-def _normal_factor(data: "TTest", null: Real, prior: Normal, side: None) -> Real:
+def _normal_factor(data: TStatistic, null: Real, prior: Normal, side: None) -> Real:
     """Under a normal prior, t over √(1 + effective size · scale²) is noncentral t too."""
     k, tau = data.df + 1, data.t / sqrt(data.df)
     unit = jnp.sqrt(data.effective_size / k)
@@ -58,7 +71,7 @@ def _normal_factor(data: "TTest", null: Real, prior: Normal, side: None) -> Real
     return marginal - noncentral_kernel(tau, null * unit, k)
 
 
-def default_factor(data: Any, null: Real, prior: Cauchy, side: None) -> Real:
+def default_factor(data: TStatistic, null: Real, prior: Cauchy, side: None) -> Real:
     """The default test: a Cauchy prior at 0, against δ = 0 on both sides.
 
     A Cauchy law is a normal one whose variance g is inverse gamma, and δ integrates out given g.
@@ -76,7 +89,7 @@ def default_factor(data: Any, null: Real, prior: Cauchy, side: None) -> Real:
     return _over_variance(data, prior, height, nodes=96)
 
 
-def default_factor_on_few_nodes(data: Any, prior: Cauchy) -> Real:
+def default_factor_on_few_nodes(data: TStatistic, prior: Cauchy) -> Real:
     """A quarter of the nodes are right to 1e-9 if B ≥ ½ and df is from 3 to a million."""
 
     def height(y: Real, u: Real, half_k: Real, square: Real) -> Real:
@@ -86,12 +99,14 @@ def default_factor_on_few_nodes(data: Any, prior: Cauchy) -> Real:
     return _over_variance(data, prior, height, nodes=24)
 
 
-def _quick_default_factor(data: Any, null: Real, prior: Cauchy, side: None) -> Answer:
+def _quick_default_factor(data: TStatistic, null: Real, prior: Cauchy, side: None) -> Answer:
     ample = (data.df >= 3) & (data.df <= 1e6) & (data.effective_size * prior.scale**2 >= 1)
     return only_if(ample, default_factor_on_few_nodes(data, prior))
 
 
-def _over_variance(data: Any, prior: Cauchy, height: Callable[..., Real], nodes: int) -> Real:
+def _over_variance(
+    data: TStatistic, prior: Cauchy, height: Callable[..., Real], nodes: int
+) -> Real:
     """`height` is the log integrand in y, but for its factor exp(−B·u)."""
     half_k, square = (data.df + 1) / 2, data.t * data.t / data.df
     rate = data.effective_size * prior.scale**2 / 2
@@ -110,7 +125,9 @@ def _panel_end(half_k: Real, square: Real, rate: Real) -> Real:
     return log1p((1 + square) / (rate / _FADED + at_least(square / growth - 1, 0.0)))
 
 
-def _one_panel_factor(data: Any, null: Real, prior: Cauchy | StudentT, side: str | None) -> Answer:
+def _one_panel_factor(
+    data: TStatistic, null: Real, prior: Cauchy | StudentT, side: str | None
+) -> Answer:
     """Gauss–Legendre across the likelihood, on a sinh scale that tames the prior's poles."""
     k, tau = data.df + 1, data.t / sqrt(data.df)
     unit = jnp.sqrt(data.effective_size / k)
