@@ -212,7 +212,7 @@ def _in_blocks(
         _read_status(parts, status[rows])
 
     share_out(compute, _starts(columns[0], size) if count > size else [0])
-    return Answers(tree.unflatten(leaves), status)
+    return Answers(jax.tree.unflatten(tree, leaves), status)
 
 
 def _padded(column: np.ndarray, size: int) -> np.ndarray:
