@@ -96,8 +96,14 @@ def null_gradient(names):
     np.testing.assert_allclose(names["slopes"], names["differences"], atol=1e-6)
 
 
+def ab_tests(names):
+    false = names["found"].effect == 0
+    assert len(false) > 2500
+    assert abs(false.mean() - 0.05) < 3 * np.sqrt(0.05 * 0.95 / len(false))
+
+
 _CHECKED = paper_example, paper_tables, life_test_report, frame_to_sentences, null_gradient
-CHECKS = {check.__name__: check for check in _CHECKED}
+CHECKS = {check.__name__: check for check in (*_CHECKED, ab_tests)}
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda x: x.name)

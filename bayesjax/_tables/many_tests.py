@@ -80,12 +80,13 @@ def _builder(
         key=lambda x: (len(set(asked) - set(needed(x))), len(absent(x, table, options))),
     )
     if lacking := absent(build, table, options):
-        if not any(isinstance(options[name], str | bool) for name in asked):
+        nearly = len(lacking) == 1 and len(needed(build)) >= 4
+        if not (nearly or any(isinstance(options[name], str | bool) for name in asked)):
             return None
         raise ValueError(
-            f"{option_name(asked[0])} is for a table with the summaries of one test in each row,"
-            f" but {table.source} has no column for {listed(lacking)}. Name it with"
-            f" {option_name(lacking[0])}. {table.contents()}"
+            f"to hold the summaries of a test in each row, {table.source} needs a column for"
+            f" {listed(lacking)}: name it with {option_name(lacking[0])}. For observations, give"
+            f" {option_name('value')} and no summaries. {table.contents()}"
         )
     # Lifetimes have columns with the same names, such as time and events, for each unit.
     lifetimes = model.has("raw_data") and Form.of(model).takes("event") and not asked

@@ -8,7 +8,6 @@ from .._models.combined.pool import pool
 from .._models.protocol import Model
 from .cells.columns import Column, Table
 from .choices import CELL_OPTIONS, Choices, counted, listed, option_name, quoted
-from .rows.ambiguities import refuse_totals
 from .sources.files import load
 from .summaries import Builder, Options, absent, builders, needed, read_summaries
 
@@ -76,7 +75,6 @@ def read_strata(
 def _from_summaries(
     model: type[Model], build: Builder, table: Table, label: Column | None, options: Options
 ) -> StrataReading:
-    refuse_totals(table)
     found = read_summaries(model, build, table, label, options)
     names = [found.names[row] for row in found.kept]
     notes = [

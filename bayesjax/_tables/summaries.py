@@ -17,6 +17,7 @@ from .cells import text
 from .cells.columns import Column, Table
 from .cells.labels import read_flags
 from .choices import CELL_OPTIONS, Choices
+from .rows.ambiguities import totals
 from .rows.layout import INDEX_NAMES
 
 Options = Mapping[str, object]
@@ -76,6 +77,8 @@ def read_summaries(
         raise ValueError(f"column {quoted(twice[0].name)} is named twice")
     faults = _Faults(bool(options.get("skip_bad_rows")), choices.drop_missing)
     notes = list(table.notes)
+    for column, foot in totals(table):
+        faults.add(column, foot, "looks like a summary of the other rows")
     labels, names = _row_names(table, label, used, faults, notes)
     numbers = {k: _numbers(model, k, x, choices, faults, notes) for k, x in columns.items()}
 

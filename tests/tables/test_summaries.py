@@ -111,12 +111,18 @@ def test_each_skipped_row_has_its_reason(tmp_path):
         ({}, {"trials1": "trials2"}, "named twice"),
         ({}, {"trials1": -5, "skip_bad_rows": True}, "trials1 must be"),
         ({}, {"trials1": "trials1", "value": "test"}, "`value` does not apply"),
+        ({"test": ["a", "b", "Total"]}, {}, "summary of the other rows"),
         ({}, {"groups": ["a"]}, "must name 2"),
     ],
 )
 def test_bad_tables(changes, options, message):
     with pytest.raises(ValueError, match=message):
         bj.read(bj.TwoProportions, AB | changes, **options)
+
+
+def test_a_summary_with_no_column_is_named():
+    with pytest.raises(ValueError, match="needs a column for 'trials2'"):
+        bj.read(bj.TwoProportions, {name: AB[name] for name in list(AB)[:-1]})
 
 
 def test_observations_with_the_names_of_summaries_stay_observations():

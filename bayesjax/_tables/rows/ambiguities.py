@@ -1,7 +1,7 @@
 """Stop to ask, or say what is assumed, where a wrong answer would look right."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -145,9 +145,14 @@ def assumptions(unused: list[Column], named: Mapping[str, object], form: Form) -
 
 
 def refuse_totals(table: Table) -> None:
-    """A row of totals at the foot would pass for one more observation."""
+    for column, rows in totals(table):
+        column.raise_at(rows, "looks like a summary, not an observation: delete the row")
+
+
+def totals(table: Table) -> Iterator[tuple[Column, np.ndarray]]:
+    """The labels of rows of totals at the foot, which would pass for more data, and their masks."""
     for column in table.columns:
         foot = column.cells[-3:].to_pylist() if pa.types.is_string(column.cells.type) else []
         for label in filter(_TOTAL.fullmatch, text.keys(foot)):
             if np.count_nonzero(rows := column.matches([label])) == 1:
-                column.raise_at(rows, "looks like a summary, not an observation: delete the row")
+                yield column, rows
