@@ -5,6 +5,7 @@ import contextvars
 import math
 import re
 from collections.abc import Iterator, Sequence
+from typing import SupportsInt
 
 #: How messages spell an option: as a flag of the command line, or as a keyword in Python.
 in_python = contextvars.ContextVar("in_python", default=True)
@@ -43,8 +44,8 @@ def listed(names: Sequence[str], most: int = 20) -> str:
     return ", ".join(map(quoted, names[:most])) + more
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * int(count != 1)}"
+def counted(count: SupportsInt, noun: str) -> str:
+    return f"{int(count):,} {noun}{'s' * (int(count) != 1)}"
 
 
 def quoted(text: str) -> str:

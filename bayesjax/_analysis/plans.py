@@ -44,7 +44,7 @@ class Aims:
         n: float | None,
         alpha: float | None,
         allocation: float,
-        options: Mapping[str, object],
+        options: Mapping[str, Any],
     ) -> Self:
         own = _TIMED if has_lifetimes(model_class(model)) else ()
         timed = {name: x for name, x in options.items() if name in own and x is not None}

@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 import io
+import math
 import numbers
 import os
 import shlex
@@ -114,8 +115,8 @@ def _literal(name: str, value: object) -> str:
     if isinstance(value, bool | np.bool_):
         return str(value)
     if isinstance(value, numbers.Real):
-        return _number(value) if np.isfinite(value) else f'float("{value}")'
-    if hasattr(value, "__array__") and np.size(value) <= _MOST_NUMBERS:  # type: ignore[arg-type]
+        return _number(value) if math.isfinite(value) else f'float("{value}")'
+    if hasattr(value, "__array__") and np.size(value) <= _MOST_NUMBERS:
         return _literal(name, np.asarray(value).tolist())
     return name
 

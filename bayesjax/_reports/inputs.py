@@ -1,6 +1,5 @@
 """From a model or a reading to the data of an analysis."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -9,7 +8,7 @@ import numpy as np
 from .._analysis.checks.base import refuse_tracers
 from .._analysis.findings.assumptions import has_field
 from .._analysis.findings.inputs import Input, Options
-from .._engine.arguments import index_of, with_index
+from .._engine.labels.matching import index_of, with_index
 from .._engine.batches import map_rows
 from .._engine.precision import to_host
 from .._models.combined.pool import Pool
@@ -84,9 +83,11 @@ def from_strata(found: "StrataReading", groups: Sequence[str] | None = None) -> 
 
 def from_matrix(matrix: "CorrelationMatrix") -> Input:
     pairs = {" and ".join(pair): pair for pair in (*matrix.pairs, *matrix.skipped)}
+    columns = ["the first column", "the second"]
     return Input(
         matrix.data,
-        *[["the first column", "the second"]] * 2,
+        groups=columns,
+        labels=columns,
         options=matrix.options,
         notes=[*matrix.notes, "Each pair uses the rows that have both values."],
         levels=list(pairs),
@@ -156,13 +157,11 @@ def _from_model(data: Model, groups: Sequence[str] | None) -> Input:
         given = given.replace(rows=rows, statistics=[data.raw_data.summary(x, {}) for x in rows])
     if not shape:
         return given
-    labelled = index is not None and len(shape) == 1 and index.is_unique
-    places = itertools.product(*map(range, shape))
-    levels = [
-        " ".join(map(str, x)) if isinstance(x, tuple) else str(x)
-        for x in (index if labelled else places)
-    ]  # type: ignore[union-attr]
-    return given.replace(levels=levels, by=str((labelled and index.name) or "row"))  # type: ignore[union-attr]
+    labels, by = np.ndindex(shape), None
+    if index is not None and len(shape) == 1 and index.is_unique:
+        labels, by = index, index.name
+    levels = [" ".join(map(str, x)) if isinstance(x, tuple) else str(x) for x in labels]
+    return given.replace(levels=levels, by=str(by or "row"))
 
 
 def _lifetimes_in(data: Model) -> list[Ragged]:

@@ -10,8 +10,9 @@ from .._analysis.findings.questions import Question, show_hypothesis
 from .._design.design_priors import is_prior
 from .._design.plans import Truth
 from .._domains import EFFECTS
+from .._engine.arguments import as_real
 from .._engine.batches import batch_shape
-from .._inference.posteriors import posterior
+from .._inference.posteriors.posterior import posterior
 from .._models.protocol import Model
 from .._numerics.types import Real
 from .._wording import kebab, listed, option_name, rounded
@@ -91,10 +92,10 @@ def numeric_settings(settings: Mapping[str, Real]) -> dict[str, Real]:
     return {name: value for name, value in settings.items() if not is_prior(value)}
 
 
-def truth_as_json(truth: Truth) -> Real | str:
-    return str(truth) if is_prior(truth) else truth
+def truth_as_json(truth: Truth) -> float | str:
+    return str(truth) if is_prior(truth) else float(as_real("truth", truth))
 
 
 def show_truth(model: type[Model], truth: Truth) -> str:
-    symbol = model.parameter.symbol
-    return f"{symbol} ~ {truth}" if is_prior(truth) else show_hypothesis(symbol, float(truth))  # type: ignore[arg-type]
+    symbol, value = model.parameter.symbol, truth_as_json(truth)
+    return f"{symbol} ~ {value}" if isinstance(value, str) else show_hypothesis(symbol, value)

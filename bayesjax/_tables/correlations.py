@@ -2,13 +2,13 @@
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import jax
 import numpy as np
 import pandas as pd
 
-from .._engine.arguments import with_index
+from .._engine.labels.matching import with_index
 from .._models.means.correlation import Correlation
 from .._models.raw.reduction import from_statistics
 from .._models.raw.samples import Ragged
@@ -36,7 +36,7 @@ class CorrelationMatrix:
     skipped: dict[tuple[str, str], str]
     #: What was left out or assumed.
     notes: list[str]
-    options: dict[str, object] = dataclasses.field(default_factory=dict)
+    options: Mapping[str, object] = dataclasses.field(default_factory=dict)
 
     def square(self, values: ArrayLike) -> pd.DataFrame:
         """Lay out a figure for each pair as a symmetric table.

@@ -19,6 +19,8 @@ class Claim(NamedTuple):
     interval: str | None = None
     #: The key of the result that the interval is from.
     source: str | None = None
+    #: Whether the groups are the other way round from that result's.
+    turned: bool = False
 
     def __str__(self) -> str:
         return f"{self.text} ({self.interval})." if self.interval else f"{self.text}."
@@ -67,14 +69,14 @@ def claim(findings: Findings, record: ResultRecord) -> Claim | None:
         return Claim(
             f"{subject} is at {side} {rounded(bound)}", f"{share} confidence bound", source
         )
-    text, least = f"{subject} is {figure.show(figure.value)}", -math.inf
+    text, least, turned = f"{subject} is {figure.show(figure.value)}", -math.inf, False
     if data.wording.comparison and len(given.groups) == 2 and not given.settings.get("mu"):
-        text, figure, least = _compared(data.wording, figure, given.groups)
+        text, figure, turned = _compared(data.wording, figure, given.groups)
+        least = -math.inf if data.wording.scale == "difference" else 0
         text += f", at equal {given.strata.by}" if given.strata else ""
     own = source == "estimate_under_prior" or findings.question.prior is not None
-    return Claim(
-        text, f"{share} credible region {figure.ends(least)}{' under the prior' * own}", source
-    )
+    interval = f"{share} credible region {figure.ends(least)}{' under the prior' * own}"
+    return Claim(text, interval, source, turned)
 
 
 def estimate_to_quote(record: ResultRecord) -> str | None:
@@ -82,13 +84,13 @@ def estimate_to_quote(record: ResultRecord) -> str | None:
     return next((key for key in ("estimate_under_prior", "estimate") if record.get(key)), None)
 
 
-def _compared(wording: Wording, figure: _Figure, groups: list[str]) -> tuple[str, _Figure, float]:
-    """The sentence with the greater group first, the figure that way round, and its least value."""
+def _compared(wording: Wording, figure: _Figure, groups: list[str]) -> tuple[str, _Figure, bool]:
+    """The sentence with the greater group first, the figure to match, and if it was turned."""
     if wording.scale == "log ratio":
         figure = _Figure(*(math.exp(x) if x < 700 else math.inf for x in figure))
     more, less = groups[wording.rises_with], groups[1 - wording.rises_with]
     ratio = wording.scale != "difference"
-    if figure.value < ratio:
+    if turned := figure.value < (1 if ratio else 0):
         value, upper, lower = ((1 / x if x else math.inf) if ratio else -x for x in figure)
         figure, more, less = _Figure(value, lower, upper), less, more
     size = figure.show(figure.value)
@@ -96,21 +98,21 @@ def _compared(wording: Wording, figure: _Figure, groups: list[str]) -> tuple[str
         # As when one group has no failures: the data then give a bound, and no size.
         size = f"at least {figure.show(figure.lower)}"
     text = str(wording.comparison).format(more=more, less=less, size=size)
-    return text, figure, 0 if ratio else -math.inf
+    return text, figure, turned
 
 
 def _of_means(findings: Findings, result: ResultRecord) -> Claim:
     groups = findings.given.groups
     figure, subject = _Figure.of(result), findings.given.names.the_mean
-    text = f"{subject} is {figure.show(figure.value)}"
+    text, turned = f"{subject} is {figure.show(figure.value)}", False
     if len(groups) == 2:
         wording = Wording(
             comparison=" is {size} higher in {more} than in {less}", scale="difference"
         )
-        text, figure, _ = _compared(wording, figure, groups)
+        text, figure, turned = _compared(wording, figure, groups)
         text = subject + text
     interval = f"{100 * result['level']:g}% confidence interval {figure.ends()}"
-    return Claim(text, interval, "mean_difference")
+    return Claim(text, interval, "mean_difference", turned)
 
 
 def _of_rates(findings: Findings, rates: ResultRecord) -> Claim:

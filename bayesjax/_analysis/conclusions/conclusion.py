@@ -26,6 +26,7 @@ def conclude(findings: Findings, record: ResultRecord) -> str:
     causes, steps = causes_of_doubt(record), answers_in(record)
     lives = mean_lives(findings, record) if len(findings.given.groups) == 2 else None
     asked = name_of(findings)
+    sentences: list[object]
     if not causes or (difference_stands(findings, record) and not steps):
         sentences = [claim(findings, record), lives, *evidence(findings, record)]
         sentences.append(causes and _only_an_average(causes))

@@ -121,7 +121,8 @@ def _not_proved(question: Question, record: ResultRecord) -> str | None:
         return None
     if side_supported(record) == "alternative":
         return None
+    end = "upwards" if math.isinf(kept["upper"]) else f"to {kept['upper']:.4g}"
     return (
         f"That does not make the null true: any {question.model.parameter.symbol} from"
-        f" {kept['lower']:.4g} to {kept['upper']:.4g} would not be rejected either."
+        f" {kept['lower']:.4g} {end} would not be rejected either."
     )

@@ -36,7 +36,8 @@ def gather(given: Input, question: Question, settings: Settings, *, lives: bool 
 
         asking = start(require_design, question, given, settings.threshold)
         running = {name: start(run_verb, verb, given) for name, verb in verbs.items()}
-        strata = given.strata and start(gather, given.strata, question, settings, lives=lives)
+        studies = given.strata
+        apart = start(gather, studies, question, settings, lives=lives) if studies else None
         checks = given.checks  # before the lives, which are chosen by them
         adding = {name: start(add, findings, tested) for name, add in further.items()}
     outcomes = {name: each.result() for name, each in running.items()}
@@ -56,11 +57,10 @@ def gather(given: Input, question: Question, settings: Settings, *, lives: bool 
     _add_fields(given.data, tested)
     for check in checks:
         _add_check(check, findings.records)
+    strata = apart.result() if apart else None
     if strata:
-        findings.records[0]["strata"] = strata.result().records
-    return Findings(
-        given, question, settings, findings.records, outcomes, strata and strata.result()
-    )
+        findings.records[0]["strata"] = strata.records
+    return Findings(given, question, settings, findings.records, outcomes, strata)
 
 
 def _require_an_answer(question: Question, outcomes: dict[str, Partial]) -> None:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
 
-from ..._engine.arguments import index_of, with_index
 from ..._engine.batches import select_rows
 from ..._engine.checks import enforce
+from ..._engine.labels.matching import index_of, with_index
 from ..._engine.partial import without_failed_rows
 from ..._models.combined.pool import Pool, pool
 from ..._models.protocol import Model

@@ -16,7 +16,7 @@ from ..._inference.bayes_factors.bayes_factor import (
 )
 from ..._inference.bayes_factors.odds import BayesFactor
 from ..._models.protocol import Model
-from ..._numerics.types import ArrayLike
+from ..._numerics.types import Real
 from ..._wording import option_name
 from ...priors._base import PriorLike
 from ...priors._conversion import as_prior
@@ -198,13 +198,14 @@ def _one(hypothesis: Hypothesis) -> float | Interval:
     checked = as_hypothesis("a hypothesis", hypothesis)
     if batch_shape(checked):
         raise ValueError("an analysis tests one hypothesis; brc and bayes_factor take arrays")
+    assert checked is not None
     return checked if isinstance(checked, Interval) else float(checked)
 
 
-def _one_number(name: str, value: ArrayLike) -> float:
+def _one_number(name: str, value: Real) -> float:
     if batch_shape(value):
         raise ValueError(f"{option_name(name)} must be one number")
-    return float(value)  # type: ignore[arg-type]
+    return float(value)
 
 
 def show_prior(prior: PriorLike | None) -> str:

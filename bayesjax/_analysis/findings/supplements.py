@@ -39,7 +39,8 @@ def _add_lives(findings: Findings, tested: list[ResultRecord]) -> None:
         law, stopped = str(given.data.life_law), given.stated_fields.get("fixed_time")
         found = summary.of_groups(given.samples, law, age, level, stopped, given.checks)
     elif given.statistics and "time" in given.statistics[0]:
-        events, time = (np.stack([x[k] for x in given.statistics], -1) for k in ("events", "time"))
+        events: np.ndarray = np.stack([each["events"] for each in given.statistics], -1)
+        time: np.ndarray = np.stack([each["time"] for each in given.statistics], -1)
         stopped = np.zeros(len(events))
         stopped[given.tested] = vars(given.data)["fixed_time"]
         found = summary.of_totals(events, time, stopped[:, None], age, level)

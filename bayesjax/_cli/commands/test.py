@@ -59,8 +59,8 @@ def run(
     subsets, model_prior = data.pop("subsets", False), data.pop("model_prior", None)
     if model_prior and not subsets:
         raise ValueError("--model-prior is for --subsets")
-    further = age, (model_prior or "uniform") if subsets else None, data.pop("full", False)
-    settings = Settings(prior_odds01, threshold, level, bound, *further)
+    subsets, full = (model_prior or "uniform") if subsets else None, data.pop("full", False)
+    settings = Settings(prior_odds01, threshold, level, bound, age, subsets, full)
     refuse_overwriting(data["files"] or [], output=output, plot=plot)
     findings = investigate(load_input(model, data), question, settings)
     emit(Analysis(findings, typed_command.get()), json, output, plot)

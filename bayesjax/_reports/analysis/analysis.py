@@ -11,7 +11,7 @@ from ..._analysis.conclusions.conclusion import answers_in, causes_of_doubt, con
 from ..._analysis.findings.questions import Question, Settings
 from ..._analysis.findings.records import Findings
 from ..._analysis.findings.remedies import investigate
-from ..._engine.arguments import index_of, with_index
+from ..._engine.labels.matching import index_of, with_index
 from ..._hypotheses import Alternative, Hypothesis
 from ..._inference.bayes_factors.bayes_factor import BayesFactorMethod
 from ..._inference.results import Result

@@ -59,7 +59,8 @@ def of_one(findings: Findings) -> list[Panel]:
 
 def _of_evidence(findings: Findings) -> list[Panel]:
     given, question, settings = findings.given, findings.question, findings.settings
-    (record,), panels = findings.records, []
+    (record,) = findings.records
+    panels: list[Panel] = []
     prior, key = question.prior_for(given.data), estimate_to_quote(record)
     reference = key == "estimate" and given.data.has_reference_prior()
     used = None if reference else question.prior_for_estimate(given.data)
@@ -70,8 +71,8 @@ def _of_evidence(findings: Findings) -> list[Panel]:
         panels.append(functools.partial(forest, prior=used))
     if key and not record[key]["classical"] and _has_density(given, used):
         groups = given.groups if len(given.groups) <= 2 else []
-        asked = {"null": question.null, "groups": groups, "side": settings.side}
-        panels.append(functools.partial(plot.estimate, given.data, settings.level, used, **asked))
+        asked = given.data, settings.level, used, settings.side
+        panels.append(functools.partial(plot.estimate, *asked, null=question.null, groups=groups))
     if record["compatible"]:
         panels.append(criterion_panel(given, question, settings.threshold))
     if prior is not None and _has_density(given, prior) and width_name(prior):

@@ -81,11 +81,13 @@ def _answers(findings: Findings) -> Fields:
     relied_on = any(each is findings for each, _ in trusted(findings, record))
     found = claim(findings, record) if relied_on else None
     headings = _HEADINGS | ({"mean_difference": "Mean"} if len(given.groups) == 1 else {})
+    advice = {}
+    if found:
+        advice[found.source] = f" Quote this interval{', or its reverse as above' * found.turned}."
     answers = [
-        (heading, _result(name, findings) + " Quote this interval." * bool(quoted))
+        (heading, _result(name, findings) + advice.get(name, ""))
         for name, heading in headings.items()
         if record.get(name) is not None or name in record["unavailable"].keys() - left_out.keys()
-        for quoted in [found and found.source == name]
     ]
     if reason := record["unavailable"].get("pairs"):
         answers.append(("Pairs", f"None: {reason}."))
@@ -117,7 +119,7 @@ def _result(name: str, findings: Findings) -> str:
 
 def _p_value(findings: Findings, p: float) -> str:
     data, question = findings.given.data, findings.question
-    if data.has("parameter") and data.rules_out(question.null):
+    if isinstance(question.null, float) and data.rules_out(question.null):
         return "0, since the data are impossible under the null."
     size = f"{p:.4g}" if p else "Below 1e-300"
     sides = f" ({'one' if question.alternative else 'two'}-sided)" * data.has("log_tails")

@@ -84,7 +84,7 @@ def _from_files(model: type[Model], files: Sequence[object], options: Options) -
 
         files = [load(files[0], form.choices(options))]
         named = {k: x for k, x in _with_numbers(model, options).items() if isinstance(x, str)}
-        if not absent(model, files[0], named):  # type: ignore[arg-type]
+        if not absent(model, files[0], named):
             return _from_studies(model, files, options)  # Each row is one of the groups.
     return from_reading(_read_rows(model, *files, **options))
 
