@@ -2,13 +2,13 @@
 
 import jax.numpy as jnp
 
-from .._engine.arguments import by_label
+from .._engine.labels.matching import by_label
 from .._engine.methods import Answer
 from .._engine.rowwise import rowwise
 from .._inference.bayes_factors.bayes_factor import prior_in_use
 from .._inference.bayes_factors.odds import exp_of, show_ratio
 from .._inference.mixtures.posteriors import log_marginal
-from .._inference.posteriors import unless_improper
+from .._inference.posteriors.posterior import unless_improper
 from .._inference.results import Result
 from .._models.combined.random_effects import RandomEffects
 from .._models.means.normal_mean import NormalMean

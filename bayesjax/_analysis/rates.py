@@ -4,10 +4,10 @@ import statistics
 
 import numpy as np
 
-from .._engine.arguments import by_label
 from .._engine.checks import FRACTION
+from .._engine.labels.matching import by_label
 from .._inference.bayes_factors.bayes_factor import prior_in_use
-from .._inference.posteriors import posterior
+from .._inference.posteriors.posterior import posterior
 from .._inference.results import Result
 from .._models.counts.two_proportions import TwoProportions
 from .._numerics.types import Real

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
-from .._engine.arguments import with_index
 from .._engine.batches import batch_shape
+from .._engine.labels.matching import with_index
 from .._engine.precision import apply, is_traced
 from .._engine.records import static, with_axes
 from .._inference.bayes_factors.bayes_factor import bayes_factor, prior_in_use

@@ -14,7 +14,7 @@ from .._engine.precision import float64_scope, is_traced, to_host
 from .._engine.records import Record, Shared, static
 from .._engine.rowwise import rowwise
 from .._inference.marginals import Integrand
-from .._inference.posteriors import free_range
+from .._inference.posteriors.posterior import free_range
 from .._numerics.quadrature.gauss import legendre_rule
 from .._numerics.samplers import AliasTable, bucketed, look_up, uniforms
 from .._numerics.types import Real

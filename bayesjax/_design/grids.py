@@ -10,17 +10,17 @@ from typing import NamedTuple, ParamSpec, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from .._engine.arguments import (
+from .._engine.arguments import as_real
+from .._engine.batches import batch_shape
+from .._engine.errors import RowError
+from .._engine.labels.indexing import coordinates_of, with_coordinates
+from .._engine.labels.matching import (
     AxisLabels,
     any_labelled,
-    as_real,
     broadcast_by_label,
     index_of,
     with_labels,
 )
-from .._engine.batches import batch_shape
-from .._engine.errors import RowError
-from .._engine.indexing import coordinates_of, with_coordinates
 from .._engine.precision import apply, is_traced
 from .._engine.records import Record
 from .._hypotheses import Interval

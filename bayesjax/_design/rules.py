@@ -6,9 +6,9 @@ from typing import ClassVar, Literal, Self, TypeAlias, cast
 
 import numpy as np
 
-from .._engine.arguments import align_fields
+from .._engine.caching.functions import PureFunction
 from .._engine.checks import FINITE, FRACTION, POSITIVE, Bounds, enforce
-from .._engine.functions import PureFunction
+from .._engine.labels.matching import align_fields
 from .._engine.precision import apply, is_traced, is_zero, to_host
 from .._engine.records import Record, StaticText, static
 from .._engine.rowwise import rowwise

@@ -12,9 +12,10 @@ import numpy as np
 
 from .._jax_internals import Tracer
 from .._numerics.types import Real
-from .arguments import align_fields, any_labelled, as_real, labels_of
+from .arguments import as_real
 from .batches import NUMBERS, split_shape
 from .errors import InputError
+from .labels.matching import align_fields, any_labelled, labels_of
 from .precision import float64_scope, is_on_host, is_traced, to_host
 from .records import Record, static, with_axes
 from .threads import share_out

@@ -2,8 +2,9 @@
 
 import jax.numpy as jnp
 
-from .._engine.arguments import as_real, by_label
+from .._engine.arguments import as_real
 from .._engine.checks import FRACTION
+from .._engine.labels.matching import by_label
 from .._engine.rowwise import rowwise
 from .._hypotheses import Side, as_side
 from .._models.protocol import Model, as_model

@@ -9,8 +9,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .._engine.arguments import as_real, by_label
+from .._engine.arguments import as_real
 from .._engine.checks import FRACTION
+from .._engine.labels.matching import by_label
 from .._engine.methods import Answer, Method
 from .._engine.precision import apply
 from .._engine.problems import Tabulation
@@ -22,14 +23,14 @@ from .._numerics.types import ArrayLike, Real
 from ..priors._base import Prior, PriorLike
 from ..priors._mixture import Mixture, is_discrete, terms
 from .bayes_factors.bayes_factor import bayes_factor, prior_in_use
-from .bayes_factors.empirical_bayes import FittedPrior, chance_of_null
 from .criterion.regions import compatible_ends, intrinsic_region
+from .empirical_bayes.fit_prior import FittedPrior, chance_of_null
+from .empirical_bayes.share_of_nulls import log_bf10_by_component
+from .empirical_bayes.two_groups import equal_tails_with_nulls
 from .marginals import is_unimodal, likelihood_position, quick_rule_methods
-from .mixtures.share_of_nulls import log_bf10_by_component
-from .mixtures.two_groups import equal_tails_with_nulls
-from .posteriors import Posterior, free_range, posterior, unless_improper, value_of
+from .posteriors.posterior import Posterior, free_range, posterior, unless_improper, value_of
+from .posteriors.series_quantiles import series_quantiles
 from .results import Result
-from .series_quantiles import series_quantiles
 
 
 def _range_in_words(lower: float, upper: float) -> str:

@@ -6,7 +6,7 @@ import math
 import jax.numpy as jnp
 import numpy as np
 
-from .._engine.arguments import by_label
+from .._engine.labels.matching import by_label
 from .._engine.methods import Answer, Method, RowFunction, as_answer
 from .._engine.problems import Tabulation
 from .._engine.rowwise import rowwise

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from .._engine.arguments import labels_for, labels_of
 from .._engine.batches import Shape
-from .._engine.indexing import Indexable, as_levels, coordinates_of, positions_along
+from .._engine.labels.indexing import Indexable, as_levels, coordinates_of, positions_along
+from .._engine.labels.matching import labels_for, labels_of
 from .._engine.precision import is_traced
 from .._numerics.types import Real
 from .printing import table, tally

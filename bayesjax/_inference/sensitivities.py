@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 import jax
 import jax.numpy as jnp
 
-from .._engine.arguments import by_label
 from .._engine.checks import Requirement
+from .._engine.labels.matching import by_label
 from .._engine.methods import Answer, Method, RowFunction, as_answer
 from .._engine.problems import Tabulation
 from .._engine.rowwise import rowwise

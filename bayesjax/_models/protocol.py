@@ -11,7 +11,7 @@ import numpy as np
 from .._domains import Domain
 from .._engine.batches import batch_shape
 from .._engine.checks import Checked, Requirement, between, quantity
-from .._engine.indexing import Indexable
+from .._engine.labels.indexing import Indexable
 from .._engine.records import static
 from .._numerics.distributions.tails import Tails
 from .._numerics.types import Anchor, Real

@@ -8,8 +8,8 @@ import numpy as np
 from .._analysis.checks.base import refuse_tracers
 from .._analysis.findings.assumptions import has_field
 from .._analysis.findings.inputs import Input, Options
-from .._engine.labels.matching import index_of, with_index
 from .._engine.batches import map_rows
+from .._engine.labels.matching import index_of, with_index
 from .._engine.precision import to_host
 from .._models.combined.pool import Pool
 from .._models.protocol import Model, as_model

@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from .._engine.arguments import with_index
+from .._engine.labels.matching import with_index
 from .._models.protocol import Model
 from .._models.raw.columns import Summary, suffixes
 from .._wording import counted, listed, option_name, quoted

@@ -13,8 +13,8 @@ import pandas as pd
 import pyarrow as pa
 
 from .._design.plans import model_class
-from .._engine.arguments import with_index
 from .._engine.checks import FINITE
+from .._engine.labels.matching import with_index
 from .._models.protocol import Model
 from .._models.raw.columns import Summary
 from .._models.raw.reduction import from_statistics

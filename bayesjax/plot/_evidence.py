@@ -7,10 +7,11 @@ import numpy as np
 from .._analysis.grids import around, nulls_around, spanning, value_in_use, varied, width_name
 from .._domains import is_positive
 from .._hypotheses import Alternative, Hypothesis, Interval, Side, ends_of
-from .._inference import estimates, posteriors
+from .._inference import estimates
 from .._inference.bayes_factors.bayes_factor import bayes_factor, prior_in_use
 from .._inference.criterion import losses
 from .._inference.criterion.brc import Criterion, brc
+from .._inference.posteriors import posterior as posteriors
 from .._models.lifetimes.exponential_ratio import ExponentialRatio
 from .._models.protocol import Model, as_model
 from .._numerics.types import ArrayLike

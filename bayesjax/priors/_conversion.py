@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._engine.functions import PureFunction
+from .._engine.caching.functions import PureFunction
 from .._engine.precision import is_traced, to_host
 from .._engine.problems import inside_a_row
 from .._engine.records import Shared

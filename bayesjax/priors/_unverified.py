@@ -13,8 +13,8 @@ from jax.tree_util import Partial
 
 from .._domains import POSITIVES, PROBABILITIES, SURVIVAL_CHANCES, Domain, smallest_domain
 from .._engine.batches import batch_shape, map_rows
+from .._engine.caching.by_value import cache_by_value
 from .._engine.checks import Requirement
-from .._engine.memory import cache_by_value
 from .._engine.precision import float64_scope, is_traced, to_host
 from .._engine.records import Deferred, Shared, static
 from .._numerics.elementary import clamp

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import bayesjax as bj
-from bayesjax._engine.arguments import index_of
+from bayesjax._engine.labels.matching import index_of
 from bayesjax._models.raw.refusals import reason_in_words
 from bayesjax.modelling import (
     EVENT,

@@ -12,7 +12,7 @@ from scipy import integrate, optimize, stats
 
 import bayesjax as bj
 from bayesjax import plot
-from bayesjax._inference.posteriors import posterior
+from bayesjax._inference.posteriors.posterior import posterior
 from bayesjax.priors import Beta, Density, Discrete, Gamma, Mixture, Normal, Uniform
 
 pytestmark = pytest.mark.xdist_group("mixtures")

@@ -12,7 +12,7 @@ from numpyro.distributions.transforms import AffineTransform, ExpTransform
 from scipy import stats
 
 import bayesjax as bj
-from bayesjax._engine.functions import PureFunction
+from bayesjax._engine.caching.functions import PureFunction
 from bayesjax.priors import Density
 from tests.oracles.integration import mp
 

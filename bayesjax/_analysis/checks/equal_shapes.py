@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import jax
 import numpy as np
 
-from ..._engine.arguments import with_index
+from ..._engine.labels.matching import with_index
 from ..._models.lifetimes.weibull.ratio import WeibullRatio
 from ..._models.raw.columns import Summary
 from ..._models.raw.samples import Ragged

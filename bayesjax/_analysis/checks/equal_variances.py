@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..._engine.arguments import with_index
 from ..._engine.checks import FINITE
+from ..._engine.labels.matching import with_index
 from ..._models.means.moments import mean_and_sd
 from ..._models.raw.arguments import checked, sample_arguments
 from ..._models.raw.columns import Summary

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..._engine.arguments import with_index
+from ..._engine.labels.matching import with_index
 from ..._models.counts.poisson_rate import PoissonRate
 from ..._models.counts.poisson_ratio import PoissonRatio
 from ..._models.raw.columns import Summary

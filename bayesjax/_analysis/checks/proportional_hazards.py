@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..._engine.arguments import with_index
 from ..._engine.checks import enforce
+from ..._engine.labels.matching import with_index
 from ..._models.lifetimes.cox.cox_ratio import CoxRatio
 from ..._models.lifetimes.cox.risk_sets import RiskSets, risk_sets, unit_requirements, unit_summary
 from ..._models.raw.columns import Summary

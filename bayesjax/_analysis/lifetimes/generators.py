@@ -12,8 +12,8 @@ from jax.scipy.special import gammaln, ndtri
 
 from ..._design.plans import whole_number
 from ..._design.simulation.generators import Generator, RawSource
-from ..._engine.arguments import align_fields
 from ..._engine.checks import POSITIVE, between
+from ..._engine.labels.matching import align_fields
 from ..._engine.records import static
 from ..._models.lifetimes.fixed_time import FIXED_FAILURES
 from ..._models.lifetimes.lives import Lives

@@ -15,8 +15,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.lax import stop_gradient
 
-from ..._engine.arguments import with_index
 from ..._engine.checks import POSITIVE, broadcast_shape
+from ..._engine.labels.matching import with_index
 from ..._engine.precision import apply
 from ..._engine.records import Record, with_axes
 from ..._engine.rowwise import rowwise

@@ -8,8 +8,8 @@ from typing import Literal
 import jax
 import numpy as np
 
-from ..._engine.arguments import with_index
 from ..._engine.checks import FRACTION, POSITIVE
+from ..._engine.labels.matching import with_index
 from ..._inference.estimates import estimate
 from ..._inference.results import Labels, Result
 from ..._models.lifetimes.exponential import ExponentialMean

@@ -7,7 +7,8 @@ from collections.abc import Callable
 import jax
 import numpy as np
 
-from ..._engine.arguments import aligned, as_real
+from ..._engine.arguments import as_real
+from ..._engine.labels.matching import aligned
 from ..._engine.records import Shared, static
 from ..._inference.results import Result
 from ..._models.protocol import Model

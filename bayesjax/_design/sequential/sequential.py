@@ -6,9 +6,9 @@ from concurrent.futures import Executor
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._engine.arguments import labels_of, with_labels
 from ..._engine.checks import POSITIVE, between
-from ..._engine.indexing import coordinates_of, with_coordinates
+from ..._engine.labels.indexing import coordinates_of, with_coordinates
+from ..._engine.labels.matching import labels_of, with_labels
 from ..._engine.records import static, with_axes
 from ..._inference.results import Result
 from ..._models.protocol import Model

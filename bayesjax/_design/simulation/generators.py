@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ..._engine.functions import PureFunction
+from ..._engine.caching.functions import PureFunction
 from ..._engine.records import Record, static
 from ..._models.protocol import Model
 from ..._models.studies import Totals

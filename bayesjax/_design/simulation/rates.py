@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._engine.batches import Shape
 from ..._engine.checks import FRACTION
-from ..._engine.indexing import Key, as_parts, coordinates_of, pick, positions_along
+from ..._engine.labels.indexing import Key, as_parts, coordinates_of, pick, positions_along
 from ..._engine.records import static
 from ..._inference.results import Result
 from ..._numerics.types import ArrayLike, Real

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
-from ..._engine.memory import cache_by_value
+from ..._engine.caching.by_value import cache_by_value
 from ..._engine.precision import default_device, float64_scope
 from ..._engine.records import Record, static
 from ..._engine.rowwise import rowwise

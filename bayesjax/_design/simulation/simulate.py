@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..._engine.batches import map_rows
-from ..._engine.indexing import with_coordinates
+from ..._engine.labels.indexing import with_coordinates
 from ..._engine.precision import float64_scope
 from ..._engine.records import Shared, static
 from ..._models.protocol import Model

@@ -9,9 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..._domains import REALS, Domain
-from ..._engine.arguments import by_label
 from ..._engine.checks import POSITIVE, broadcast_shape
 from ..._engine.errors import RowError
+from ..._engine.labels.matching import by_label
 from ..._engine.methods import Answer, Failure, Method, RowFunction, as_answer
 from ..._engine.precision import apply
 from ..._engine.problems import Tabulation

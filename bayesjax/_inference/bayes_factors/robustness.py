@@ -9,8 +9,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ..._engine.arguments import by_label
 from ..._engine.checks import Requirement
+from ..._engine.labels.matching import by_label
 from ..._engine.methods import Answer, Failure
 from ..._engine.precision import is_traced
 from ..._engine.records import Record, static

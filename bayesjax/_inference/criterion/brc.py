@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import jax.numpy as jnp
 import numpy as np
 
-from ..._engine.arguments import by_label
 from ..._engine.checks import POSITIVE, Requirement, broadcast_shape
+from ..._engine.labels.matching import by_label
 from ..._engine.precision import apply
 from ..._engine.problems import Tabulation
 from ..._engine.rowwise import rowwise

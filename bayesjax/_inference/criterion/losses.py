@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from ..._engine.arguments import as_real, by_label
+from ..._engine.arguments import as_real
 from ..._engine.checks import Requirement
+from ..._engine.labels.matching import by_label
 from ..._engine.rowwise import rowwise
 from ..._hypotheses import as_point, point_requirements
 from ..._models.protocol import Model, as_model

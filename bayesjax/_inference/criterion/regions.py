@@ -16,7 +16,7 @@ from ..._models.protocol import Model, with_reduced_data
 from ..._numerics.elementary import arcsinh, at_least, log
 from ..._numerics.roots import find_root
 from ..._numerics.types import Anchor, Real
-from ..posteriors import value_of
+from ..posteriors.posterior import value_of
 from .expected_loss import PosteriorQuadrature, free_support
 from .newton import newton_region
 

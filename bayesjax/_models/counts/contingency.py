@@ -9,8 +9,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ..._engine.arguments import with_index
 from ..._engine.checks import Requirement, between, quantity
+from ..._engine.labels.matching import with_index
 from ..._numerics.distributions.log_densities import (
     log_gamma_peak,
     log_rising_factorial,

@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ..._engine.arguments import aligned, index_of
 from ..._engine.checks import between
+from ..._engine.labels.matching import aligned, index_of
 from ..._engine.precision import is_traced
 from ..._engine.records import Record, static, with_axes
 from ..._engine.rowwise import rowwise

@@ -8,9 +8,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ..._engine.arguments import aligned, index_of
 from ..._engine.checks import FINITE, broadcast_shape
 from ..._engine.errors import RowError
+from ..._engine.labels.matching import aligned, index_of
 from ..._engine.methods import Answer, only_if
 from ..._engine.precision import is_traced
 from ..._engine.records import Record, static, with_axes

@@ -6,8 +6,8 @@ from typing import NoReturn, Self
 import jax
 import jax.numpy as jnp
 
-from ..._engine.arguments import with_index
 from ..._engine.checks import Bounds, Requirement, between, enforce, quantity
+from ..._engine.labels.matching import with_index
 from ..._engine.precision import apply
 from ..._numerics.elementary import at_least, ordinary_log1p
 from ..._numerics.samplers import normal_pair

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
-from ..._engine.arguments import aligned, as_real, broadcast_by_label, index_of
+from ..._engine.arguments import as_real
 from ..._engine.checks import FINITE, Bounds, Requirement, broadcast_shape, enforce
 from ..._engine.errors import RowError
+from ..._engine.labels.matching import aligned, broadcast_by_label, index_of
 from ..._engine.precision import apply, is_traced
 from ..._numerics.types import ArrayLike, Real
 from ..._wording import counted

@@ -12,9 +12,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ..._engine.arguments import with_index
 from ..._engine.batches import batch_shape, take_apart
 from ..._engine.checks import FINITE, Bounds, Requirement, broadcast_shape, enforce
+from ..._engine.labels.matching import with_index
 from ..._engine.methods import Answer, only_if
 from ..._engine.precision import is_traced, to_host
 from ..._engine.records import Record, static, with_axes

@@ -6,15 +6,15 @@ components of a mixture keep their first weights, and none of them can underflow
 
 from collections.abc import Iterable
 
-from .._domains import Domain
-from .._engine.checks import Requirement
-from .._engine.records import static
-from .._models.protocol import Model
-from .._numerics.elementary import at_least, at_most
-from .._numerics.types import Anchor, Real
-from ..priors import Mixture, Prior
-from ..priors._discrete import PointMasses
-from .marginals import Integrand, log_likelihood_at
+from ..._domains import Domain
+from ..._engine.checks import Requirement
+from ..._engine.records import static
+from ..._models.protocol import Model
+from ..._numerics.elementary import at_least, at_most
+from ..._numerics.types import Anchor, Real
+from ...priors import Mixture, Prior
+from ...priors._discrete import PointMasses
+from ..marginals import Integrand, log_likelihood_at
 
 
 class _Update(Prior):

@@ -21,7 +21,7 @@ from ..._numerics.types import Anchor, Real
 from ...priors import Beta, LogNormal, Mixture, Normal, Prior
 from ...priors._mixture import terms
 from ..bayes_factors.bayes_factor import bayes_factor
-from ..posteriors import posterior
+from ..posteriors.posterior import posterior
 
 #: In standard errors. Narrow components let effects gather at one size, near the null.
 _NARROW_AT, _NARROW_WIDTH = np.arange(1.5, 4.6, 0.5), 0.2

@@ -14,7 +14,7 @@ from ..._models.protocol import Model
 from ..._numerics.elementary import clamp
 from ..._numerics.types import Real
 from ...priors._base import Prior, PriorError
-from ..posteriors import Posterior, unless_improper
+from ..posteriors.posterior import Posterior, unless_improper
 from . import panels
 
 _PANELS = 24, 96, 768

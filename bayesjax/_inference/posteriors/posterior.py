@@ -5,31 +5,27 @@ from collections.abc import Iterable
 
 import jax.numpy as jnp
 
-from .._domains import REALS, Domain
-from .._engine.arguments import as_real, by_label
-from .._engine.checks import EXTENDED, Requirement, between
-from .._engine.indexing import Indexable
-from .._engine.methods import Answer, Failure
-from .._engine.precision import apply
-from .._engine.records import static
-from .._engine.rowwise import rowwise
-from .._models.protocol import Model, as_model
-from .._numerics.elementary import EPSILON, at_least, at_most, clamp, log, sinh_cosh
-from .._numerics.quadrature.sinh_rule import log_sum
-from .._numerics.roots import find_root
-from .._numerics.types import Anchor, ArrayLike, Real
-from ..priors import Mixture, Prior
-from ..priors._base import PriorError, PriorLike
-from ..priors._conversion import as_prior
-from ..priors._discrete import PointMasses
-from ..priors._mixture import is_discrete
-from .marginals import (
-    Integrand,
-    atom_log_weights,
-    check_prior_suits,
-    quick_rule_methods,
-)
-from .mixtures import posteriors as mixture_posteriors
+from ..._domains import REALS, Domain
+from ..._engine.arguments import as_real
+from ..._engine.checks import EXTENDED, Requirement, between
+from ..._engine.labels.indexing import Indexable
+from ..._engine.labels.matching import by_label
+from ..._engine.methods import Answer, Failure
+from ..._engine.precision import apply
+from ..._engine.records import static
+from ..._engine.rowwise import rowwise
+from ..._models.protocol import Model, as_model
+from ..._numerics.elementary import EPSILON, at_least, at_most, clamp, log, sinh_cosh
+from ..._numerics.quadrature.sinh_rule import log_sum
+from ..._numerics.roots import find_root
+from ..._numerics.types import Anchor, ArrayLike, Real
+from ...priors import Mixture, Prior
+from ...priors._base import PriorError, PriorLike
+from ...priors._conversion import as_prior
+from ...priors._discrete import PointMasses
+from ...priors._mixture import is_discrete
+from ..marginals import Integrand, atom_log_weights, check_prior_suits, quick_rule_methods
+from ..mixtures import posteriors as mixture_posteriors
 from .updating import updated
 
 # The search for a quantile spans centre ± scale·sinh(_FAR).

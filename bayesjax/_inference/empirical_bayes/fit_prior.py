@@ -10,9 +10,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ..._engine.arguments import by_label
 from ..._engine.batches import batch_shape
 from ..._engine.checks import between
+from ..._engine.labels.matching import by_label
 from ..._engine.precision import Precision, apply, float64_scope, is_traced, to_host
 from ..._engine.records import Shared, static
 from ..._engine.rowwise import rowwise
@@ -24,11 +24,11 @@ from ..._numerics.types import ArrayLike, Real
 from ...priors import Mixture, Prior
 from ...priors._base import PriorLike
 from ...priors._parameters import bounds_of, check_parameter_names, parameters_of, with_parameters
+from ..bayes_factors.bayes_factor import prior_in_use
+from ..bayes_factors.comparisons import Comparison
 from ..marginals import marginal_likelihoods
-from ..mixtures import share_of_nulls
 from ..results import Result
-from .bayes_factor import prior_in_use
-from .comparisons import Comparison
+from . import share_of_nulls
 
 
 class FittedPrior(Result):

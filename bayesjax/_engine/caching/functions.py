@@ -9,8 +9,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from .._jax_internals import Tracer, captured_arrays
-from .precision import float64_scope
+from ..._jax_internals import Tracer, captured_arrays
+from ..precision import float64_scope
 
 
 @dataclasses.dataclass

@@ -8,11 +8,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .._numerics.types import ArrayLike, Numbers
-from .arguments import AxisLabels, broadcast_by_label, labels_for, labels_of, with_labels
-from .batches import Shape, batch_shape, map_rows, shape_of
-from .precision import Precision
-from .records import Record
+from ..._numerics.types import ArrayLike, Numbers
+from ..batches import Shape, batch_shape, map_rows, shape_of
+from ..precision import Precision
+from ..records import Record
+from .matching import AxisLabels, broadcast_by_label, labels_for, labels_of, with_labels
 
 if TYPE_CHECKING:
     import pandas as pd

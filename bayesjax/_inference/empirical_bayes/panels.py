@@ -18,8 +18,8 @@ from ..._numerics.elementary import arcsinh, clamp, exp, sinh_cosh
 from ..._numerics.types import Anchor, Real
 from ...priors import Prior
 from ...priors._mixture import terms
-from ..series_quantiles import clenshaw
-from .sums import map_components
+from ..mixtures.sums import map_components
+from ..posteriors.series_quantiles import clenshaw
 
 _NODES = 16
 # A position u in [−1, 1] lies _STRETCH·sinh(_SPAN·u) of the likelihood's widths from its centre.

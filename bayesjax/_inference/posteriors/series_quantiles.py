@@ -13,13 +13,13 @@ from jax.lax import stop_gradient
 from jax.scipy.special import ndtri
 from numpy.polynomial import chebyshev
 
-from .._engine.methods import Answer, only_if
-from .._models.protocol import Model
-from .._numerics.elementary import clamp, exp, sinh_cosh, value_and_slope
-from .._numerics.quadrature.gauss import weighted_sum
-from .._numerics.types import Real
-from ..priors._base import Prior
-from .posteriors import Posterior, free_range
+from ..._engine.methods import Answer, only_if
+from ..._models.protocol import Model
+from ..._numerics.elementary import clamp, exp, sinh_cosh, value_and_slope
+from ..._numerics.quadrature.gauss import weighted_sum
+from ..._numerics.types import Real
+from ...priors._base import Prior
+from .posterior import Posterior, free_range
 
 # The log likelihood is far smoother than the density, so it is interpolated from fewer nodes.
 _LIKELIHOOD_NODES, _NODES = 28, 80

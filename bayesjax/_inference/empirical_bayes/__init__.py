@@ -1,0 +1,1 @@
+"""One prior, and the share of true nulls, fitted to a batch of tests and used in estimates."""
