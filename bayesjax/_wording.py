@@ -55,6 +55,8 @@ def quoted(text: str) -> str:
 def rounded(value: float, spread: float = math.inf) -> str:
     """To three digits, or to more if it takes those to show two digits of the `spread`."""
     narrow = 0 < spread < abs(value) < math.inf
+    if not narrow and abs(value) < 999:
+        return f"{value:.3g}"
     digits = min(max(math.ceil(math.log10(abs(value) / spread)) + 1, 3), 12) if narrow else 3
     short = float(f"{value:.{digits}g}")
     return f"{short:,.0f}" if 10**digits <= abs(short) < 1e9 else f"{short:.{digits}g}"

@@ -139,6 +139,7 @@ class Model(Checked, Indexable, ReportHooks, SpeedHooks):
         return inspect.getattr_static(cls, part) is not inspect.getattr_static(Model, part)
 
     @classmethod
+    @functools.cache
     def axes(cls) -> dict[str, int]:
         """How many axes each of the quantities has within one data set."""
         return {name: cls.field_axes().get(name, 0) for name in cls.quantities()}

@@ -1,6 +1,7 @@
 """Check that lifetimes are exponential, against Weibull laws of any shape."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import jax
 import numpy as np
@@ -76,7 +77,8 @@ def check_groups(
     samples: Sequence[Ragged], summaries: Sequence[Summary]
 ) -> ExponentialCheck | None:
     """The check as a model declares it. It needs the lifetimes themselves."""
-    each = [_check(x, (x.count,)) for x in samples]
+    with ThreadPoolExecutor() as pool:  # NumPy releases the GIL for most of a fit.
+        each = list(pool.map(lambda sample: _check(sample, (sample.count,)), samples))
     return jax.tree.map(lambda *parts: np.stack(parts, -1), *each) if each else None
 
 

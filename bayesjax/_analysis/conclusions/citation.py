@@ -2,10 +2,9 @@
 
 import math
 
-from ..findings.questions import show_prior
 from ..findings.records import Findings, ResultRecord
 from .claims import claim
-from .conclusion import causes_of_doubt, trusted
+from .conclusion import trusted
 from .evidence import effect_in_words, short_ratio, sides_in_words
 
 
@@ -21,9 +20,9 @@ def _sentence(findings: Findings, record: ResultRecord) -> str:
     found = claim(findings, record)
     details = [found and found.interval, _statistics(findings, record), _factor(findings, record)]
     if not findings.question.is_test and findings.question.prior is not None:
-        details.append(f"prior {show_prior(findings.question.prior)}")
+        details.append(f"prior {findings.prior_in_words}")
     text = found.text if found else f"The {findings.given.meaning()} has no estimate"
-    text += " on average" * bool(causes_of_doubt(record))
+    text += " on average" * record["contradicted"]
     return f"{text} ({'; '.join(filter(None, details))})."
 
 
@@ -57,7 +56,7 @@ def _factor(findings: Findings, record: ResultRecord) -> str | None:
         return f"{text}, with the prior: {question.model.omnibus.prior}"
     meaning = f"{symbol}the {given.meaning(record['level'])}"
     if question.uses_prior:
-        return f"{text}, with the prior {show_prior(question.prior_for(given.data))} on {meaning}"
+        return f"{text}, with the prior {findings.prior_in_words} on {meaning}"
     return f"{text}, of {meaning}" + f", by the {question.method} method" * (
         question.method != "prior"
     )

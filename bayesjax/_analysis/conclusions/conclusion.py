@@ -23,9 +23,9 @@ def conclude(findings: Findings, record: ResultRecord) -> str:
     """What was found, the evidence, and any doubt about the model. Each pair has its own line."""
     if reason := why_untested(findings, record):
         return f"not tested: {reason}"
-    causes, steps = causes_of_doubt(record), answers_in(record)
+    causes, steps = record["contradicted"] and _causes_of_doubt(record), answers_in(record)
     lives = mean_lives(findings, record) if len(findings.given.groups) == 2 else None
-    asked = name_of(findings)
+    asked = causes and name_of(findings)
     sentences: list[object]
     if not causes or (difference_stands(findings, record) and not steps):
         sentences = [claim(findings, record), lives, *evidence(findings, record)]
@@ -65,14 +65,14 @@ def trusted(findings: Findings, record: ResultRecord) -> list[tuple[Findings, Re
     """The findings to rely on: those asked for, or those that were gone on to, or none."""
     if why_untested(findings, record):
         return []
-    if not causes_of_doubt(record):
+    if not record["contradicted"]:
         return [(findings, record)]
     if steps := answers_in(record):
         return [each for step in steps for each in trusted(step.findings, step.record or {})]
     return [(findings, record)] if difference_stands(findings, record) else []
 
 
-def causes_of_doubt(record: ResultRecord) -> str:
+def _causes_of_doubt(record: ResultRecord) -> str:
     """How the data contradict the model, or "" if they do not."""
     failed: dict[type[ModelCheck], dict[str, ResultRecord]] = {}
     for name, check in (*failed_in_strata(record), *failed_checks(record)):
@@ -100,7 +100,7 @@ def _only_an_average(causes: str) -> str:
 
 def _from_follow_up(step: FollowUp, lives: str | None, reason: str) -> list[object]:
     findings, record = step.findings, step.record or {}
-    name, causes = name_of(findings), causes_of_doubt(record)
+    name, causes = name_of(findings), _causes_of_doubt(record)
     source = f"This is from {name}, for {step.allows}, since {reason}."
     if step.dropped:
         source += f" It is on another scale, so {' and '.join(step.dropped)} that you gave"
@@ -132,7 +132,7 @@ def _without_a_model(findings: Findings, record: ResultRecord, causes: str) -> l
         named = [
             f"For {strata.given.by} {each['level']}: {_in_brief(strata, each)}"
             for each in sure[:_MOST_STRATA_NAMED]
-            if not failed_checks(each)
+            if not each["contradicted"]
         ]
         first = f"No one result holds for every {strata.given.by}. {tally(strata)}"
         return ["\n".join([first, *named, doubt])]
@@ -148,7 +148,7 @@ def remarks(findings: Findings, record: ResultRecord) -> str:
     """The conclusion in a few words, for a row of a table."""
     if reason := why_untested(findings, record):
         return f"not tested: {reason}"
-    steps, contradicted = answers_in(record), bool(failed_checks(record))
+    steps, contradicted = answers_in(record), record["contradicted"]
     if contradicted and not difference_stands(findings, record):
         if not (steps and steps[0].whole and steps[0].record and steps[0].record["bayes_factor"]):
             names = dict.fromkeys(name_of(step.findings) for step in record.get("remedies", ()))

@@ -14,7 +14,15 @@ from .ambiguities import require_design
 from .assumptions import DESIGNS, has_field
 from .inputs import Input
 from .questions import Question, Settings
-from .records import CheckRecord, Findings, ResultRecord, add_outcome, transposed
+from .records import (
+    CheckRecord,
+    Findings,
+    ResultRecord,
+    add_outcome,
+    failed_checks,
+    failed_in_strata,
+    transposed,
+)
 from .supplements import supplements
 from .verbs import VERBS, run_verb, under_prior, verbs_for
 
@@ -60,6 +68,8 @@ def gather(given: Input, question: Question, settings: Settings, *, lives: bool 
     strata = apart.result() if apart else None
     if strata:
         findings.records[0]["strata"] = strata.records
+    for record in findings.records:
+        record["contradicted"] = bool(failed_checks(record) or failed_in_strata(record))
     return Findings(given, question, settings, findings.records, outcomes, strata)
 
 

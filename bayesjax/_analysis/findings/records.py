@@ -1,6 +1,7 @@
 """Findings as plain numbers and text."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from ..._engine.partial import Partial
 from ..._inference.results import Result
 from ..checks.base import CHECK_LEVEL, ModelCheck
 from .inputs import Input
-from .questions import Question, Settings
+from .questions import Question, Settings, show_prior
 
 #: What is known of one data set, under its names in JSON.
 ResultRecord = dict[str, Any]
@@ -34,6 +35,10 @@ class Findings:
     @property
     def screening(self) -> bool:
         return len(self.given.levels or ()) > MOST_LEVELS_IN_FULL and not self.settings.full
+
+    @functools.cached_property
+    def prior_in_words(self) -> str:
+        return show_prior(self.question.prior_for_estimate(self.given.data))
 
     def result(self, name: str) -> Result | None:
         return self.outcomes[name].result if name in self.outcomes else None

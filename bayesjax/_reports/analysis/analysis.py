@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..._analysis.conclusions.citation import sentence
-from ..._analysis.conclusions.conclusion import answers_in, causes_of_doubt, conclude, tally
+from ..._analysis.conclusions.conclusion import answers_in, conclude, tally
 from ..._analysis.findings.questions import Question, Settings
 from ..._analysis.findings.records import Findings
 from ..._analysis.findings.remedies import investigate
@@ -82,7 +82,7 @@ class Analysis(Report):
     @property
     def contradicted(self) -> "bool | pd.Series":
         """Whether the data contradict the model that was given."""
-        return self._of_each([bool(causes_of_doubt(each)) for each in self._findings.records])
+        return self._of_each([each["contradicted"] for each in self._findings.records])
 
     @property
     def remedies(self) -> list["Analysis"]:

@@ -1,7 +1,7 @@
 """The findings of an analysis under their names in JSON and CSV."""
 
 from ..._analysis.conclusions.citation import sentence
-from ..._analysis.conclusions.conclusion import causes_of_doubt, conclude
+from ..._analysis.conclusions.conclusion import conclude
 from ..._analysis.findings.records import Findings, FollowUp, ResultRecord
 from ..._wording import kebab
 from ..calls import follow_up_call
@@ -39,7 +39,6 @@ def exported(findings: Findings) -> list[ResultRecord]:
 
 def _record(findings: Findings, found: ResultRecord) -> ResultRecord:
     record = found | {
-        "contradicted": bool(causes_of_doubt(found)),
         "conclusion": conclude(findings, found),
         "sentence": sentence(findings, found),
     }

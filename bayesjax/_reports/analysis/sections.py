@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from ..._analysis.conclusions.citation import sentence
 from ..._analysis.conclusions.claims import claim
 from ..._analysis.conclusions.conclusion import (
-    causes_of_doubt,
     conclude,
     name_of,
     tally,
@@ -52,7 +51,7 @@ def of_one(findings: Findings) -> list[Block]:
         blocks += [tables.of_lives(findings), *tables.of_data(given, record)]
     blocks.append(what_was_read(given))
     blocks += _follow_ups(findings, record.get("remedies", []))
-    if causes_of_doubt(record):
+    if record["contradicted"]:
         blocks.append(Heading(f"As asked: {name_of(findings)}, which the data contradict"))
     blocks += [asked_of(findings.question, given), _answers(findings), tables.of_pairs(findings)]
     if subsets := findings.result("subsets"):

@@ -12,8 +12,10 @@ _LINE_END = r"(?:\r\n|\r|\n|$)"
 
 def check_quotes(body: bytes, separator: str, source: str, first_row: int) -> None:
     """Refuse the first row of `body` with a stray quotation mark. Its rows start at `first_row`."""
-    if b'"' not in body:
+    if (last := body.rfind(b'"')) < 0:
         return
+    # The rows after the last quote need no check, and are all of them if only the header has any.
+    body = body[: body.find(b"\n", last) + 1 or None]
     # Most files pass in one quick scan, which does not allow for line breaks in cells.
     one_line_rows = f"^(?:{_row(separator, multiline=False)}{_LINE_END})*$"
     if pc.match_substring_regex(pa.scalar(body, pa.large_binary()), one_line_rows).as_py():
