@@ -143,6 +143,8 @@ EACH_SHAPE = Remedy("WeibullShape", "a Weibull law for each group by itself")
 WEIBULL_MEAN = Remedy("WeibullLife", "Weibull lifetimes", {"life": "mean"})
 WELCH = Remedy("WelchT", "unequal variances")
 WELCH_FOR_COUNTS = Remedy("WelchT", "counts of any spread", same_scale=False, ignores=("exposure",))
-T_FOR_COUNTS = WELCH_FOR_COUNTS._replace(model="OneSampleT", null_setting="mu")
+T_FOR_COUNTS = WELCH_FOR_COUNTS._replace(
+    model="OneSampleT", assumes="counts of any spread whose mean is near normal", null_setting="mu"
+)
 
 LASTS_LONGER = Wording(comparison="{more} lasts {size} times as long as {less}", rises_with=1)
