@@ -33,8 +33,8 @@ if jax.__version_info__ < (0, 11):  # The older, quicker code generator is gone 
     QUICK_COMPILATION["xla_cpu_use_fusion_emitters"] = False
 #: For blocks that our threads share out. XLA would also wake its own, to split each loop.
 ONE_THREAD: dict = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
-# How often a `while` loop is taken to turn when operations are counted.
-_TYPICAL_TURNS = 5
+# The iterations that a `while` loop is assumed to take, when operations are counted.
+_TYPICAL_ITERATIONS = 5
 
 with eval_context():
     _UNTRACED = get_opaque_trace_state()
@@ -45,11 +45,9 @@ def outside_transformations() -> bool:
     return get_opaque_trace_state() == _UNTRACED
 
 
-@contextlib.contextmanager
-def eagerly() -> Iterator[None]:
+def eagerly() -> contextlib.AbstractContextManager[object]:
     """Run operations on concrete arrays at once, even while a caller's `jit` is tracing."""
-    with eval_context():
-        yield
+    return eval_context()
 
 
 def backend_has_started() -> bool:
@@ -78,9 +76,10 @@ def operation_count(traced: jax.stages.Traced, inputs: Sequence[int] | None = No
                     continue
                 reached.update(step.outvars)
             inner = sum(map(count, jaxprs_in_params(step.params)))
-            turns = _TYPICAL_TURNS if "body_jaxpr" in step.params else step.params.get("length", 1)
+            is_while = "body_jaxpr" in step.params
+            repeats = _TYPICAL_ITERATIONS if is_while else step.params.get("length", 1)
             sizes = (math.prod(getattr(each.aval, "shape", ())) for each in step.outvars)
-            total += inner * turns if inner else sum(sizes)
+            total += inner * repeats if inner else sum(sizes)
         return total
 
     return count(traced.jaxpr.jaxpr, inputs)
@@ -186,7 +185,9 @@ def _vectorise(
     return results, [0] * len(results)
 
 
-def _lower(context: mlir.LoweringRuleContext, *values: object, operation: Float64Operation):  # type: ignore[no-untyped-def]
+def _lower(
+    context: mlir.LoweringRuleContext, *values: object, operation: Float64Operation
+) -> Sequence:
     # Inside `shard_map` there is no count, and each device sees its own rows.
     devices = getattr(context.module_context.axis_context, "num_devices", 1)
     no_mesh = jax.sharding.AbstractMesh((), ())

@@ -24,7 +24,6 @@ def as_real(name: str, value: object) -> Numbers:
         return value[()]
     if isinstance(value, jax.Array) and not jnp.iscomplexobj(value):
         return value
-    complaint = f"{name} must be a number or a rectangular array of numbers, but is "
     try:
         return _converted(value)
     except _TimeError:
@@ -33,7 +32,9 @@ def as_real(name: str, value: object) -> Numbers:
             " durations by one, such as np.timedelta64(1, 'h') for hours"
         ) from None
     except (TypeError, ValueError):
-        raise ValueError(f"{complaint}{value!r:.60}") from None
+        raise ValueError(
+            f"{name} must be a number or a rectangular array of numbers, but is {value!r:.60}"
+        ) from None
 
 
 class _TimeError(Exception):

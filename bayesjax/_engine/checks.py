@@ -22,6 +22,7 @@ from .threads import share_out
 
 T = TypeVar("T")
 
+# The numbers of a long array that one thread checks at a time.
 _PIECE = 2**16
 
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array
 
 from .._numerics.types import Flag, Numbers, PyTree
 from .errors import RangeError, RowError
@@ -61,7 +60,7 @@ NOT_COMPUTABLE = Failure("the inputs are beyond the range in which the result ca
 
 
 class Answer(NamedTuple):
-    """One row's values, and whether each of some failures struck it. The first that did counts."""
+    """One row's values, and a flag for each way it may fail. The first that is set counts."""
 
     values: PyTree
     failures: Mapping[Failure, Flag]
@@ -101,7 +100,7 @@ class Answers(NamedTuple):
     """The values and `Status` of rows. The values are NaN wherever the status is not OK."""
 
     values: PyTree
-    status: Numbers | Array
+    status: Numbers
 
     def in_shape(self, shape: tuple[int, ...]) -> "Answers":
         """Answers for rows in one line, as a batch of this shape."""

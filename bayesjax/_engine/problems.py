@@ -155,9 +155,9 @@ class RowProgram(NamedTuple):
         values, failures = self._compute(inputs)
         requirements = self.definition.all_requirements(inputs)
         status = jnp.int8(Status.OK)
-        for place, struck in reversed(list(enumerate(failures.values()))):
+        for place, failed in reversed(list(enumerate(failures.values()))):
             code = Status.FAILED + place if self.method is None else Status.DECLINED
-            status = jnp.where(struck, np.int8(code), status)
+            status = jnp.where(failed, np.int8(code), status)
         status = jnp.where(all_hold(requirements), status, np.int8(Status.INVALID))
         if self.definition.finish and self.finished:
             values = self.definition.finish(values, *inputs)
@@ -189,6 +189,8 @@ class RowProgram(NamedTuple):
 
 
 def _completed(inputs: tuple) -> tuple:
+    """The inputs, with the work of each `Deferred` record done."""
+
     def is_deferred(node: object) -> bool:
         return isinstance(node, Deferred)
 
@@ -224,6 +226,7 @@ def _differentiated(
 
 @jax.custom_jvp
 def _one_with_slope(value: Array, slope: Array) -> Array:
+    """1, with this derivative in `value`. A NaN slope marks a point with no derivative."""
     return jnp.ones_like(value)
 
 

@@ -67,6 +67,7 @@ class Rowwise(Definition):
         with float64_scope():
             general, _ = Problem(self, ()).first_method(1)
             failures = general.failures(structure, [jnp.asarray(x, float) for x in numbers])
+        # A status below FAILED names no failure, and gets the last, which is the most general.
         reason, error = failures[max(int(status[index]) - Status.FAILED, -1)]
         raise error(reason, status == status[index])
 

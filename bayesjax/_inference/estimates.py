@@ -1,46 +1,34 @@
 """Estimates, credible regions, and the range of nulls that the data do not reject."""
 
 import math
-from collections.abc import Iterable
 from types import ModuleType
-from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from .._engine.arguments import as_real
-from .._engine.checks import FRACTION
 from .._engine.labels.matching import by_label
-from .._engine.methods import Answer, Method
 from .._engine.precision import apply
-from .._engine.problems import Tabulation
 from .._engine.records import static
-from .._engine.rowwise import rowwise
-from .._hypotheses import Hypotheses, Interval, Side, as_side
-from .._models.protocol import Model, Parameter, as_model, with_reduced_data
+from .._hypotheses import Side, as_side
+from .._models.protocol import Model, Parameter, as_model
 from .._numerics.types import ArrayLike, Real
-from ..priors._base import Prior, PriorLike
-from ..priors._mixture import Mixture, is_discrete, terms
-from .bayes_factors.bayes_factor import bayes_factor, prior_in_use
+from ..priors._base import PriorLike
+from .bayes_factors.bayes_factor import prior_in_use
 from .criterion.regions import compatible_ends, intrinsic_region
-from .empirical_bayes.fit_prior import FittedPrior, chance_of_null
-from .empirical_bayes.share_of_nulls import log_bf10_by_component
+from .empirical_bayes.fit_prior import FittedPrior
 from .empirical_bayes.two_groups import equal_tails_with_nulls
-from .marginals import is_unimodal, likelihood_position, quick_rule_methods
-from .posteriors.posterior import Posterior, free_range, posterior, unless_improper, value_of
-from .posteriors.series_quantiles import series_quantiles
+from .posteriors.equal_tails import equal_tails
+from .posteriors.posterior import Posterior, posterior
 from .results import Result
 
 
 def _range_in_words(lower: float, upper: float) -> str:
     if math.isinf(upper):
         return "every value" if math.isinf(lower) else f"{lower:.4g} upwards, with no upper bound"
-    return (
-        f"up to {upper:.4g}, with no lower bound"
-        if math.isinf(lower)
-        else (f"{lower:.4g} to {upper:.4g}")
-    )
+    if math.isinf(lower):
+        return f"up to {upper:.4g}, with no lower bound"
+    return f"{lower:.4g} to {upper:.4g}"
 
 
 class Estimate(Result):
@@ -128,42 +116,20 @@ def estimate(
     level, side = as_real("level", level), as_side("side", side)
     parameter = as_model(data).parameter
     if isinstance(prior, FittedPrior):
-        value, lower, upper = _with_share_of_nulls(data, prior, level, side)
+        value, lower, upper = equal_tails_with_nulls(data, prior, level, side)
         return Estimate(value, lower, upper, level, np.False_, parameter)
     if prior is None and data.has("loss"):
         return _intrinsic_estimate(data, level, side)
     if prior is None and data.has_reference_prior():
-        belief = Posterior(data, None)
+        law = Posterior(data, None)
     elif prior is None and parameter.no_effect is None:
         raise ValueError(
             f"estimate needs a prior, since {type(data).__name__} has no intrinsic loss"
         )
     else:
-        belief = posterior(data, prior_in_use(data, parameter.no_effect, prior))
-    value, lower, upper = _equal_tails(belief.data, belief.prior, level, side)
+        law = posterior(data, prior_in_use(data, parameter.no_effect, prior))
+    value, lower, upper = equal_tails(law.data, law.prior, level, side)
     return Estimate(value, lower, upper, level, np.False_, parameter)
-
-
-def _with_share_of_nulls(
-    data: Model, fit: FittedPrior, level: Real, side: str | None
-) -> tuple[Real, Real, Real]:
-    belief, alternative = posterior(data, fit.prior), fit.side or fit.alternative
-    assert belief.prior is not None
-    if any(is_discrete(each) for _, each in terms(belief.prior)):
-        raise ValueError(
-            "an estimate from a fitted prior needs one with no point masses of its own"
-        )
-    if (
-        isinstance(belief.prior, Mixture)
-        and fit.alternative is None
-        and not isinstance(fit.null, Interval)
-    ):
-        log_bf10 = log_bf10_by_component(data, fit.null, fit.side, belief.prior)
-    else:
-        log_bf10 = bayes_factor(data, fit.null, alternative, fit.prior).log_bf10
-    prob0 = apply(chance_of_null, fit.null_share, log_bf10)
-    sides = Hypotheses.parse(fit.null, alternative, data.parameter.domain)
-    return equal_tails_with_nulls(data, belief.prior, sides, prob0, level, side)
 
 
 def _intrinsic_estimate(data: Model, level: Real, side: str | None) -> Estimate:
@@ -174,7 +140,9 @@ def _intrinsic_estimate(data: Model, level: Real, side: str | None) -> Estimate:
     ends = intrinsic_region(bound.stand_in, level, side)
     limits = data.parameter.domain.bounds
 
-    def choose(xp: ModuleType, ends: Any, applies: Real, lower: Real, upper: Real) -> Any:
+    def choose(
+        xp: ModuleType, ends: tuple[Real, ...], applies: Real, lower: Real, upper: Real
+    ) -> tuple[Real, ...]:
         lower = limits.low if side == "less" else lower
         upper = limits.high if side == "greater" else upper
         applies = (applies != 0) & ~xp.isnan(ends[0])
@@ -204,46 +172,3 @@ def compatible(data: Model, threshold: ArrayLike = 5) -> Compatible:
     threshold = as_real("threshold", threshold)
     lower, upper = compatible_ends(data, threshold)
     return Compatible(lower, upper, threshold)
-
-
-def _by_series(data: Model, prior: Prior, level: Real, side: str | None) -> Answer:
-    tail = (1 - level) / (1 if side else 2)
-    chances: list[Real] = [jnp.full_like(tail, 0.5), tail, 1 - tail]
-    (median, lower, upper), failures = series_quantiles(data, prior, chances)
-    integrand = Posterior(data, prior).integrand()
-    low, high = (value_of(integrand.domain, end) for end in free_range(integrand))
-    ends = low if side == "less" else lower, high if side == "greater" else upper
-    return Answer((median, *ends), failures)
-
-
-def _methods(data: Model, prior: Prior | None, level: Real, side: str | None) -> Iterable[Method]:
-    if prior is not None and is_unimodal(prior) and not data.has("support"):
-        yield Method(_by_series, partial=True, least_rows=128)
-    yield from quick_rule_methods(_equal_tails_on, prior)
-
-
-def _equal_tails_on(
-    quick_nodes: int, data: Model, prior: Prior, level: Real, side: str | None
-) -> Answer:
-    shares = {None: (0.5, 0.5), "greater": (1, 0), "less": (0, 1)}[side]
-    below, above = ((1 - level) * share for share in shares)
-    chances = jnp.stack([jnp.full_like(below, 0.5), below, 1 - above])
-    found = jax.lax.map(lambda p: Posterior(data, prior).one_quantile(p, quick_nodes), chances)
-    return unless_improper(tuple(found))
-
-
-@rowwise(
-    requirements=lambda data, prior, level, side: [
-        FRACTION.requirement("level", level),
-        *Posterior(data, prior).requirements(),
-    ],
-    methods=_methods,
-    table=Tabulation(
-        1e-9,
-        reductions=(with_reduced_data,),
-        resolution=lambda data, prior, level, side: likelihood_position(data, prior),
-    ),
-)
-def _equal_tails(data: Model, prior: Prior, level: Real, side: str | None) -> Answer:
-    """The posterior median, and the ends of the region."""
-    return _equal_tails_on(0, data, prior, level, side)

@@ -41,6 +41,15 @@ class LogIntegrals(NamedTuple):
     improper: Real = False
     unconverged: Real = False
 
+    def checked(self) -> Real:
+        """The logs, which are NaN if anything is wrong."""
+        return jnp.where(self.improper | self.unconverged, jnp.nan, self.logs)
+
+
+def domain_of(data: Model | None) -> Domain:
+    """With no data, the parameter may have any value that the prior gives it."""
+    return REALS if data is None else data.parameter.domain
+
 
 def log_likelihood_at(data: Model, value: Real) -> Real:
     free = data.parameter.domain.free(value)
@@ -87,9 +96,8 @@ class Integrand(Record):
         log_prior = self.prior.log_density_on(self.domain, free)
         if self.data is None:
             return log_prior
-        return log_prior + self.data.log_likelihood(
-            self.parameter_domain.convert(free, self.domain)
-        )
+        on_own_scale = self.parameter_domain.convert(free, self.domain)
+        return log_prior + self.data.log_likelihood(on_own_scale)
 
     def log_density(self, value: Real) -> Real:
         """The log integrand for each unit of the parameter itself; −inf outside its support."""
@@ -109,7 +117,7 @@ class Integrand(Record):
     def anchors_with_tails(self, anchors: list[Anchor]) -> list[Anchor]:
         if self.data is None or not (self.data.levels_off and self.prior.has_poles):
             return anchors
-        # Where the likelihood is flat, the prior's shoulders must be resolved as well.
+        # Where the likelihood is flat, the prior's tails must be resolved as well.
         centre, scale = anchors[0]
         return anchors + [Anchor(centre + way * scale, scale) for way in (-2, 2)]
 
@@ -136,9 +144,8 @@ class Integrand(Record):
             anchors = self.anchors_with_tails(anchors)
             logs, log_leaks = jax.vmap(lambda a, b: log_integral(self, anchors, a, b))(low, high)
             # A likelihood that grows without end can outweigh a heavy tail.
-            diverges = jnp.isinf(jnp.stack([low, high], axis=1)) & (
-                log_leaks > _LOG_LEAK_AT_INFINITY
-            )
+            infinite = jnp.isinf(jnp.stack([low, high], axis=1))
+            diverges = infinite & (log_leaks > _LOG_LEAK_AT_INFINITY)
             return LogIntegrals(logs, diverges.any(), self._too_narrow(anchors[0]))
         least, greatest = self.prior.computable_range(self.domain)
         cut_off = jnp.stack([low <= least, high >= greatest], axis=1)
@@ -170,7 +177,7 @@ class MarginalLikelihoods(NamedTuple):
     improper: Real
     unconverged: Real
 
-    def flawed(self) -> Real:
+    def unusable(self) -> Real:
         massless = (self.masses[0] == -jnp.inf) | (self.masses[1] == -jnp.inf)
         return massless | self.improper | self.unconverged
 
@@ -219,17 +226,16 @@ def _side_masses(
     if pieces:
         assert prior is not None
         low, high = (jnp.stack(ends) for ends in zip(*pieces, strict=True))
-        alone, together = (
-            Integrand(prior, None, domain),
-            Integrand(prior, data, domain, quick_nodes),
-        )
+        alone = Integrand(prior, None, domain)
+        together = Integrand(prior, data, domain, quick_nodes)
         has_all = hypotheses.everywhere and prior.verified and domain.holds(prior.domain)
         mass = LogIntegrals(jnp.zeros_like(low)) if has_all else alone.over(*alone.ends(low, high))
         joint = mass if data is None else together.over(*together.ends(low, high))
     logs, start = [], 0
     for side in (null, alternative):
         if is_region(side):
-            own = slice(start, start := start + len(side))
+            own = slice(start, start + len(side))
+            start = own.stop
             logs.append((log_sum(mass.logs[own]), log_sum(joint.logs[own])))
         else:
             logs.append((jnp.full_like(side, -jnp.inf),) * 2)
@@ -240,7 +246,7 @@ def mixture_integrals(integrate: Callable[[Prior], LogIntegrals], prior: Mixture
     """A mixture's integrals, from those of its components."""
 
     def normalised(component: Prior) -> LogIntegrals:
-        found, total = integrate(component), total_mass(component)
+        found, total = integrate(component), _total_mass(component)
         logs = jax.tree.map(lambda each: each - total.logs, found.logs)
         flags = found.improper | total.improper, found.unconverged | total.unconverged
         return LogIntegrals(logs, *map(jnp.asarray, flags))
@@ -250,7 +256,7 @@ def mixture_integrals(integrate: Callable[[Prior], LogIntegrals], prior: Mixture
     return LogIntegrals(logs, found.improper.any(), found.unconverged.any())
 
 
-def total_mass(prior: Prior) -> LogIntegrals:
+def _total_mass(prior: Prior) -> LogIntegrals:
     """The log of a prior's whole mass, whether or not the parameter can take all its values."""
     prior = prior.original
     if isinstance(prior, PointMasses):

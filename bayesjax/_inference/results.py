@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias
 
 import numpy as np
 
@@ -23,13 +23,19 @@ Labels: TypeAlias = str | np.ndarray
 _MOST_ROWS_PRINTED = 20
 
 
+class _Printer(Protocol):
+    """IPython's pretty printer."""
+
+    def text(self, text: str) -> None: ...
+
+
 class Result(Indexable):
     """A frozen pytree of numbers. Labels and derived figures are properties."""
 
     #: The fields and properties that `to_dict` returns.
     columns: ClassVar[tuple[str, ...]]
 
-    def named_values(self) -> dict[str, Any]:
+    def named_values(self) -> dict[str, Real]:
         return {name: getattr(self, name) for name in self.columns}
 
     def to_arrays(self) -> dict[str, np.ndarray]:
@@ -105,7 +111,7 @@ class Result(Indexable):
         """A sentence or two on a single result."""
         raise NotImplementedError
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+    def _repr_pretty_(self, printer: _Printer, cycle: bool) -> None:
         """A notebook shows the report too."""
         printer.text(str(self))
 

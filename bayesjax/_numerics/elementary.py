@@ -8,7 +8,7 @@ Each ends in a division: XLA repeats cheap operations wherever their result is u
 import math
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -18,12 +18,14 @@ from .._jax_internals import elementwise_primitive
 from .interpolation.chebyshev import polynomial
 from .types import Real
 
+T = TypeVar("T")
 Unary = Callable[[Real], Real]
 
 EPSILON = sys.float_info.epsilon
 TINY = sys.float_info.min
 # Below this many elements, the C library's time is less than the compiler's.
 _WORTH_VECTORISING = 1024
+# From this many, a function gains by a loop of its own.
 _WORTH_OWN_LOOP = 2**15
 #: Where `exp` and `expm1` level off, with room left to multiply them by a count.
 LARGEST_EXPONENT = 680.0
@@ -67,7 +69,7 @@ def _ordinary_log1p_double(x: Real) -> Real:
 
     if x.size < _WORTH_OWN_LOOP:
         return log1p(x)
-    # A CPU overlaps the turns of a short loop, but not of one that chains several such functions.
+    # A CPU overlaps the iterations of a short loop, but not if it chains several such functions.
     # XLA cannot fuse across a branch.
     return lax.cond(lax.optimization_barrier(True), log1p, lambda same: same, x)
 
@@ -120,7 +122,7 @@ _exp = _elementwise(lax.exp, _exp_double, lambda tangent, value, _: tangent * va
 _expm1 = _elementwise(lax.expm1, _expm1_double, lambda tangent, value, _: tangent * (value + 1))
 
 
-def value_and_slope(function: Callable[[Real], Any], x: Real) -> tuple[Any, Any]:
+def value_and_slope(function: Callable[[Real], T], x: Real) -> tuple[T, T]:
     """A function's result, and its derivative as every element of `x` rises by one."""
     return jax.jvp(function, (x,), (jnp.ones_like(x),))
 

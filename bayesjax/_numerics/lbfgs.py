@@ -5,13 +5,15 @@ same steps can be driven from the host.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 import optax
 
 from .types import PyTree, Real
+
+T = TypeVar("T")
 
 _MOST_STEPS = 300
 _LBFGS = optax.scale_by_lbfgs(memory_size=4)
@@ -39,7 +41,7 @@ def _begin(start: Real) -> Descent:
     return Descent(start, worst, zero, zero, _LBFGS.init(start), jnp.int32(0), jnp.bool_(False))
 
 
-def _choose(condition: Real, if_true: PyTree, if_false: PyTree) -> Any:
+def _choose(condition: Real, if_true: T, if_false: T) -> T:
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), if_true, if_false)
 
 
@@ -63,12 +65,11 @@ def _advance(state: Descent, value: Real, gradient: Real, longest: float) -> Des
     step = -jnp.where(convex, direction, gradient * stride / jnp.linalg.norm(gradient))
     step = (step * jnp.minimum(longest / jnp.linalg.norm(step), 1)).astype(point.dtype)
 
-    level = jnp.max(jnp.abs(gradient)) <= 1e-8
-    converged = level | convex & (jnp.abs(gradient @ direction) <= noise / 10)
+    flat = jnp.max(jnp.abs(gradient)) <= 1e-8
+    converged = flat | convex & (jnp.abs(gradient @ direction) <= noise / 10)
     moved = Descent(point, value, gradient, step, memory, state.steps, converged)
-    return _choose(better, moved, state._replace(step=state.step / 2))._replace(
-        steps=state.steps + 1
-    )
+    halved = state._replace(step=state.step / 2)
+    return _choose(better, moved, halved)._replace(steps=state.steps + 1)
 
 
 def minimise(objective: Objective, start: Real, longest: float, traced: bool = True) -> Descent:

@@ -11,6 +11,8 @@ from .elementary import EPSILON, at_least, clamp, value_and_slope
 from .types import Anchor, PyTree, Real
 
 _MOST_STEPS = 120
+# In units of the guess's scale.
+_TOLERANCE = 1e-10
 
 Residual = Callable[[Real, PyTree], Real]
 
@@ -34,7 +36,6 @@ def find_root(residual: Residual, given: PyTree, guess: Anchor, low: Real, high:
     tolerance. This is the secant method, with bisection whenever that stalls.
     """
     scale = guess.scale
-    precision = 1e-10
 
     def advance(state: _Search) -> _Search:
         x, value = state.x, residual(state.x, given)
@@ -43,7 +44,7 @@ def find_root(residual: Residual, given: PyTree, guess: Anchor, low: Real, high:
         toward = jnp.where(value < 0, 1.0, -1.0)
         last_step = jnp.abs(x - state.previous)
         secant = toward * value * (x - state.previous) / (state.previous_value - value)
-        tolerance = precision * scale + 2 * EPSILON * jnp.abs(x)
+        tolerance = _TOLERANCE * scale + 2 * EPSILON * jnp.abs(x)
 
         room = above - below
         limit = jnp.where(room < jnp.inf, jnp.minimum(room, state.older_step / 2), 8 * last_step)
@@ -60,7 +61,7 @@ def find_root(residual: Residual, given: PyTree, guess: Anchor, low: Real, high:
 
     x = clamp(guess.centre, low, high)
     far = jnp.full_like(x, jnp.inf)
-    start = _Search(x, x, far * 0, far, -far, far, 0, False)
+    start = _Search(x, x, jnp.full_like(x, jnp.nan), far, -far, far, 0, False)
     return jax.lax.while_loop(lambda state: ~state.done, advance, start).x
 
 

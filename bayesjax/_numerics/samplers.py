@@ -99,14 +99,14 @@ class AliasTable(NamedTuple):
     def of(cls, chances: np.ndarray) -> "AliasTable":
         shares = (chances * (len(chances) / chances.sum())).tolist()
         aliases = list(range(len(shares)))
-        poor = [i for i, share in enumerate(shares) if share < 1]
-        rich = [i for i, share in enumerate(shares) if share >= 1]
-        while poor and rich:
-            slot, donor = poor.pop(), rich[-1]
+        small = [i for i, share in enumerate(shares) if share < 1]
+        large = [i for i, share in enumerate(shares) if share >= 1]
+        while small and large:
+            slot, donor = small.pop(), large[-1]
             aliases[slot] = donor
             shares[donor] -= 1 - shares[slot]
             if shares[donor] < 1:
-                poor.append(rich.pop())
+                small.append(large.pop())
         return cls(np.float64(len(shares)), bucketed(np.column_stack([shares, aliases])))
 
     def sample(self, key: jax.Array, size: int) -> Real:

@@ -24,9 +24,10 @@ _SWITCHES: dict[str, Callable[..., list[Real]]] = {
     "clamp": lambda low, a, high: [a - low, a - high],
 }
 # Operations that switch at places which no such difference gives.
-_UNTRACEABLE = frozenset(
-    ["argmax", "argmin", "cummax", "cummin", "reduce_max", "reduce_min", "sort", "top_k"]
-) | {"atan2", "bitcast_convert_type", "le_to", "lt_to"}
+_HIDDEN_SWITCHES = {
+    *("argmax", "argmin", "cummax", "cummin", "reduce_max", "reduce_min", "sort", "top_k"),
+    *("atan2", "bitcast_convert_type", "le_to", "lt_to"),
+}
 _CALLS = {"checkpoint", "closed_call", "custom_jvp_call", "custom_vjp_call", "jit", "remat2"}
 _LARGEST_SUM = 256
 
@@ -116,7 +117,7 @@ def _has_switch(equation: JaxprEqn) -> bool:
     name = equation.primitive.name
     if name == "convert_element_type":
         return _on_reals(equation) and jnp.issubdtype(equation.params["new_dtype"], jnp.integer)
-    if name in _SWITCHES or name in _UNTRACEABLE:
+    if name in _SWITCHES or name in _HIDDEN_SWITCHES:
         return _on_reals(equation)
     return any(
         live and _has_switch(each)

@@ -153,6 +153,18 @@ def test_odds_labels_and_report():
     assert "e+868" in str(bj.BayesFactor(np.float64(2000), np.float64(0)))
 
 
+def test_a_factor_beyond_floating_point_is_rounded_to_the_next_power_of_ten():
+    assert "BF10 = 1.000e+400," in str(bj.BayesFactor(400 * np.log(10) - 1e-6, np.float64(0)))
+
+
+def test_traced_prior_odds_out_of_range_are_nan():
+    def odds(given):
+        data = bj.NormalMean(mean=0.5, n=4, sigma=1)
+        return bj.bayes_factor(data, 0, 1, prior_odds01=given).prior_odds01
+
+    assert_allclose(jax.jit(odds)(np.array([2, 0, -1, inf])), [2, *[np.nan] * 3], rtol=1e-6)
+
+
 def test_an_empty_batch_gives_an_empty_result():
     assert bj.bayes_factor(bj.Binomial(successes=[], trials=10), 0.5).log_bf10.shape == (0,)
 

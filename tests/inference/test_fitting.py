@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, special, stats
@@ -104,6 +105,15 @@ def test_range_agrees_with_a_dense_grid():
 
     ruled_out = bj.bayes_factor_range(bj.Binomial(successes=successes, trials=20), 0, over=box)
     assert np.isinf(ruled_out.least_log_bf10).tolist() == [False, True, True, True]
+
+
+def test_the_ends_of_a_range_are_paired_by_label():
+    data = bj.NormalMean(mean=pd.Series({"a": 0.0, "b": 1.0}), n=1, sigma=1)
+    found = bj.bayes_factor_range(data, 0, over={"scale": (0.1, pd.Series({"b": 3, "a": 9}))})
+    # With |z| ≤ 1, BF10 falls as the scale grows.
+    assert found.to_frame().least_at_scale.to_dict() == {"a": 9, "b": 3}
+    with pytest.raises(ValueError, match="only one of them has"):
+        bj.bayes_factor_range(data, 0, over={"scale": (0.1, pd.Series({"a": 3, "c": 9}))})
 
 
 def test_range_is_differentiable():

@@ -8,7 +8,7 @@ import pytest
 from scipy import integrate, special, stats
 
 import bayesjax as bj
-from bayesjax._inference.estimates import _by_series
+from bayesjax._inference.posteriors.equal_tails import _by_series
 from bayesjax._models.counts.edgeworth import log_bf10_against_zero
 from bayesjax._models.counts.two_by_two import Cells
 from bayesjax._models.lifetimes.equal_counts_polynomial import BY_POLYNOMIAL

@@ -3,19 +3,22 @@
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jax
 import numpy as np
+from jax.tree_util import PyTreeDef
+
+from ..._numerics.types import PyTree
 
 T = TypeVar("T")
 
 
 @dataclasses.dataclass(frozen=True)
 class _Key:
-    structure: Any
+    structure: PyTreeDef
     values: tuple[tuple[tuple[int, ...], bytes], ...]
-    arguments: tuple[Any, ...] = dataclasses.field(compare=False)
+    arguments: tuple[PyTree, ...] = dataclasses.field(compare=False)
 
 
 def cache_by_value(function: Callable[..., T]) -> Callable[..., T]:
@@ -23,7 +26,7 @@ def cache_by_value(function: Callable[..., T]) -> Callable[..., T]:
     cached = functools.lru_cache(maxsize=256)(lambda key: function(*key.arguments))
 
     @functools.wraps(function)
-    def call(*arguments: Any) -> T:
+    def call(*arguments: PyTree) -> T:
         leaves, structure = jax.tree.flatten(arguments)
         values = tuple((np.shape(leaf), np.asarray(leaf, float).tobytes()) for leaf in leaves)
         return cached(_Key(structure, values, arguments))

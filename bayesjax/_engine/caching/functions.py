@@ -4,18 +4,18 @@ import dataclasses
 import hashlib
 import weakref
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import numpy as np
 
 from ..._jax_internals import Tracer, captured_arrays
+from ..._numerics.types import PyTree
 from ..precision import float64_scope
 
 
 @dataclasses.dataclass
 class _Latest:
-    function: Callable[..., Any]
+    function: Callable[..., PyTree]
 
 
 # A cached kernel keeps the first function that it met, and traces it again for each new shape.
@@ -31,7 +31,7 @@ class PureFunction:
     answer, and a fresh lambda would compile again.
     """
 
-    function: Callable[..., Any] = dataclasses.field(compare=False)
+    function: Callable[..., PyTree] = dataclasses.field(compare=False)
     fingerprint: str = dataclasses.field(repr=False)
     latest: _Latest = dataclasses.field(init=False, compare=False, repr=False)
 
@@ -41,7 +41,7 @@ class PureFunction:
         object.__setattr__(self, "latest", latest)
 
     @classmethod
-    def traced_on(cls, function: Callable[..., Any], *examples: Any) -> "PureFunction":
+    def traced_on(cls, function: Callable[..., PyTree], *examples: PyTree) -> "PureFunction":
         with float64_scope():
             # A new wrapper, since tracing too is cached by identity.
             program = jax.make_jaxpr(lambda *arguments: function(*arguments))(*examples)
@@ -55,5 +55,5 @@ class PureFunction:
                 digest.update(np.asarray(jax.random.key_data(value) if is_key else value).tobytes())
         return cls(function, digest.hexdigest())
 
-    def __call__(self, *arguments: Any, **named: Any) -> Any:
+    def __call__(self, *arguments: PyTree, **named: PyTree) -> PyTree:
         return self.latest.function(*arguments, **named)

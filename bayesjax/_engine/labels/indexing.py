@@ -22,7 +22,8 @@ _Part: TypeAlias = ArrayLike | slice | EllipsisType | None
 #: Whatever indexes a NumPy array.
 Key: TypeAlias = _Part | tuple[_Part, ...]
 
-# Like the index, they are no field, so that they neither compile nor broadcast.
+# A grid's coordinates are kept under this key. They are no field, so they neither compile nor
+# broadcast.
 _COORDINATES = "_coordinates"
 
 
@@ -62,7 +63,9 @@ def as_parts(record: Record, shape: Shape, key: Key) -> tuple:
             f"rows are picked by position, not by {names[0]!r}. For labels and columns, use a"
             " result's .to_frame()"
         )
-    parts: list[_Part] = [*map(_as_array, given), *[...] * all(part is not ... for part in given)]
+    parts = list(map(_as_array, given))
+    if all(part is not ... for part in given):
+        parts.append(...)
     for at, (part, axis) in enumerate(zip(given, _last_axes(parts, shape), strict=False)):
         if labels_of(part) and np.asarray(part).dtype == bool:
             named = {"the batch": record, "the mask": part}

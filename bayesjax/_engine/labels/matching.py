@@ -70,15 +70,20 @@ def aligned(named: Mapping[str, T]) -> tuple[dict[str, T], "pd.Index | None"]:
             places = _positions(leader, order, name, index)
             axis = -1 if isinstance(values[name], Record) else 0
             values[name] = _reordered(values[name], places, axis)
-    frames = [(name, x) for name, x in values.items() if getattr(x, "columns", None) is not None]
-    frames = [(name, x) for name, x in frames if name in indices and not isinstance(x, Record)]
+    frames = {name: values[name] for name in indices if not isinstance(values[name], Record)}
+    return values | _with_columns_aligned(frames), order
+
+
+def _with_columns_aligned(named: Mapping[str, "pd.Series | pd.DataFrame"]) -> dict:
+    """The data frames whose columns must be put in the order of the first frame's."""
+    frames = [(name, x) for name, x in named.items() if x.ndim == 2]
+    reordered = {}
     for name, frame in frames[1:]:
-        titles = frames[0][1].columns  # type: ignore[attr-defined]
+        leader, titles = frames[0][0], frames[0][1].columns
         # Frames whose columns have other names altogether, as before and after, go by position.
-        if not frame.columns.equals(titles) and frame.columns.isin(titles).any():  # type: ignore[attr-defined]
-            places = _positions(frames[0][0], titles, name, frame.columns)  # type: ignore[attr-defined]
-            values[name] = frame.iloc[:, places]  # type: ignore[attr-defined]
-    return values, order
+        if not frame.columns.equals(titles) and frame.columns.isin(titles).any():
+            reordered[name] = frame.iloc[:, _positions(leader, titles, name, frame.columns)]
+    return reordered
 
 
 def broadcast_by_label(
@@ -88,12 +93,14 @@ def broadcast_by_label(
 
     `shifts` has the number of axes that a value has within a row. They are numbered from 0.
     """
-    values, leaders = dict(named), dict[int, tuple[str, "pd.Index"]]()
+    values = dict(named)
+    leaders: dict[int, tuple[str, pd.Index]] = {}  # for each axis, the first value with labels
     for name, value in named.items():
         for axis, index in labels_of(value).items():
             leader, order = leaders.setdefault(axis + (shifts or {}).get(name, 0), (name, index))
             columns = axis == -1 and np.ndim(value) == np.ndim(named[leader]) == 2  # type: ignore[arg-type]
-            if _need_pairing(order, index) and not (columns and not index.isin(order).any()):
+            by_position = columns and not index.isin(order).any()  # as in `aligned`
+            if _need_pairing(order, index) and not by_position:
                 places = _positions(leader, order, name, index)
                 values[name] = _reordered(values[name], places, axis)
     return values, {axis: leaders[axis][1] for axis in sorted(leaders)}

@@ -12,10 +12,11 @@ _CPU_OPERATIONS = 2**25
 # A block of this many takes about as long as its call, so it may be mostly padding.
 _SHORT_OPERATIONS = 2**23
 _LARGEST_ON_CPU = 2**17
+# The most numbers of one input in a block, for it to stay in the cache.
 _CACHED_NUMBERS = 2**17
-# Kernels with blocks of this many rows compile in a moment, so they can come in many sizes.
-_LIGHT = 2**15
-_SMALLEST_LIGHT = 128
+# Rows so cheap that a block holds this many compile in a moment, so blocks can come in many sizes.
+_CHEAP_BLOCK = 2**15
+_SMALLEST_CHEAP_BLOCK = 128
 _SMALL_ON_ACCELERATOR, _LARGEST_ON_ACCELERATOR = 2**12, 2**24
 # No operation keeps more than its result, a float64, and most keep nothing once they are fused.
 _BYTES_PER_OPERATION = 8
@@ -42,10 +43,10 @@ def block_size(rows: int, work: int, device: jax.Device, width: int = 1) -> int:
         # With four blocks or more, the overlap adds at most a quarter.
         while size > (_SMALL_ON_ACCELERATOR if rows <= _SMALL_ON_ACCELERATOR else rows // 4):
             size //= 4
-    elif size < _LIGHT:
+    elif size < _CHEAP_BLOCK:
         size = size if rows >= 4 * size else max(size // 8, 1)
     else:
-        while size >= 4 * max(rows, _SMALLEST_LIGHT) or (
+        while size >= 4 * max(rows, _SMALLEST_CHEAP_BLOCK) or (
             rows < 2 * size and size * work > _SHORT_OPERATIONS
         ):
             size //= 4
@@ -54,7 +55,8 @@ def block_size(rows: int, work: int, device: jax.Device, width: int = 1) -> int:
 
 
 def _power_of_two(limit: int) -> int:
-    return 1 << max(limit, 1).bit_length() - 1
+    """The largest that is within the limit, and at least 1."""
+    return 1 << (max(limit, 1).bit_length() - 1)
 
 
 @functools.cache

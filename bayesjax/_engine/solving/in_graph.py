@@ -42,7 +42,8 @@ class Graph(NamedTuple):
         def answer(numbers: list[Array]) -> Answers:
             values = lookup.values(batch.structure, numbers, table)
             declined = jnp.isnan(jax.tree.leaves(values)[0])
-            return Answers(values, jnp.where(declined, np.int8(Status.DECLINED), np.int8(0)))
+            status = jnp.where(declined, np.int8(Status.DECLINED), np.int8(Status.OK))
+            return Answers(values, status)
 
         return self._on_rows(answer)(batch)
 

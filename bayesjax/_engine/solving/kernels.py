@@ -19,7 +19,7 @@ from ..problems import RowProgram
 T = TypeVar("T")
 
 # Each kernel holds some 400 memory maps. Linux allows a process 65,530, and past that LLVM crashes.
-MOST_KERNELS = 80
+_MOST_KERNELS = 80
 
 
 class Kernel(Protocol):
@@ -43,6 +43,7 @@ class Store(Protocol):
         """What `make` gave for this key, now or earlier; None if the key cannot be stored."""
 
 
+# The store in use, if there is one.
 _stores: list[Store] = []
 
 
@@ -53,7 +54,7 @@ def use_store(store: Store) -> None:
     jax.config.update("jax_enable_compilation_cache", False)
 
 
-@functools.lru_cache(maxsize=MOST_KERNELS)
+@functools.lru_cache(maxsize=_MOST_KERNELS)
 def compiled(kernel: Kernel) -> jax.stages.Compiled:
     """Call this, and the result, inside `float64_scope`."""
     arguments = kernel.arguments()
@@ -75,13 +76,13 @@ def float64_argument(shape: Shape, device: jax.Device | None = None) -> jax.Shap
     )
 
 
-@functools.lru_cache(maxsize=2 * MOST_KERNELS)
+@functools.lru_cache(maxsize=2 * _MOST_KERNELS)
 def row_function(row: RowProgram, structure: Structure) -> jax.stages.Wrapped:
     """`RowProgram.answer` under `jit`, so that it is traced once for all its kernels."""
     return jax.jit(lambda numbers: row.answer(structure, numbers))
 
 
-@functools.lru_cache(maxsize=2 * MOST_KERNELS)
+@functools.lru_cache(maxsize=2 * _MOST_KERNELS)
 def work_per_row(
     row: RowProgram,
     structure: Structure,

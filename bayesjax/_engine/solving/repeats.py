@@ -10,11 +10,13 @@ from ..methods import Answers
 from .on_host import write_rows
 from .tables import scattered
 
+# The rows that are looked at to see whether a column is discrete, and then to count its repeats.
 _PROBE, _SAMPLE = 48, 1024
 # Rows of more operations take longer than sorting does, so any repeat among them is worth finding.
 _COSTLY = 2**15
 # Rows of fewer operations take less time than moving them into groups does.
 _CHEAP = 2**9
+# Keys up to this bound are told apart by indexing an array, and others by sorting.
 _DENSE_KEYS = 2**22
 
 
@@ -34,10 +36,10 @@ def solve_by_repeats(
         return None
     rows = np.unique(scattered(batch.size, _SAMPLE))
     if all(discrete):
-        repeats = len(rows) - len(_labels([column[rows] for column in columns])[1])
+        repeats = len(rows) - len(_distinct_rows([column[rows] for column in columns])[1])
         # Among m rows drawn from D kinds, about m²/2D repeat an earlier one.
         if work() > _COSTLY or len(rows) ** 2 * 2 < repeats * batch.size:
-            labels, firsts = _labels(columns)
+            labels, firsts = _distinct_rows(columns)
             return jax.tree.map(lambda x: x.take(labels, axis=0), solve(batch.select(firsts)))
     most_groups = min(batch.size // least_group, len(rows) // 4)
     sizes = [at for at, x in enumerate(columns) if len(np.unique(x[rows])) <= most_groups]
@@ -50,7 +52,7 @@ def _by_groups(
     batch: Batch, sizes: list[int], least_group: int, solve: Callable[[Batch], Answers]
 ) -> Answers | None:
     columns = batch.columns
-    labels, firsts = _labels([columns[at] for at in sizes])
+    labels, firsts = _distinct_rows([columns[at] for at in sizes])
     varying = tuple(position for at, position in enumerate(batch.varying) if at not in sizes)
 
     def group(first: int, rows: np.ndarray | slice) -> Answers:
@@ -76,7 +78,7 @@ def _by_groups(
     return answers
 
 
-def _labels(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def _distinct_rows(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """A number for each distinct row: that of every row, and one row for each number."""
     keys, count = _codes(columns[0])
     for column in columns[1:]:

@@ -54,7 +54,7 @@ def table_for(
     if reduction is None:
         return None
     sample = batch.select(scattered(batch.size, _SAMPLE))
-    grid, shared = executor.call(Configured(_survey, reduction), sample.numbers)
+    grid, shared = executor.call(Configured(_grid_and_shared, reduction), sample.numbers)
     # The methods for large batches are rougher than a table's checks allow.
     exact = tuple(method for method in methods if method.least_rows == 1)
     direct = Problem(definition, exact, derivatives, finished=False)
@@ -100,6 +100,8 @@ def _reduction(
 
 
 class _Reduced(NamedTuple):
+    """The layout of the batch that one reduction gives."""
+
     structure: Structure
     row_shapes: tuple[Shape, ...]
     varying: tuple[int, ...]
@@ -128,7 +130,7 @@ def _reduced(
     return found[0]
 
 
-def _survey(reduction: _Reduction, sample: list[Array]) -> tuple[Grid, list[Array]]:
+def _grid_and_shared(reduction: _Reduction, sample: list[Array]) -> tuple[Grid, list[Array]]:
     """A grid that covers the statistic in a sample of rows, and the numbers that all rows share."""
     reduced = reduction.lookup.reduced(reduction.original.build([x.astype(float) for x in sample]))
     numbers = [jnp.asarray(x, float) for x in take_apart(reduced)[1]]

@@ -16,7 +16,7 @@ from ..._numerics.types import Numbers
 from ..batches import Batch, Shape, Structure, broadcast, shape_of, split_shape
 from ..methods import Answers, Configured, Status
 from ..precision import Precision, default_device, float64_scope, is_on_host
-from ..problems import Problem
+from ..problems import Problem, Solver
 from .in_graph import Graph
 from .kernels import call, float64_argument, row_function
 from .solver import solve, solve_on_host
@@ -63,7 +63,7 @@ class Evaluation(Float64Operation):
         dtype: np.dtype,
     ) -> Answers:
         outer, inner = zip(*map(split_shape, numbers, own_axes), strict=True)
-        broadcast(outer)
+        broadcast(outer)  # refuses shapes that do not fit, before anything is traced
         constants = tuple(None if _is_operand(x) else Constant(x) for x in numbers)
         evaluation = cls(problem, structure, constants, inner, dtype)
         results = evaluation.bind(*filter(_is_operand, numbers))
@@ -106,21 +106,9 @@ class Evaluation(Float64Operation):
         numbers = list(map(jnp.asarray, self._numbers(operands)))
         batch, shape = Batch.of(jnp, self.structure, numbers, list(map(len, self.row_shapes)))
         executor = Graph(default_device(), self.dtype)
-        if devices == 1 or batch.size < devices:
-            answers = solve(self.problem, batch, executor)
-        else:
-            # Each device's rows are a batch of their own, so that no block or retry crosses over.
-            padding = (0, -batch.size % devices)
-            shards = [
-                jnp.pad(x, [padding] + [(0, 0)] * (x.ndim - 1), "edge").reshape(
-                    devices, -1, *x.shape[1:]
-                )
-                for x in batch.columns
-            ]
-            answers = jax.vmap(lambda x: solve(self.problem, batch.with_columns(x), executor))(
-                shards
-            )
-            answers = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:])[: batch.size], answers)
+        solver = functools.partial(solve, self.problem, executor=executor)
+        alone = devices == 1 or batch.size < devices
+        answers = solver(batch) if alone else _by_device(solver, batch, devices)
         return [x.astype(self.dtype) for x in jax.tree.leaves(answers.in_shape(shape))]
 
     def jvp(
@@ -151,16 +139,28 @@ class Evaluation(Float64Operation):
         """The mapped axis becomes the first axis of the batch."""
         pairs = zip(operands, axes, strict=True)
         mapped = [x if axis is None else jnp.moveaxis(x, axis, 0) for x, axis in pairs]
-        examples = [
+        examples: list = [
             x if axis is None else jax.ShapeDtypeStruct(x.shape[1:], x.dtype)
             for x, axis in zip(mapped, axes, strict=True)
         ]
-        rank = len(self._batch_shape(examples))  # type: ignore[arg-type]
+        rank = len(self._batch_shape(examples))
         for index, at in enumerate(self._positions()):
             missing = 1 + rank + len(self.row_shapes[at]) - len(shape_of(mapped[index]))
             if axes[index] is not None and missing:
                 mapped[index] = jnp.expand_dims(mapped[index], range(1, 1 + missing))
         return self.bind(*mapped)
+
+
+def _by_device(solver: Solver, batch: Batch, devices: int) -> Answers:
+    """Each device's rows are a batch of their own, so that no block or retry crosses over."""
+
+    def split(column: Array) -> Array:
+        padding = [(0, -batch.size % devices)] + [(0, 0)] * (column.ndim - 1)
+        return jnp.pad(column, padding, "edge").reshape(devices, -1, *column.shape[1:])
+
+    shards = list(map(split, batch.columns))
+    answers = jax.vmap(lambda columns: solver(batch.with_columns(columns)))(shards)
+    return jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:])[: batch.size], answers)
 
 
 def _is_operand(numbers: Numbers) -> bool:

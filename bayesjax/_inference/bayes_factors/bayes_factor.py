@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterable
-from typing import Literal, TypeAlias
+from types import ModuleType
+from typing import Literal, TypeAlias, get_args
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ..._domains import REALS, Domain
 from ..._engine.checks import POSITIVE, broadcast_shape
 from ..._engine.errors import RowError
 from ..._engine.labels.matching import by_label
@@ -25,6 +25,7 @@ from ...priors._discrete import PointMasses
 from ...priors._mixture import terms
 from ..marginals import (
     check_prior_suits,
+    domain_of,
     likelihood_position,
     marginal_likelihoods,
     quick_rule_methods,
@@ -33,7 +34,7 @@ from .odds import BayesFactor, PriorOdds
 from .without_prior import without_prior
 
 BayesFactorMethod: TypeAlias = Literal["prior", "fractional", "schwarz"]
-METHODS = ("prior", "fractional", "schwarz")
+METHODS = get_args(BayesFactorMethod)
 
 _IMPROPER = Failure("the prior is improper, or its tail is too heavy to integrate", PriorError)
 _NO_MASS = [
@@ -85,8 +86,13 @@ def bayes_factor(
     log_bf10, *from_prior = compute(*inputs)
     if prior_odds01 is not None:
         broadcast_shape(data=log_bf10, prior_odds01=prior_odds01)
-        return BayesFactor(log_bf10, apply(lambda xp, odds: xp.log(odds), prior_odds01))
+        return BayesFactor(log_bf10, apply(_log_odds, prior_odds01))
     return BayesFactor(log_bf10, from_prior[0] if from_prior else np.float64(0))
+
+
+def _log_odds(xp: ModuleType, odds: Real) -> Real:
+    """Traced odds have not been checked, and are NaN if they are out of range."""
+    return xp.log(xp.where(POSITIVE.contains(odds), odds, np.nan))
 
 
 @by_label
@@ -155,10 +161,6 @@ def _omnibus(data: Model) -> tuple[Real]:
     return (data.omnibus_log_bf10(),)
 
 
-def _domain(data: Model | None) -> Domain:
-    return REALS if data is None else data.parameter.domain
-
-
 def _methods(data: Model | None, prior: Prior | None, hypotheses: Hypotheses) -> Iterable[Method]:
     """The model's own formulas, and the quick rule for any rows that they may leave."""
     if data is None or prior is None:
@@ -181,7 +183,7 @@ def _by_quadrature(
     quick_nodes: int, data: Model | None, prior: Prior | None, hypotheses: Hypotheses
 ) -> Answer:
     marginals, masses, improper, unconverged = marginal_likelihoods(
-        data, prior, hypotheses, _domain(data), quick_nodes
+        data, prior, hypotheses, domain_of(data), quick_nodes
     )
     ratios = [] if data is None else [marginals[1] - marginals[0]]
     if data is None or len(hypotheses.regions) == 2:
@@ -205,14 +207,9 @@ def _position(data: Model | None, prior: Prior | None, hypotheses: Hypotheses) -
 
 
 @rowwise(
-    requirements=lambda data, prior, hypotheses: hypotheses.requirements(_domain(data)),
+    requirements=lambda data, prior, hypotheses: hypotheses.requirements(domain_of(data)),
     methods=_methods,
-    table=Tabulation(
-        1e-9,
-        floor=1,
-        reductions=(with_reduced_data,),
-        resolution=_position,
-    ),
+    table=Tabulation(1e-9, floor=1, reductions=(with_reduced_data,), resolution=_position),
 )
 def _log_ratios(data: Model | None, prior: Prior | None, hypotheses: Hypotheses) -> Answer:
     """log BF10 if there are data, then the log prior odds if the prior sets them."""

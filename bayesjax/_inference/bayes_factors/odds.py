@@ -31,7 +31,8 @@ def show_ratio(log_value: float, digits: int = 4) -> str:
     if abs(log_value) < 700 or not math.isfinite(log_value):
         return f"{math.exp(log_value):.{digits}g}"
     exponent, fraction = divmod(log_value / math.log(10), 1)
-    return f"{10**fraction:.{digits - 1}f}e{exponent:+.0f}"
+    mantissa, carry = f"{10**fraction:.{digits - 1}e}".split("e")  # 9.9999 rounds to 1.000e+01
+    return f"{mantissa}e{exponent + int(carry):+.0f}"
 
 
 class PriorOdds(Result):
@@ -104,9 +105,8 @@ class BayesFactor(Result):
     @property
     def evidence(self) -> Labels:
         """The strength of that support on Jeffreys's scale, cut at 3, 10, 30 and 100."""
-        return grade(
-            np.abs(np.asarray(self.log_bf10)), np.log([3, 10, 30, 100]).tolist(), _JEFFREYS
-        )
+        cuts = np.log([3, 10, 30, 100]).tolist()
+        return grade(np.abs(np.asarray(self.log_bf10)), cuts, _JEFFREYS)
 
     def report(self) -> str:
         log_bf10 = float(self.log_bf10)

@@ -3,14 +3,13 @@
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from ..._engine.checks import Requirement
-from ..._engine.labels.matching import by_label
+from ..._engine.labels.matching import AxisLabels, broadcast_by_label, by_label, with_labels
 from ..._engine.methods import Answer, Failure
 from ..._engine.precision import is_traced
 from ..._engine.records import Record, static
@@ -49,7 +48,7 @@ class BayesFactorRange(Result):
     def greatest_bf10(self) -> Real:
         return exp_of(self.greatest_log_bf10)
 
-    def named_values(self) -> dict[str, Any]:
+    def named_values(self) -> dict[str, Real]:
         places = {"least_at": self.least_at, "greatest_at": self.greatest_at}
         where = {f"{end}_{name}": at[name] for end, at in places.items() for name in at}
         return {**super().named_values(), **where}
@@ -59,10 +58,10 @@ class BayesFactorRange(Result):
             place = ", ".join(f"{name} = {value:.4g}" for name, value in at.items())
             return f"{show_ratio(float(log_bf10))} (at {place})"
 
-        doubt = "" if self.converged else " The search did not converge: the range may be wider."
+        warning = "" if self.converged else " The search did not converge: the range may be wider."
         return (
             f"BF10 runs from {end(self.least_log_bf10, self.least_at)}"
-            f" to {end(self.greatest_log_bf10, self.greatest_at)}.{doubt}"
+            f" to {end(self.greatest_log_bf10, self.greatest_at)}.{warning}"
         )
 
 
@@ -103,17 +102,29 @@ def bayes_factor_range(
         )
     assert comparison.prior is not None
     check_parameter_names("over", over, comparison.prior)
-    box = {name: _side_of_box(name, ends, comparison.prior) for name, ends in over.items()}
+    others = {"data": data, "null": null, "alternative": alternative, "prior": prior}
+    box, labels = _box(over, comparison.prior, others)
     search = _Search(comparison, box, is_traced((comparison, box)))
     least, greatest, least_at, greatest_at, converged = _extremes(search)
-    return BayesFactorRange(least, greatest, least_at, greatest_at, converged == 1)
+    found = BayesFactorRange(least, greatest, least_at, greatest_at, converged == 1)
+    return with_labels(found, labels)
 
 
-def _side_of_box(name: str, ends: Sequence[ArrayLike], prior: Prior) -> tuple[Real, Real]:
-    if not hasattr(ends, "__len__") or len(ends) != 2:
-        raise ValueError(f"over[{name!r}] must be a pair (low, high), but is {ends!r:.60}")
-    bounds = bounds_of(prior, name)
-    return bounds.accept(f"over[{name!r}]", ends[0]), bounds.accept(f"over[{name!r}]", ends[1])
+def _box(
+    over: Mapping[str, Sequence[ArrayLike]], prior: Prior, others: Mapping[str, object]
+) -> tuple[dict[str, tuple[Real, Real]], AxisLabels]:
+    """Each parameter's ends as numbers, paired by label with the `others`, and those labels."""
+    named = dict(others)
+    for name, ends in over.items():
+        if not hasattr(ends, "__len__") or len(ends) != 2:
+            raise ValueError(f"over[{name!r}] must be a pair (low, high), but is {ends!r:.60}")
+        named |= {f"over[{name!r}][{at}]": end for at, end in enumerate(ends)}
+    named, labels = broadcast_by_label(named)
+
+    def end(name: str, at: int) -> Real:
+        return bounds_of(prior, name).accept(f"over[{name!r}]", named[f"over[{name!r}][{at}]"])
+
+    return {name: (end(name, 0), end(name, 1)) for name in over}, labels
 
 
 def _between(low: Real, high: Real, share: Real) -> Real:
@@ -142,9 +153,8 @@ class _Search(Record):
 
     def descend(self, sign: Real, start: Real) -> tuple[Real, Real, Real]:
         def objective(angles: Real) -> tuple[Real, Real]:
-            gradient, value = jax.jacfwd(lambda x: (sign * self.log_bf10(x),) * 2, has_aux=True)(
-                angles
-            )
+            with_value = jax.jacfwd(lambda x: (sign * self.log_bf10(x),) * 2, has_aux=True)
+            gradient, value = with_value(angles)
             # The factor is infinite for every prior if the data rule one side out.
             certain = jnp.isinf(value)
             value = jnp.where(certain, jnp.sign(value) * _STAND_IN_FOR_INFINITY, value)

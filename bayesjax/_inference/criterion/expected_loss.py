@@ -22,12 +22,12 @@ from ..._numerics.quadrature.single_peak import reach
 from ..._numerics.quadrature.sinh_rule import NEGLIGIBLE, in_order
 from ..._numerics.types import Anchor, Real
 
-PANEL_NODES = 32
+_PANEL_NODES = 32
 # Two panels meet just beside the peak: a kink of the loss could fall on the peak itself.
 _CUT = 0.0123456789
 
 
-def log_reference_posterior(data: Model, free: Real) -> Real:
+def _log_reference_posterior(data: Model, free: Real) -> Real:
     return data.log_likelihood(free) + data.log_reference_prior(free)
 
 
@@ -60,9 +60,9 @@ class PosteriorQuadrature(Record):
     def of(cls, data: Model) -> "PosteriorQuadrature":
         frozen = stop_gradient(data)
         anchor = Anchor(*frozen.location())
-        height = log_reference_posterior(frozen, anchor.centre)
+        height = _log_reference_posterior(frozen, anchor.centre)
         floor = height - NEGLIGIBLE - 2
-        ends = reach(lambda x: log_reference_posterior(frozen, x), anchor, floor, 12, 7)
+        ends = reach(lambda x: _log_reference_posterior(frozen, x), anchor, floor, 12, 7)
         quadrature = cls(data, anchor, height, *map(arcsinh, ends))
         if not data.has("support"):
             return quadrature
@@ -80,7 +80,7 @@ class PosteriorQuadrature(Record):
 
     def density(self, position: Real) -> Real:
         """The posterior density in t, up to a constant."""
-        log_density = log_reference_posterior(self.data, self.free(position))
+        log_density = _log_reference_posterior(self.data, self.free(position))
         return exp(log_density - self.height) * sinh_cosh(position)[1]
 
     def _edges(self, low: Real, high: Real, kinks: list[Real]) -> Real:
@@ -111,16 +111,16 @@ class PosteriorQuadrature(Record):
         masses = _integrals(density, edges)
         below = edges[1:] <= cuts[0]
         moments = (sum(_integrals(density * each, edges)) for each in (loss, slope))
-        height = exp(log_reference_posterior(self.data, null) - self.height) / self.anchor.scale
+        height = exp(_log_reference_posterior(self.data, null) - self.height) / self.anchor.scale
         parts = (*moments, sum(masses * below), sum(masses * ~below), height)
         return LossAndTails(*(part / sum(masses) for part in parts))
 
 
 def _nodes(edges: Real) -> Real:
     """One row for each panel."""
-    nodes = jnp.asarray(legendre_rule(PANEL_NODES)[0], float)
+    nodes = jnp.asarray(legendre_rule(_PANEL_NODES)[0], float)
     return edges[:-1, None] + jnp.diff(edges)[:, None] * nodes
 
 
 def _integrals(values: Real, edges: Real) -> Real:
-    return weighted_sum(values, legendre_rule(PANEL_NODES)[1]) * jnp.diff(edges)
+    return weighted_sum(values, legendre_rule(_PANEL_NODES)[1]) * jnp.diff(edges)

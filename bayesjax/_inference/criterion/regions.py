@@ -13,7 +13,7 @@ from ..._engine.methods import Answer, Method
 from ..._engine.problems import Tabulation
 from ..._engine.rowwise import rowwise
 from ..._models.protocol import Model, with_reduced_data
-from ..._numerics.elementary import arcsinh, at_least, log
+from ..._numerics.elementary import arcsinh, at_least, clamp, log
 from ..._numerics.roots import find_root
 from ..._numerics.types import Anchor, Real
 from ..posteriors.posterior import value_of
@@ -45,7 +45,7 @@ def _shifted(data: Model, free: tuple[Real, ...], empty: Real) -> tuple[Real, ..
     """From the free values for the standard data set, which a batch often shares, to its own."""
     domain, (low, high) = data.parameter.domain, data.support()
     values = [value_of(domain, each + data.shift()) for each in free]
-    return tuple(jnp.where(v < low, low, jnp.where(v > high, high, v)) for v in values)
+    return tuple(clamp(value, low, high) for value in values)
 
 
 def _loss_at(position: Real, quadrature: PosteriorQuadrature) -> Real:
@@ -64,10 +64,8 @@ def _least_loss(quadrature: PosteriorQuadrature) -> Real:
 def _tail_excess(outward: Real, given: tuple[PosteriorQuadrature, Real, Real]) -> Real:
     quadrature, sign, log_mass = given
     position = sign * outward
-    low, high = (
-        jnp.where(sign < 0, quadrature.first, position),
-        jnp.where(sign < 0, position, quadrature.last),
-    )
+    low = jnp.where(sign < 0, quadrature.first, position)
+    high = jnp.where(sign < 0, position, quadrature.last)
     return log_mass - log(at_least(quadrature.mass(low, high), 0.0))
 
 
@@ -84,9 +82,8 @@ def _cut(quadrature: PosteriorQuadrature, sign: Real, tail: Real) -> Real:
 def _region(split: Real, quadrature: PosteriorQuadrature, level: Real) -> Real:
     """The ends of the region of mass `level` whose two tails have this log ratio."""
     signs = jnp.array([-1, 1], float)
-    return jax.vmap(_cut, (None, 0, 0))(
-        quadrature, signs, (1 - level) / (1 + jnp.exp(signs * split))
-    )
+    tails = (1 - level) / (1 + jnp.exp(signs * split))
+    return jax.vmap(_cut, (None, 0, 0))(quadrature, signs, tails)
 
 
 def _imbalance(split: Real, given: tuple[PosteriorQuadrature, Real]) -> Real:

@@ -15,11 +15,11 @@ from numpy.polynomial import chebyshev
 from ..._domains import Domain
 from ..._models.protocol import Model
 from ..._numerics.elementary import arcsinh, clamp, exp, sinh_cosh
+from ..._numerics.interpolation.chebyshev import clenshaw, interpolation_rule
 from ..._numerics.types import Anchor, Real
 from ...priors import Prior
 from ...priors._mixture import terms
 from ..mixtures.sums import map_components
-from ..posteriors.series_quantiles import clenshaw
 
 _NODES = 16
 # A position u in [−1, 1] lies _STRETCH·sinh(_SPAN·u) of the likelihood's widths from its centre.
@@ -36,8 +36,8 @@ def suits(data: Model, prior: Prior) -> bool:
 @functools.cache
 def _rule() -> tuple[np.ndarray, np.ndarray]:
     """The nodes, and the matrix from values at them to the series of their integral."""
-    nodes = chebyshev.chebpts2(_NODES)
-    return nodes, chebyshev.chebint(np.linalg.inv(chebyshev.chebvander(nodes, _NODES - 1)), lbnd=-1)
+    nodes, to_series = interpolation_rule(_NODES)
+    return nodes, chebyshev.chebint(to_series, lbnd=-1)
 
 
 class Panels(NamedTuple):
@@ -47,7 +47,7 @@ class Panels(NamedTuple):
     below: Real
     series: Real
     #: A bound on the error of any chance.
-    doubt: Real
+    error: Real
 
     @classmethod
     def of(cls, data: Model, prior: Prior, count: int) -> "Panels":
@@ -63,17 +63,22 @@ class Panels(NamedTuple):
         shares, (log_priors, scales) = map_components(of_part, prior)
         log_likelihood = data.log_likelihood(free)
         peak = jax.lax.stop_gradient(log_likelihood.max())
-        density = (shares @ exp(log_priors)) * exp(log_likelihood - peak)
         step = _STRETCH * _SPAN * width / count
-        series = step * (density.reshape(count, -1) * np.cosh(angles)) @ integrating.T
-        masses = series.sum(1)
-        # Outside, the likelihood is below its value at the ends, and the prior's mass is below 1.
-        beyond = exp(jnp.maximum(log_likelihood[0], log_likelihood[-1]) - peak)
-        doubt = (beyond + jnp.abs(series[:, -2:]).sum()) / masses.sum()
+
+        def integrated(density: Real) -> Real:
+            return step * (density.reshape(count, -1) * np.cosh(angles)) @ integrating.T
+
+        prior_density = shares @ exp(log_priors)
+        series = integrated(prior_density * exp(log_likelihood - peak))
+        masses, of_prior = series.sum(1), integrated(prior_density)
+        # Outside, the likelihood is below its value at the ends, or has levelled off there.
+        outside = jnp.abs(1 - of_prior.sum()) + jnp.abs(of_prior[:, -2:]).sum()
+        beyond = outside * exp(jnp.maximum(log_likelihood[0], log_likelihood[-1]) - peak)
+        error = (beyond + jnp.abs(series[:, -2:]).sum()) / masses.sum()
         # A much narrower peak could lie unseen between the nodes.
-        doubt = jnp.where(scales.min() > step / 4, doubt, jnp.inf)
+        error = jnp.where(scales.min() > step / 4, error, jnp.inf)
         below = jnp.cumsum(masses) - masses
-        return cls(domain, anchor, below / masses.sum(), series / masses.sum(), doubt)
+        return cls(domain, anchor, below / masses.sum(), series / masses.sum(), error)
 
     def one_cdf(self, value: Real) -> Real:
         centre, width = self.anchor

@@ -17,6 +17,7 @@ from ..._engine.precision import apply, float64_scope
 from ..._engine.rowwise import rowwise
 from ..._hypotheses import Side
 from ..._models.protocol import Model
+from ..._numerics.mixture_weights import best_weights
 from ..._numerics.types import Anchor, Real
 from ...priors import Beta, LogNormal, Mixture, Normal, Prior
 from ...priors._mixture import terms
@@ -25,7 +26,6 @@ from ..posteriors.posterior import posterior
 
 #: In standard errors. Narrow components let effects gather at one size, near the null.
 _NARROW_AT, _NARROW_WIDTH = np.arange(1.5, 4.6, 0.5), 0.2
-_MOST_STEPS = 200
 # A single peak gives a share that is not too high, but only many effects can confirm its shape.
 _FEWEST_EFFECTS = 500
 # What a mixture's many weights may add to the log likelihood by chance.
@@ -83,19 +83,19 @@ def _fit_grid(
 ) -> tuple[Fit, Anchor]:
     """The mixture comes with its mean and standard deviation on the free scale."""
     domain, count = data.parameter.domain, math.prod(data.shape)
-    components = [_peak(domain, Anchor(*each)) for each in zip(*grid, strict=True)]
+    components = [_peak(domain, Anchor(*each)) for each in np.transpose(grid)]
     # Each test's likelihood under the null, and under each component, over the greatest of them.
     ratios = np.zeros((count + 2, 1 + len(components)), order="F")
     for at, component in enumerate(components, 1):
         ratios[:count, at] = bayes_factor(data, null, side, component).log_bf10.ravel()
     greatest = ratios[:count].max(1, keepdims=True)
     np.exp(ratios[:count] - greatest, out=ratios[:count])
-    # Made-up tests: √n nulls, about one standard error of the share, and one with a wide effect.
+    # Pseudo-observations: √n nulls, about one standard error of the share, and one wide effect.
     ratios[-2, 0] = ratios[-1, -1] = 1
     counts = np.concatenate([np.ones(count), [math.sqrt(count), 1]])
-    # A narrow component must earn its place, so that estimates do not gather at chance peaks.
-    prices = 1 + np.concatenate([[0], narrow]) / math.sqrt(count)
-    weights, converged = _best_weights(ratios, counts / counts.sum(), prices)
+    # Narrow components are penalised, so that estimates do not gather at chance peaks.
+    penalties = 1 + np.concatenate([[0], narrow]) / math.sqrt(count)
+    weights, converged = best_weights(ratios, counts / counts.sum(), penalties)
 
     kept = np.flatnonzero(weights[1:] > 1e-3 / count)
     shares = weights[1:][kept] / weights[1:][kept].sum()
@@ -152,9 +152,9 @@ def _about_zero(reach: float, side: Side | None) -> tuple[np.ndarray, np.ndarray
     centred = 2.0 ** np.arange(1, doublings + 0.5)
     narrow = np.tile(np.arange(len(centres)) < len(_NARROW_AT), len(signs))
     return (
-        np.concatenate([*(sign * centres for sign in signs), 0 * centred]),
+        np.concatenate([*(sign * centres for sign in signs), np.zeros_like(centred)]),
         np.concatenate([np.tile(widths, len(signs)), centred]),
-        np.concatenate([narrow, centred < 0]),
+        np.concatenate([narrow, np.zeros(len(centred), bool)]),
     )
 
 
@@ -192,32 +192,3 @@ def log_bf10_by_component(data: Model, null: Real, side: Side | None, prior: Mix
     for weight, each in parts:
         total = apply(add, total, weight / whole, bayes_factor(data, null, side, each).log_bf10)
     return total
-
-
-def _best_weights(
-    likelihoods: np.ndarray, shares: np.ndarray, prices: np.ndarray
-) -> tuple[np.ndarray, bool]:
-    """Maximise Σ shares·log(likelihoods @ w) − prices·w over w ≥ 0, by Newton's method.
-
-    The problem is convex, and each step is a small non-negative least squares (Kim et al., 2020).
-    """
-    from scipy.optimize import nnls
-
-    def loss(weights: np.ndarray) -> float:
-        return prices @ weights - shares @ np.log(likelihoods @ weights)
-
-    weights, roots = np.full(len(prices), 1 / len(prices)), np.sqrt(shares)
-    for _ in range(_MOST_STEPS):
-        scores = likelihoods * (roots / (likelihoods @ weights))[:, None]
-        slope, curvature = roots @ scores - prices, scores.T @ scores
-        if converged := bool(slope.max() < 1e-7 and abs(slope @ weights) < 1e-9):
-            break
-        curvature += np.diag(1e-9 * curvature.diagonal() + 1e-12)
-        root = np.linalg.cholesky(curvature)
-        target = nnls(root.T, np.linalg.solve(root, curvature @ weights + slope), maxiter=10_000)[0]
-        # A full step could take all weight from the only component that explains an outlier.
-        step, before = 0.9 * (target - weights), loss(weights)
-        while loss(weights + step) > before + 1e-13:
-            step /= 2
-        weights = weights + step
-    return weights / weights.sum(), converged

@@ -8,17 +8,43 @@ import jax.numpy as jnp
 
 from ..._engine.checks import FRACTION
 from ..._engine.methods import Answer, Configured, Failure, Method, only_if
+from ..._engine.precision import apply
 from ..._engine.rowwise import rowwise
-from ..._hypotheses import Hypotheses, Piece, is_region
+from ..._hypotheses import Hypotheses, Interval, Piece, is_region
 from ..._models.protocol import Model
 from ..._numerics.elementary import clamp
 from ..._numerics.types import Real
 from ...priors._base import Prior, PriorError
-from ..posteriors.posterior import Posterior, unless_improper
+from ...priors._mixture import Mixture, is_discrete, terms
+from ..bayes_factors.bayes_factor import bayes_factor
+from ..posteriors.posterior import Posterior, posterior, unless_improper
 from . import panels
+from .family import chance_of_null
+from .fit_prior import FittedPrior
+from .share_of_nulls import log_bf10_by_component
 
 _PANELS = 24, 96, 768
 _TOO_LITTLE = Failure("the posterior has too little mass on a hypothesis to divide", PriorError)
+
+
+def equal_tails_with_nulls(
+    data: Model, fit: FittedPrior, level: Real, side: str | None
+) -> tuple[Real, Real, Real]:
+    """The median and the region's ends, under a fitted prior and its share of true nulls."""
+    law, alternative = posterior(data, fit.prior), fit.side or fit.alternative
+    assert law.prior is not None
+    if any(is_discrete(each) for _, each in terms(law.prior)):
+        raise ValueError(
+            "an estimate from a fitted prior needs one with no point masses of its own"
+        )
+    mixture = law.prior if isinstance(law.prior, Mixture) else None
+    if mixture is not None and fit.alternative is None and not isinstance(fit.null, Interval):
+        log_bf10 = log_bf10_by_component(data, fit.null, fit.side, mixture)
+    else:
+        log_bf10 = bayes_factor(data, fit.null, alternative, fit.prior).log_bf10
+    prob0 = apply(chance_of_null, fit.null_share, log_bf10)
+    sides = Hypotheses.parse(fit.null, alternative, data.parameter.domain)
+    return _equal_tails(data, law.prior, sides, prob0, level, side)
 
 
 def _pieces(sides: Hypotheses) -> list[Piece]:
@@ -32,7 +58,8 @@ def _pieces(sides: Hypotheses) -> list[Piece]:
 def _all_null(
     data: Model, prior: Prior, sides: Hypotheses, prob0: Real, level: Real, side: None
 ) -> Answer:
-    return only_if(prob0 > (1 + level) / 2, (sides.null + 0 * prob0,) * 3)
+    """A point null that is likely enough is the median, and both ends of the region too."""
+    return only_if(prob0 > (1 + level) / 2, (jnp.asarray(sides.null, float),) * 3)
 
 
 def _on_panels(
@@ -46,7 +73,7 @@ def _on_panels(
 ) -> Answer:
     law = panels.Panels.of(data, prior, count)
     found, least_mass = _quantiles(law.one_cdf, law.one_quantile, data, sides, prob0, level, side)
-    return only_if(law.doubt < 1e-8 * least_mass, found)
+    return only_if(law.error < 1e-8 * least_mass, found)
 
 
 def _quantiles(
@@ -64,7 +91,7 @@ def _quantiles(
     """
     ends = jnp.array(_pieces(sides), float)
     if sides.everywhere:
-        at_null = cdf(sides.null)
+        at_null = cdf(ends[1, 0])
         reached = jnp.array([[0, at_null], [at_null, at_null], [at_null, 1]])
     else:
         reached = jax.lax.map(cdf, ends.ravel()).reshape(3, 2)
@@ -107,7 +134,7 @@ def _methods(
     ],
     methods=_methods,
 )
-def equal_tails_with_nulls(
+def _equal_tails(
     data: Model, prior: Prior, sides: Hypotheses, prob0: Real, level: Real, side: str | None
 ) -> Answer:
     """The median and the region's ends, from the effects' prior and the null's posterior chance."""

@@ -5,7 +5,6 @@ import math
 import jax
 import jax.numpy as jnp
 
-from ..._domains import REALS, Domain
 from ..._models.protocol import Model
 from ..._numerics.elementary import EPSILON, clamp, log, sinh_cosh
 from ..._numerics.quadrature.sinh_rule import log_sum
@@ -14,7 +13,7 @@ from ..._numerics.types import Anchor, Real
 from ...priors import Mixture, Prior
 from ...priors._discrete import PointMasses
 from ...priors._mixture import terms
-from ..marginals import Integrand, LogIntegrals, atom_log_weights, mixture_integrals
+from ..marginals import Integrand, LogIntegrals, atom_log_weights, domain_of, mixture_integrals
 from .sums import map_components
 
 
@@ -36,10 +35,10 @@ def log_density(data: Model | None, prior: Mixture, value: Real) -> Real:
         found = _component_masses(data, component, -math.inf)
         height: Real = -math.inf
         if not isinstance(component, PointMasses):
-            height = Integrand(component, data, _domain(data)).log_density(value)
+            height = Integrand(component, data, domain_of(data)).log_density(value)
         return found._replace(logs=jnp.stack([height, found.logs[2]]))
 
-    height, total = _checked(mixture_integrals(height_and_mass, prior))
+    height, total = mixture_integrals(height_and_mass, prior).checked()
     return height - total
 
 
@@ -48,10 +47,8 @@ def quantile(data: Model | None, prior: Mixture, probability: Real) -> Real:
     chance = jnp.where(inside, probability, 0.5)
     log_odds = log(chance / (1 - chance))
     shares, (lows, highs, anchors) = map_components(lambda c: _range_and_peak(data, c), prior)
-    low, high = (
-        jnp.where(shares > 0, lows, jnp.inf).min(),
-        jnp.where(shares > 0, highs, -jnp.inf).max(),
-    )
+    low = jnp.where(shares > 0, lows, jnp.inf).min()
+    high = jnp.where(shares > 0, highs, -jnp.inf).max()
     anchor = jax.tree.map(lambda part: part[jnp.argmin(anchors.scale)], anchors)
     given = data, prior, jax.lax.stop_gradient(anchor), log_odds
     far, guess = 60.0, Anchor(0 * chance, 0.05)
@@ -70,34 +67,26 @@ def quantile(data: Model | None, prior: Mixture, probability: Real) -> Real:
     return jnp.where(inside | jnp.isnan(found), clamp(found, low, high), end)
 
 
-def _domain(data: Model | None) -> Domain:
-    return REALS if data is None else data.parameter.domain
-
-
-def _checked(found: LogIntegrals) -> Real:
-    return jnp.where(found.improper | found.unconverged, jnp.nan, found.logs)
-
-
 def _log_masses(data: Model | None, prior: Mixture, value: Real) -> Real:
     """The unnormalised log mass below a value, at it, and above it."""
-    return _checked(mixture_integrals(lambda each: _component_masses(data, each, value), prior))
+    return mixture_integrals(lambda each: _component_masses(data, each, value), prior).checked()
 
 
 def _component_masses(data: Model | None, prior: Prior, value: Real) -> LogIntegrals:
     if isinstance(prior, PointMasses):
-        values, log_weights, likelihoods = atom_log_weights(data, prior, _domain(data))
+        values, log_weights, likelihoods = atom_log_weights(data, prior, domain_of(data))
         parts = jnp.stack([values < value, values == value, values > value])
         return LogIntegrals(
             jax.vmap(log_sum)(jnp.where(parts, log_weights + likelihoods, -jnp.inf))
         )
-    integrand, far = Integrand(prior, data, _domain(data)), math.inf
+    integrand, far = Integrand(prior, data, domain_of(data)), math.inf
     found = integrand.over(*integrand.ends(jnp.stack([-far, value]), jnp.stack([value, far])))
     return found._replace(logs=jnp.stack([found.logs[0], -far, found.logs[1]]))
 
 
 def _range_and_peak(data: Model | None, prior: Prior) -> tuple[Real, Real, Anchor]:
     """The least and greatest value of a component's posterior, and its narrowest peak."""
-    domain = _domain(data)
+    domain = domain_of(data)
     if isinstance(prior, PointMasses):
         values, log_weights, likelihoods = atom_log_weights(data, prior, domain)
         possible = log_weights + likelihoods > -jnp.inf
@@ -114,7 +103,7 @@ def _range_and_peak(data: Model | None, prior: Prior) -> tuple[Real, Real, Ancho
 
 
 def _value_at(position: Real, data: Model | None, anchor: Anchor) -> Real:
-    return _domain(data).value(anchor.centre + anchor.scale * sinh_cosh(position)[0])
+    return domain_of(data).value(anchor.centre + anchor.scale * sinh_cosh(position)[0])
 
 
 def _log_odds_excess(position: Real, given: tuple[Model | None, Mixture, Anchor, Real]) -> Real:

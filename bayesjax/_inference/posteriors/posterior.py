@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import jax.numpy as jnp
 
-from ..._domains import REALS, Domain
+from ..._domains import Domain
 from ..._engine.arguments import as_real
 from ..._engine.checks import EXTENDED, Requirement, between
 from ..._engine.labels.indexing import Indexable
@@ -15,7 +15,7 @@ from ..._engine.precision import apply
 from ..._engine.records import static
 from ..._engine.rowwise import rowwise
 from ..._models.protocol import Model, as_model
-from ..._numerics.elementary import EPSILON, at_least, at_most, clamp, log, sinh_cosh
+from ..._numerics.elementary import EPSILON, clamp, log, sinh_cosh
 from ..._numerics.quadrature.sinh_rule import log_sum
 from ..._numerics.roots import find_root
 from ..._numerics.types import Anchor, ArrayLike, Real
@@ -24,7 +24,13 @@ from ...priors._base import PriorError, PriorLike
 from ...priors._conversion import as_prior
 from ...priors._discrete import PointMasses
 from ...priors._mixture import is_discrete
-from ..marginals import Integrand, atom_log_weights, check_prior_suits, quick_rule_methods
+from ..marginals import (
+    Integrand,
+    atom_log_weights,
+    check_prior_suits,
+    domain_of,
+    quick_rule_methods,
+)
 from ..mixtures import posteriors as mixture_posteriors
 from .updating import updated
 
@@ -135,6 +141,7 @@ class Posterior(Indexable):
         return self
 
     def one_cdf(self, value: Real) -> Real:
+        """`cdf` for one row, inside a kernel."""
         if isinstance(self.prior, Mixture):
             return mixture_posteriors.cdf(self.data, self.prior, value)
         if isinstance(self.prior, PointMasses):
@@ -145,6 +152,7 @@ class Posterior(Indexable):
         return jnp.exp(below - log_sum(jnp.stack([below, above])))
 
     def one_quantile(self, probability: Real, quick_nodes: int) -> Real:
+        """`quantile` for one row, inside a kernel. `quick_nodes` is as in `Integrand`."""
         if isinstance(self.prior, Mixture):
             return mixture_posteriors.quantile(self.data, self.prior, probability)
         if not isinstance(self.prior, PointMasses):
@@ -154,12 +162,14 @@ class Posterior(Indexable):
         values, chances = values[order], chances[order]
         reached = jnp.cumsum(chances)
         enough = reached >= probability * reached[-1] * (1 - 8 * EPSILON)
+        # The product with 0 carries a NaN among the chances into the result.
         return values[jnp.argmax(enough & (chances > 0))] + 0 * reached[-1]
 
     def _atoms(self, prior: PointMasses) -> tuple[Real, Real]:
         """A discrete prior's values, and their posterior chances."""
-        domain = REALS if self.data is None else self.data.parameter.domain
-        values, log_weights, log_likelihoods = atom_log_weights(self.data, prior, domain)
+        values, log_weights, log_likelihoods = atom_log_weights(
+            self.data, prior, domain_of(self.data)
+        )
         logs = log_weights + log_likelihoods
         return values, jnp.exp(logs - log_sum(logs))
 
@@ -168,9 +178,8 @@ class Posterior(Indexable):
             assert self.prior is not None
             return Integrand(self.prior, None, self.prior.domain)
         domain = self.data.parameter.domain
-        return Integrand(
-            self.prior or _ReferencePrior(data=self.data, domain=domain), self.data, domain
-        )
+        prior = self.prior or _ReferencePrior(data=self.data, domain=domain)
+        return Integrand(prior, self.data, domain)
 
     def requirements(self) -> Iterable[Requirement]:
         return () if self.data is None or self.prior else self.data.reference_requirements()
@@ -226,8 +235,7 @@ def _log_masses(integrand: Integrand, free: Real) -> Real:
     """The unnormalised log mass below a free value, and above it."""
     low, high = free_range(integrand)
     free = clamp(free, low, high)
-    masses = integrand.over(jnp.stack([low, free]), jnp.stack([free, high]))
-    return jnp.where(masses.improper | masses.unconverged, jnp.nan, masses.logs)
+    return integrand.over(jnp.stack([low, free]), jnp.stack([free, high])).checked()
 
 
 def _log_odds_excess(position: Real, given: tuple[Integrand, Anchor, Real]) -> Real:
@@ -246,10 +254,9 @@ def quantile(integrand: Integrand, probability: Real) -> Real:
     anchor = Anchor(clamp(centres[jnp.argmin(scales)], low, high), jnp.min(scales))
     guess = Anchor(jnp.arcsinh(log_odds / 2), 0.5)
     position = find_root(_log_odds_excess, (integrand, anchor, log_odds), guess, -_FAR, _FAR)
-    free = at_most(at_least(anchor.centre + anchor.scale * sinh_cosh(position)[0], low), high)
-    return value_of(
-        integrand.domain, jnp.where(inside, free, jnp.where(probability > 0, high, low))
-    )
+    free = clamp(anchor.centre + anchor.scale * sinh_cosh(position)[0], low, high)
+    end = jnp.where(probability > 0, high, low)
+    return value_of(integrand.domain, jnp.where(inside, free, end))
 
 
 def value_of(domain: Domain, free: Real) -> Real:
@@ -285,9 +292,8 @@ def _log_density(posterior: Posterior, value: Real) -> Answer:
         return unless_improper(mixture_posteriors.log_density(data, prior, value))
     integrand = posterior.integrand()
     low, high = free_range(integrand)
-    total = integrand.over(low[None], high[None])
-    height = integrand.log_density(value) - total.logs[0]
-    return unless_improper(jnp.where(total.improper | total.unconverged, jnp.nan, height))
+    total = integrand.over(low[None], high[None]).checked()[0]
+    return unless_improper(integrand.log_density(value) - total)
 
 
 def _quantile_on(quick_nodes: int, posterior: Posterior, probability: Real) -> Answer:

@@ -3,8 +3,6 @@
 It serves a likelihood that falls away on both sides, under a prior that is smooth across it.
 """
 
-import functools
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -16,6 +14,7 @@ from numpy.polynomial import chebyshev
 from ..._engine.methods import Answer, only_if
 from ..._models.protocol import Model
 from ..._numerics.elementary import clamp, exp, sinh_cosh, value_and_slope
+from ..._numerics.interpolation.chebyshev import clenshaw, interpolation_rule
 from ..._numerics.quadrature.gauss import weighted_sum
 from ..._numerics.types import Real
 from ...priors._base import Prior
@@ -30,32 +29,16 @@ _NEWTON_STEPS = 5
 _TOLERANCE = 3e-10
 
 
-@functools.cache
-def _rule(size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The nodes, and the matrix that turns values at them into a series."""
-    nodes = chebyshev.chebpts2(size)
-    return nodes, np.linalg.inv(chebyshev.chebvander(nodes, size - 1))
-
-
-def clenshaw(series: Real, position: Real) -> Real:
-    def step(sums: tuple[Array, Array], coefficient: Array) -> tuple[tuple[Array, Array], None]:
-        return (coefficient + 2 * position * sums[0] - sums[1], sums[0]), None
-
-    zero = jnp.zeros_like(position)
-    (last, before), _ = jax.lax.scan(step, (zero, zero), series, reverse=True)
-    return last - position * before
-
-
 def series_quantiles(data: Model, prior: Prior, chances: list[Real]) -> Answer:
     """The quantiles at these chances, under a prior with one peak that integrates to 1."""
-    domain, (nodes, to_series) = data.parameter.domain, _rule(_NODES)
+    domain, (nodes, to_series) = data.parameter.domain, interpolation_rule(_NODES)
     centre, width = stop_gradient(data.location())
 
     def free_at(position: Real) -> Array:
         sinh, _ = sinh_cosh(_SPAN * jnp.asarray(position, float))
         return jnp.asarray(centre + _STRETCH * width * sinh)
 
-    few, few_to_series = _rule(_LIKELIHOOD_NODES)
+    few, few_to_series = interpolation_rule(_LIKELIHOOD_NODES)
     smooth = weighted_sum(data.log_likelihood(free_at(few)), few_to_series.T)
     log_likelihood = weighted_sum(smooth, chebyshev.chebvander(nodes, _LIKELIHOOD_NODES - 1).T)
     free = free_at(nodes)
@@ -68,7 +51,7 @@ def series_quantiles(data: Model, prior: Prior, chances: list[Real]) -> Answer:
 
     # Outside, the likelihood is below its value at the ends, and the prior's mass is below 1.
     beyond = exp(jnp.maximum(log_likelihood[0], log_likelihood[-1]) - peak)
-    doubt = beyond / (total * _STRETCH * _SPAN * width) + jnp.abs(series[-4:]).sum()
+    error = beyond / (total * _STRETCH * _SPAN * width) + jnp.abs(series[-4:]).sum()
 
     def solve(chance: Real) -> tuple[Real, Real]:
         def newton(_: int, state: tuple[Real, Real]) -> tuple[Real, Real]:
@@ -76,10 +59,10 @@ def series_quantiles(data: Model, prior: Prior, chances: list[Real]) -> Answer:
             below, density = value_and_slope(lambda at: clenshaw(series, at), state[0])
             score, stretch = value_and_slope(ndtri, clamp(below, 1e-12, 1 - 1e-12))
             step = (ndtri(chance) - score) / (stretch * jnp.abs(density))
-            return state[0] + clamp(step, -0.2, 0.2), jnp.abs(step) + doubt / jnp.abs(density)
+            return state[0] + clamp(step, -0.2, 0.2), jnp.abs(step) + error / jnp.abs(density)
 
-        summit = jnp.asarray(nodes, float)[jnp.argmax(log_density)]
-        return jax.lax.fori_loop(0, _NEWTON_STEPS, newton, (summit, jnp.zeros_like(summit)))
+        mode = jnp.asarray(nodes, float)[jnp.argmax(log_density)]
+        return jax.lax.fori_loop(0, _NEWTON_STEPS, newton, (mode, jnp.zeros_like(mode)))
 
     positions, errors = jax.lax.map(solve, jnp.stack(chances))
     low, high = free_range(Posterior(data, prior).integrand())

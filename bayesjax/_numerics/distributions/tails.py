@@ -44,7 +44,7 @@ def log_tails(log_density: LogFunction, anchor: Anchor, x: Real) -> Tails:
     """From a normalised log density with one peak. The tail away from that is integrated."""
     left = x < anchor.centre
     step = jnp.where(left, -anchor.scale, anchor.scale)
-    outer = at_most(_log_flank(log_density, x, step, 1 + (x - anchor.centre) / step), 0.0)
+    outer = at_most(_log_outer_tail(log_density, x, step, 1 + (x - anchor.centre) / step), 0.0)
     return _with_complement(left, outer)
 
 
@@ -53,7 +53,7 @@ def _with_complement(is_lower: Flag, log_tail: Real) -> Tails:
     return jnp.where(is_lower, log_tail, other), jnp.where(is_lower, other, log_tail)
 
 
-def _log_flank(log_density: LogFunction, start: Real, step: Real, smooth: Real) -> Real:
+def _log_outer_tail(log_density: LogFunction, start: Real, step: Real, smooth: Real) -> Real:
     """The log mass from `start` outwards. `step` gives the direction and the peak's width.
 
     The density has no feature narrower than `smooth` steps there, unless it fades sooner.
@@ -66,7 +66,7 @@ def _log_flank(log_density: LogFunction, start: Real, step: Real, smooth: Real) 
         mass = log_density(origin + step * distance) + log1p(distance)
         return mass > height - NEGLIGIBLE
 
-    nearest, farthest = (-40, 100)
+    nearest, farthest = -40, 100  # powers of 2
     reach = narrow(matters, jnp.full_like(height, 2.0**farthest), farthest - nearest, 9)
     scale = at_most(reach / 6, smooth)
     span = arcsinh(reach / scale)

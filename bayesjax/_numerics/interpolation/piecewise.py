@@ -20,6 +20,8 @@ from ..types import PyTree, Real
 _POINTS = np.array([0, 4, 37, 95, 161, 219, 252])
 _POINT_BITS = 8
 _MANTISSA_BITS = 52
+# How far a grid reaches past each end of a sample, as a share of the sample's range.
+_MARGIN = 0.25
 _ONE = np.float64(1).view(np.uint64)
 
 
@@ -42,7 +44,7 @@ class Grid(NamedTuple):
     shift: Real
 
     @classmethod
-    def covering(cls, sample: Array, pieces: int, margin: float = 0.25) -> "Grid":
+    def covering(cls, sample: Array, pieces: int) -> "Grid":
         """A grid over a sample and a margin each side, rounded so that like samples share it."""
         usable = jnp.isfinite(sample)
         sample = jnp.where(usable, sample, sample[jnp.argmax(usable)])
@@ -52,7 +54,7 @@ class Grid(NamedTuple):
         offset = jnp.where(sample.min() > 0, 0.0, offset)
         low, high = (_rank(end, offset).astype(float) for end in (sample.min(), sample.max()))
         # An eighth of the pieces are spare, so that the start can be rounded.
-        needed = (1 + 2 * margin) * (high - low) / (pieces * 7 / 8)
+        needed = (1 + 2 * _MARGIN) * (high - low) / (pieces * 7 / 8)
         shift = jnp.clip(jnp.ceil(jnp.log2(needed + 1)), _POINT_BITS, _MANTISSA_BITS).astype(int)
         step = (pieces // 8) << shift
         return cls(offset, jnp.round((low + high) / 2 / step - 4).astype(int) * step, shift)

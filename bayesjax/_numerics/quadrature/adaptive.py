@@ -1,6 +1,6 @@
 """Quadrature that checks and refines itself, for integrands that no sweep has verified.
 
-The interval is cut into cells: at the windows of `quadrature`, and at the integrand's own features.
+The interval is cut into cells: at the windows of `sinh_rule`, and at the integrand's own features.
 On each panel of a cell, the rule's two highest coefficients show how far it is from the rules with
 fewer nodes, and the worst panels are halved. The nodes reach to the panel's ends, so a step or a
 spike cannot hide beside one. A cell's edge follows a step that moves, which gives the derivative.
@@ -8,7 +8,7 @@ spike cannot hide beside one. A cell's edge follows a step that moves, which giv
 
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -153,7 +153,7 @@ def _refined(log_f: LogFunction, cells: _Cells) -> tuple[_Panels, Real, Real]:
         (_, sums, errors), rounds = state
         return (errors.sum() > _tolerance(cells.peak) * sums.sum()) & (rounds < most_rounds)
 
-    def halve(state: PyTree) -> Any:
+    def halve(state: PyTree) -> PyTree:
         table, rounds = state
         worst = jax.lax.top_k(table[2].astype(jnp.float32), _HALVED_AT_ONCE)[1]
         parent = _Panels(*(column[worst] for column in table[0]))
@@ -173,7 +173,9 @@ def _total(log_f: LogFunction, cells: _Cells) -> tuple[Real, Real]:
 
 
 @_total.defjvp
-def _total_tangent(primals: PyTree, tangents: PyTree) -> Any:
+def _total_tangent(
+    primals: PyTree, tangents: PyTree
+) -> tuple[tuple[Real, Real], tuple[Real, Real]]:
     panels, sums, errors = _refined(*stop_gradient(primals))
     # A panel with no mass may have no derivative either, so the heaviest stands in for it.
     used = sums > 1e-30 * sums.sum()

@@ -1,0 +1,60 @@
+"""The posterior median, and the credible region with equal tails."""
+
+from collections.abc import Iterable
+
+import jax
+import jax.numpy as jnp
+
+from ..._engine.checks import FRACTION
+from ..._engine.methods import Answer, Method
+from ..._engine.problems import Tabulation
+from ..._engine.rowwise import rowwise
+from ..._models.protocol import Model, with_reduced_data
+from ..._numerics.types import Real
+from ...priors._base import Prior
+from ..marginals import is_unimodal, likelihood_position, quick_rule_methods
+from .posterior import Posterior, free_range, unless_improper, value_of
+from .series_quantiles import series_quantiles
+
+
+def _by_series(data: Model, prior: Prior, level: Real, side: str | None) -> Answer:
+    tail = (1 - level) / (1 if side else 2)
+    chances: list[Real] = [jnp.full_like(tail, 0.5), tail, 1 - tail]
+    (median, lower, upper), failures = series_quantiles(data, prior, chances)
+    integrand = Posterior(data, prior).integrand()
+    low, high = (value_of(integrand.domain, end) for end in free_range(integrand))
+    ends = low if side == "less" else lower, high if side == "greater" else upper
+    return Answer((median, *ends), failures)
+
+
+def _methods(data: Model, prior: Prior | None, level: Real, side: str | None) -> Iterable[Method]:
+    if prior is not None and is_unimodal(prior) and not data.has("support"):
+        yield Method(_by_series, partial=True, least_rows=128)
+    yield from quick_rule_methods(_equal_tails_on, prior)
+
+
+def _equal_tails_on(
+    quick_nodes: int, data: Model, prior: Prior, level: Real, side: str | None
+) -> Answer:
+    shares = {None: (0.5, 0.5), "greater": (1, 0), "less": (0, 1)}[side]
+    below, above = ((1 - level) * share for share in shares)
+    chances = jnp.stack([jnp.full_like(below, 0.5), below, 1 - above])
+    found = jax.lax.map(lambda p: Posterior(data, prior).one_quantile(p, quick_nodes), chances)
+    return unless_improper(tuple(found))
+
+
+@rowwise(
+    requirements=lambda data, prior, level, side: [
+        FRACTION.requirement("level", level),
+        *Posterior(data, prior).requirements(),
+    ],
+    methods=_methods,
+    table=Tabulation(
+        1e-9,
+        reductions=(with_reduced_data,),
+        resolution=lambda data, prior, level, side: likelihood_position(data, prior),
+    ),
+)
+def equal_tails(data: Model, prior: Prior, level: Real, side: str | None) -> Answer:
+    """The posterior median, and the ends of the region."""
+    return _equal_tails_on(0, data, prior, level, side)
