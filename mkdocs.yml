@@ -12,21 +12,20 @@ theme:
 
 nav:
   - Quick start: index.md
-  - Testing:
+  - Tasks:
+      - lifetimes.md
+      - groups.md
+      - many-tests.md
+      - designing-a-study.md
+      - simulation.md
+      - differentiating.md
+  - Reference:
       - choosing-a-test.md
-      - groups-and-regression.md
-      - combining-studies.md
       - reading-results.md
       - priors.md
-      - command-line.md
-      - lifetimes.md
       - files.md
-      - plots.md
+      - command-line.md
       - coming-from.md
-  - Planning:
-      - designing-a-study.md
-      - scaling-out.md
-  - Reference:
       - api.md
       - mathematics.md
       - precision.md
@@ -34,6 +33,9 @@ nav:
   - Extending:
       - writing-a-model.md
       - contributing.md
+
+hooks:
+  - docs/api_page.py
 
 validation:
   omitted_files: warn

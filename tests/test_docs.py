@@ -3,6 +3,7 @@
 import re
 import runpy
 import shlex
+import shutil
 from pathlib import Path
 
 import jax
@@ -24,6 +25,7 @@ BLOCK = re.compile(r"^```(?P<language>\w*)\n(?P<body>.*?)^```\n*", re.MULTILINE 
 
 @pytest.fixture(autouse=True)
 def _in_a_scratch_folder(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("*.py"))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setenv("MPLBACKEND", "agg")
@@ -118,7 +120,8 @@ def test_example(script, capsys):
 
 def test_the_api_page_lists_every_public_name():
     page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    assert sorted(re.findall(r"^::: bayesjax\.(\w+)$", page, re.MULTILINE)) == sorted(bj.__all__)
+    listed = runpy.run_path(str(ROOT / "docs" / "api_page.py"))["listed_names"](page)
+    assert sorted(listed) == sorted([*bj.__all__, *(f"plot.{name}" for name in bj.plot.__all__)])
 
 
 @pytest.mark.parametrize("module", [bj, bj.priors, bj.plot, bj.modelling], ids=lambda x: x.__name__)
