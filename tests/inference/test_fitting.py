@@ -134,6 +134,7 @@ def test_range_is_differentiable():
         (Gamma(1, 1), {"rate": (0, 2)}, "must be a finite number above 0"),
         (Gamma(1, 1), {"rate": (3, 2)}, "end no lower than it starts"),
         (Beta(1, 1), {"a": 3}, "must be a pair"),
+        (Beta(1, 1), {"a": np.array(3.0)}, "must be a pair"),
         (Density(lambda x: -x, low=0), {"rate": (1, 2)}, "none to adjust"),
     ],
 )

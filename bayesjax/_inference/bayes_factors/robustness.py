@@ -116,9 +116,12 @@ def _box(
     """Each parameter's ends as numbers, paired by label with the `others`, and those labels."""
     named = dict(others)
     for name, ends in over.items():
-        if not hasattr(ends, "__len__") or len(ends) != 2:
-            raise ValueError(f"over[{name!r}] must be a pair (low, high), but is {ends!r:.60}")
-        named |= {f"over[{name!r}][{at}]": end for at, end in enumerate(ends)}
+        try:
+            named[f"over[{name!r}][0]"], named[f"over[{name!r}][1]"] = ends
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"over[{name!r}] must be a pair (low, high), but is {ends!r:.60}"
+            ) from None
     named, labels = broadcast_by_label(named)
 
     def end(name: str, at: int) -> Real:
