@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from .._reports.blocks import Block, Columns
-from .._reports.figures import Panel, draw
-from .._reports.report import Report
+from .._reports.figures import Panel
+from .._reports.report import Report, whole_text
 from .._reports.sheets import as_json
 from .printing import typed_command
 
@@ -44,8 +44,6 @@ class CommandReport(Report):
 
 
 def emit(report: Report, json: bool, output: Path | None, plot: Path | None = None) -> None:
-    if plot:
-        draw(plot, report._panels())
-    if output:
-        report.save(output)
-    print(as_json(report.to_dict()) if json else report._whole_text())
+    for path in filter(None, (plot, output)):
+        report.save(path)
+    print(as_json(report.to_dict()) if json else whole_text(report))

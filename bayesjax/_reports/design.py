@@ -22,7 +22,7 @@ from .._models.studies import CountStudy
 from .._numerics.types import ArrayLike
 from .._wording import option_name
 from .blocks import Block, Heading, Table
-from .calls import python_call
+from .calls import class_name, python_call
 from .figures import Panel
 from .questions import numeric_settings, planned_fields, planned_words, show_truth, truth_as_json
 from .report import Report
@@ -185,7 +185,7 @@ class StudyDesign(Report):
     def _call(self) -> str:
         aims = {x.name: getattr(self._aims, x.name) for x in dataclasses.fields(self._aims)}
         model, timed, settings = (aims.pop(name) for name in ("model", "timed", "settings"))
-        return python_call("bj.design", f"bj.{model.__name__}", **aims, **timed, **settings)
+        return python_call("bj.design", class_name(model), **aims, **timed, **settings)
 
 
 def _figures(found: Design) -> dict[str, object]:

@@ -13,11 +13,10 @@ from .._engine.labels.matching import index_of, with_index
 from .._engine.precision import to_host
 from .._models.combined.pool import Pool
 from .._models.protocol import Model, as_model
-from .._models.raw.columns import Summary, suffixes
+from .._models.raw.columns import Summary
 from .._models.raw.samples import Ragged
 from .._numerics.types import Real
-from .._tables.forms import Form
-from .._wording import option_name
+from .._tables.forms import by_group, group_names
 
 if TYPE_CHECKING:
     from .._tables.correlations import CorrelationMatrix
@@ -106,25 +105,15 @@ def from_summaries(
     """Data with no rows behind them. `numbers` are those to show, if not the model's fields."""
     numbers = numbers or {name: getattr(data, name) for name in data.quantities()}
     statistics: list[Summary] = []
-    count, levels = 0, data.shape or (1,)
-    paired = data.has("raw_data") and data.raw_data.paired
+    model, levels, given = type(data), data.shape or (1,), [] if groups is None else list(groups)
     if data.has("group_statistics"):
         columns = data.group_statistics()
         count = np.shape(next(iter(columns.values())))[-1]
+        names = group_names(model, given, count)
         statistics = [{name: x[..., at] for name, x in columns.items()} for at in range(count)]
-    elif data.has("raw_data"):
-        count = min(Form.of(type(data)).groups)
-        single = {name: x for name, x in numbers.items() if not data.axes().get(name)}
-        statistics = [
-            {name.removesuffix(end): x for name, x in single.items() if name.endswith(end)}
-            for end in suffixes(1 if paired else count)
-        ]
-    usual = ["x", "y"] if paired and count == 2 else [f"group {at + 1}" for at in range(count)]
-    names = list(map(str, groups or usual))
-    if len(names) != count:
-        raise ValueError(
-            f"{option_name('groups')} must name {count} for these data, but names {len(names)}"
-        )
+    elif names := group_names(model, given):
+        single = {name: x for name, x in numbers.items() if not data.field_axes().get(name)}
+        statistics = by_group(single, 1 if data.raw_data.paired else len(names))
     shared = [name for name in (statistics or [{}])[0] if all(name in x for x in statistics)]
     statistics = [{k: np.broadcast_to(each[k], levels) for k in shared} for each in statistics]
     return Input(data, names, names, statistics, settings=settings or {}, notes=data.assumptions())
@@ -150,7 +139,7 @@ def _from_model(data: Model, groups: Sequence[str] | None) -> Input:
     settings = {name: x for name, x in own.items() if x is not None and not np.ndim(x)}
     given = from_summaries(with_index(data, index if len(shape) == 1 else None), groups)
     design = {"fixed_time": vars(data)["fixed_time"]} if has_field(data, "fixed_time") else {}
-    named = {"groups": list(groups)} if groups else {}
+    named = {} if groups is None else {"groups": given.groups}
     given = given.replace(settings=settings, stated_fields=design, options=named)
     if data.life_law and data.observation_columns().keys() & data.quantities():
         rows = _lifetimes_in(data)

@@ -131,10 +131,10 @@ class Report:
         with self._spelling():
             refuse_overwriting(self._sources(), save=target)
             if kind in PLOT_FORMATS:
-                return draw(target, self._panels())
-            with whole_file(target) as draft:
-                self._write(draft, kind)
-        return None
+                draw(target, self._panels())
+            else:
+                with whole_file(target) as draft:
+                    self._write(draft, kind)
 
     def _write(self, path: Path, kind: str) -> None:
         if kind in ("", ".csv", ".tsv"):
@@ -142,13 +142,11 @@ class Report:
         elif kind == ".xlsx":
             blocks = [*self._shortened(_ROWS_IN_DOCUMENT), *self._origin()]
             write_workbook(path, self._columns(), blocks)
+        elif kind == ".json":
+            path.write_text(as_json(self._record()) + "\n", encoding="utf-8")
         else:
-            texts = {".json": lambda: as_json(self._record()), ".txt": self._whole_text}
-            path.write_text(texts.get(kind, self._page)() + "\n", encoding="utf-8")
-
-    def _whole_text(self) -> str:
-        with self._spelling():
-            return as_text(self._blocks())
+            text = whole_text(self) if kind == ".txt" else self._page()
+            path.write_text(text + "\n", encoding="utf-8")
 
     def _page(self) -> str:
         from .page import as_page
@@ -178,3 +176,9 @@ class Report:
 
         with self._spelling():
             return as_fragment(self._shortened(_ROWS_ON_SCREEN))
+
+
+def whole_text(report: Report) -> str:
+    """As it prints, but with every row of its tables."""
+    with report._spelling():
+        return as_text(report._blocks())

@@ -2,19 +2,12 @@
 
 import csv
 import dataclasses
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
 
 from .._models.raw.durations import check_unit
-from .._wording import counted as counted
-from .._wording import flag as flag
-from .._wording import kebab as kebab
-from .._wording import listed as listed
-from .._wording import model_name as model_name
-from .._wording import option_name as option_name
-from .._wording import quoted as quoted
+from .._wording import option_name
 
-Names = str | Sequence[Any]
+Names = str | Sequence[object]
 #: The options that name a column of numbers, or give one number for every row.
 AMOUNTS = ("exposure", "trials", "frequency")
 #: All the options that name columns.
@@ -33,11 +26,11 @@ class Choices:
     by: str | None = None
     pair: str | None = None
     event: Names | None = None
-    event_value: Any = None
+    event_value: object = None
     no_censoring: bool = False
     no_late_entry: bool = False
     shifted: bool = False
-    success: Any = None
+    success: object = None
     trials: Names | None = None
     exposure: Names | float | None = None
     frequency: Names | float | None = None
@@ -51,7 +44,7 @@ class Choices:
     encoding: str | None = None
     sheet: str | None = None
     #: The table's names for the columns that only this model has, and the model's own options.
-    columns: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    columns: Mapping[str, object] = dataclasses.field(default_factory=dict)
     settings: Mapping[str, object] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -88,7 +81,7 @@ class Choices:
         values = {name: getattr(self, name) for name in self.names()}
         return [name for name, x in values.items() if x is not None and x is not False]
 
-    def roles(self) -> dict[str, Names]:
+    def roles(self) -> dict[str, object]:
         """The options that name columns, of those that were given."""
         named = {role: getattr(self, role) for role in ROLES} | dict(self.columns)
         return {role: names for role, names in named.items() if names is not None}
@@ -97,10 +90,10 @@ class Choices:
         return [name for names in self.roles().values() for name in as_list(names)]
 
 
-def as_list(names: Any) -> list[str]:
+def as_list(names: object) -> list[str]:
     """Text such as A,B (with quotes around a name that holds a comma), a list, or one value."""
     if names is None:
         return []
     if isinstance(names, str):
         return next(csv.reader([" ".join(names.splitlines())], skipinitialspace=True)) or [""]
-    return [str(name) for name in names] if hasattr(names, "__iter__") else [str(names)]
+    return [str(name) for name in names] if isinstance(names, Iterable) else [str(names)]

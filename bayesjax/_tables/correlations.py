@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from .._engine.labels.matching import with_index
+from .._engine.partial import without_failed_rows
 from .._models.means.correlation import Correlation
 from .._models.raw.reduction import from_statistics
 from .._models.raw.samples import Ragged
 from .._numerics.types import ArrayLike
-from .choices import Choices, listed, quoted
-from .row_errors import without_failed_rows
+from .._wording import listed, quoted
+from .choices import Choices
 from .rows import ambiguities
 from .rows.layout import INDEX_NAMES
 from .sources.files import load, paths_of

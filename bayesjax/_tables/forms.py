@@ -2,13 +2,18 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
+import inspect
+from collections.abc import Callable, Mapping, Sequence
 
 from .._engine.checks import Bounds
 from .._models.protocol import COUNT, Model
-from .._models.raw.columns import Column, RawData
-from .._models.raw.refusals import reason_in_words as reason_in_words
+from .._models.raw.columns import Column, RawData, Summary, suffixes
+from .._numerics.types import Real
+from .._wording import listed, option_name
 from .choices import Choices
+
+#: A model's class, or its `from_summaries`.
+Builder = Callable[..., Model]
 
 MOST_GROUPS = 1000
 #: The columns that the reader knows the pitfalls of, and the options that each brings.
@@ -86,3 +91,35 @@ class Form:
             columns={name: x for name, x in columns.items() if x is not None},
             settings={name: x for name, x in settings.items() if x is not None},
         )
+
+
+def builders(model: type[Model]) -> list[Builder]:
+    """Published summaries come first, since they say more than a test statistic."""
+    return [build for build in (getattr(model, "from_summaries", None), model) if build]
+
+
+def needed(build: Builder) -> list[str]:
+    parameters = inspect.signature(build).parameters.values()
+    return [each.name for each in parameters if each.default is each.empty]
+
+
+def group_names(model: type[Model], given: Sequence[str], count: int | None = None) -> list[str]:
+    """What the groups behind summaries are called. By default there are as few as it takes."""
+    if count is None:
+        count = min(Form.of(model).groups) if model.has("raw_data") else 0
+    names = list(map(str, given))
+    if names and len(names) != count:
+        raise ValueError(
+            f"{option_name('groups')} must name {count} for these data, but names {len(names)}:"
+            f" {listed(names)}"
+        )
+    paired = count == 2 and model.has("raw_data") and model.raw_data.paired
+    return names or (["x", "y"] if paired else [f"group {at + 1}" for at in range(count)])
+
+
+def by_group(numbers: Mapping[str, Real], count: int) -> list[Summary]:
+    """`events1` and `events2` become each group's `events`."""
+    return [
+        {name.removesuffix(end): x for name, x in numbers.items() if name.endswith(end)}
+        for end in (suffixes(count) if count else ())
+    ]

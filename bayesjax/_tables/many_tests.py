@@ -5,33 +5,25 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import numpy as np
+import pandas as pd
 
 from .._engine.labels.matching import with_index
 from .._models.protocol import Model
-from .._models.raw.columns import Summary, suffixes
-from .._wording import counted, listed, option_name, quoted
+from .._wording import counted, listed, option_name
 from .cells.columns import Table
 from .choices import CELL_OPTIONS, Choices, as_list
-from .forms import Form
+from .forms import Builder, Form, builders, by_group, group_names, needed
 from .reading import Reading
 from .sources.files import load
-from .summaries import SKIPPING, Builder, Options, absent, builders, needed, read_summaries
+from .summaries import SKIPPING, Options, absent, read_summaries
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class SummariesReading(Reading):
     """A reading whose levels are the table's rows. It has `statistics`, but `rows` is empty."""
 
-    #: Each summary under the model's name for it, for every level, skipped or not.
-    numbers: dict[str, np.ndarray]
-
-    @property
-    def summaries(self) -> dict[str, np.ndarray]:
-        return super().summaries if self.statistics else {}
-
-    @property
-    def sizes(self) -> np.ndarray:
-        return np.zeros((len(self.every_level or ()), 0), int)
+    #: The label of each of `every_level`, of the type that the table has it in.
+    index: pd.Index
 
     @property
     def swapped(self) -> None:
@@ -100,7 +92,7 @@ def _read_tests(
     own = {name: x for name, x in options.items() if name not in ("by", "groups")}
     label = table.find(str(options["by"]), option_name("by")) if "by" in options else None
     found = read_summaries(model, build, table, label, own)
-    groups = _groups(model, as_list(options.get("groups")))
+    groups = group_names(model, as_list(options.get("groups")))
     paired = len(groups) == 2 and model.raw_data.paired
     settings = own.keys() - {*found.numbers, *CELL_OPTIONS, *SKIPPING}
     settings |= own.keys() & set(Form.of(model).settings if groups else ()) - found.columns.keys()
@@ -108,6 +100,7 @@ def _read_tests(
     if len(groups) == 1:
         how += f", and {option_name('value')} reads them as observations"
     note = f"Each row holds the summaries of one test{f'. {how}' * bool(how)}."
+    summaries = {name: found.numbers[name] for name in needed(build)}
     skipping = len(found.kept) < len(found.names)
     return SummariesReading(
         data=with_index(found.data, found.labels[found.kept] if skipping else found.labels),
@@ -120,27 +113,8 @@ def _read_tests(
         every_level=found.names,
         ordered=True,
         rows=[],
-        statistics=[] if paired else _statistics(found.numbers, needed(build), len(groups)),
+        statistics=[] if paired else by_group(summaries, len(groups)),
         origins=np.zeros(0, np.intp),
         settings={name: own[name] for name in settings},
-        numbers=found.numbers,
+        index=found.labels,
     )
-
-
-def _groups(model: type[Model], names: list[str]) -> list[str]:
-    count = min(Form.of(model).groups) if model.has("raw_data") else 0
-    if names and len(names) != count:
-        raise ValueError(
-            f"{option_name('groups')} must name {count} for these summaries, but names"
-            f" {len(names)}: {', '.join(map(quoted, names))}"
-        )
-    paired = count == 2 and model.raw_data.paired
-    return names or (["x", "y"] if paired else [f"group {at + 1}" for at in range(count)])
-
-
-def _statistics(numbers: Summary, names: list[str], groups: int) -> list[Summary]:
-    """`events1` and `events2` become each group's `events`."""
-    return [
-        {name.removesuffix(end): numbers[name] for name in names if name.endswith(end)}
-        for end in (suffixes(groups) if groups else ())
-    ]

@@ -15,14 +15,16 @@ import pyarrow as pa
 from .._design.plans import model_class
 from .._engine.checks import FINITE
 from .._engine.labels.matching import with_index
+from .._engine.partial import without_failed_rows
 from .._models.protocol import Model
-from .._models.raw.columns import Summary
+from .._models.raw.columns import Summary, side_by_side
 from .._models.raw.reduction import from_statistics
+from .._models.raw.refusals import reason_in_words
 from .._models.raw.samples import Ragged
 from .._numerics.types import SupportsArray
-from .choices import Choices, counted, option_name, quoted
-from .forms import PARTICULAR_OPTIONS, Form, reason_in_words
-from .row_errors import without_failed_rows
+from .._wording import counted, option_name, quoted
+from .choices import Choices
+from .forms import PARTICULAR_OPTIONS, Form
 from .rows.cleaning import CleanRows, extract_rows
 from .rows.layout import Part, lay_out
 from .sources.files import load, paths_of
@@ -74,19 +76,12 @@ class Reading:
     @property
     def summaries(self) -> dict[str, np.ndarray]:
         """The statistics, with a row for every level and a column for each group."""
-        shown = [k for k, x in self.statistics[0].items() if k[0] != "_" and np.ndim(x) == 1]
-        return {name: np.stack([each[name] for each in self.statistics], -1) for name in shown}
+        return side_by_side(self.statistics)
 
     @property
     def sizes(self) -> np.ndarray:
-        """The number of rows in each level and group."""
-        return np.stack([each.size for each in self.rows], -1).astype(int)
-
-    @functools.cached_property
-    def as_modelled(self) -> list[Ragged]:
-        """The rows as checks and plots see them: after `shifted`, for example."""
-        with np.errstate(all="ignore"):
-            return [self.data.raw_data.transformed(each, self.settings) for each in self.rows]
+        """The number of rows in each level and group. A table of summaries has none."""
+        return np.array([each.size for each in self.rows], int).T
 
     @functools.cached_property
     def swapped(self) -> Model | None:
@@ -102,7 +97,7 @@ class Reading:
         levels = np.flatnonzero(tested) if self.every_level else np.intp(0)
         return _model_at(type(self.data), statistics, self.settings, levels)
 
-    def samples(self, level: str | None = None) -> dict[str, tuple[np.ndarray, Any]]:
+    def samples(self, level: str | None = None) -> dict[str, tuple[np.ndarray, np.ndarray | None]]:
         """Each group's values, with their events, exposures or trials if there are any.
 
         Args:
@@ -116,10 +111,12 @@ class Reading:
         >>> bj.read(bj.ExponentialRatio, frame).samples()["a"][0]
         array([3., 5.])
         """
-        if level not in self.every_level if self.every_level else level is not None:
+        if level not in (self.every_level or (None,)):
             raise ValueError(f"level must be one of the levels of by, but is {level!r}")
         index = self.every_level.index(level) if self.every_level and level else 0
-        chosen = [x.select(x.owner == index).columns for x in self.as_modelled]
+        with np.errstate(all="ignore"):
+            rows = [self.data.raw_data.transformed(each, self.settings) for each in self.rows]
+        chosen = [x.select(x.owner == index).columns for x in rows]
         each = [[x for name, x in own.items() if name != "entry"] for own in chosen]
         if len(each) < len(self.groups):  # pairs
             each = [[values] for values in each[0][:2]]
@@ -209,7 +206,7 @@ def _read(model: type[Model], sources: Sequence[object], options: dict[str, Any]
     return read_sources(model, sources, form.choices(options))
 
 
-def read_sources(model: type[Model], sources: Any, choices: Choices) -> Reading:
+def read_sources(model: type[Model], sources: Sequence[object], choices: Choices) -> Reading:
     form, settings = Form.of(model), dict(choices.settings)
     _check_options(model, form, choices, len(sources))
     notes: list[str] = []
@@ -258,7 +255,7 @@ def _model_at(
 
 
 def _clean_rows(
-    sources: Any, form: Form, choices: Choices, notes: list[str]
+    sources: Sequence[object], form: Form, choices: Choices, notes: list[str]
 ) -> tuple[CleanRows, dict[str, list[str]], bool]:
     """The rows, the columns that they came from, and whether the user fixed the groups' order."""
     tables = [load(source, choices) for source in sources]

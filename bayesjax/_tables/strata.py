@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 
 from .._models.combined.pool import pool
 from .._models.protocol import Model
+from .._wording import counted, listed, option_name, quoted
 from .cells.columns import Column, Table
-from .choices import CELL_OPTIONS, Choices, counted, listed, option_name, quoted
+from .choices import CELL_OPTIONS, Choices
+from .forms import Builder, builders, needed
 from .sources.files import load
-from .summaries import Builder, Options, absent, builders, needed, read_summaries
+from .summaries import Options, absent, read_summaries
 
 if TYPE_CHECKING:
     from .reading import Reading

@@ -2,7 +2,7 @@
 
 import dataclasses
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -17,11 +17,11 @@ from .cells import text
 from .cells.columns import Column, Table
 from .cells.labels import read_flags
 from .choices import CELL_OPTIONS, Choices
+from .forms import Builder, needed
 from .rows.ambiguities import totals
 from .rows.layout import INDEX_NAMES
 
 Options = Mapping[str, object]
-Builder = Callable[..., Model]
 #: The options that say which rows may be left out.
 SKIPPING = ("skip_bad_rows", "drop_missing")
 
@@ -39,16 +39,6 @@ class SummaryRows(NamedTuple):
     numbers: dict[str, np.ndarray]
     columns: dict[str, Column]
     notes: list[str]
-
-
-def builders(model: type[Model]) -> list[Builder]:
-    """Published summaries come first, since they say more than a test statistic."""
-    return [build for build in (getattr(model, "from_summaries", None), model) if build]
-
-
-def needed(build: Builder) -> list[str]:
-    parameters = inspect.signature(build).parameters.values()
-    return [each.name for each in parameters if each.default is each.empty]
 
 
 def absent(build: Builder, table: Table, options: Options) -> list[str]:
@@ -181,11 +171,8 @@ def _row_names(
         faults.add(label, repeated & ~blank, "names several rows, but must name one")
         written = label.typed or pa.types.is_string(label.cells.type)
         values = spelt.to_pandas() if written else label.cells.to_pandas(types_mapper=_nullable)
-        labels, names, unclear = (
-            pd.Index(values, name=label.name),
-            spelt.to_pylist(),
-            blank | repeated,
-        )
+        labels, names = pd.Index(values, name=label.name), spelt.to_pylist()
+        unclear = blank | repeated
     for at in np.flatnonzero(unclear):
         names[at] = f"{names[at]} (row {rows[at]})".lstrip()
     return labels, names

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
+from typing import NoReturn
 
 import jax
 import numpy as np
@@ -10,18 +11,17 @@ import pandas as pd
 from .._engine.checks import FINITE, Bounds
 from .._models.protocol import COUNT, Model
 from .._models.raw.samples import Ragged
+from .._wording import counted, listed, option_name, quoted
 from .cells.columns import Column, Table
 from .cells.labels import read_labels
-from .choices import Choices, as_list, counted, listed, option_name, quoted
+from .choices import CELL_OPTIONS, Choices, as_list
 from .limits import MOST_ROWS, within_limit
 from .reading import Reading, with_levels
 from .rows import ambiguities
 from .sources.files import load
 
 Variables = dict[str, "pd.Series | pd.DataFrame"]
-#: The options that say how cells are read.
-CELL_OPTIONS = ("decimal", "unit", "encoding", "sheet")
-_ROW_OPTIONS = ("by", "frequency", "drop_missing", "match_case")
+_ROW_OPTIONS = ("by", "frequency", "drop_missing")
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -35,12 +35,11 @@ class VariablesReading(Reading):
     def swapped(self) -> None:
         return None
 
-    @property
-    def as_modelled(self) -> list[Ragged]:
-        return self.rows
+    def samples(self, level: str | None = None) -> NoReturn:
+        raise ValueError("this model has no groups: its columns are in `variables`")
 
 
-def option_names(model: type[Model]) -> list[str]:
+def _option_names(model: type[Model]) -> list[str]:
     """The keywords of `read` for this model."""
     return [
         *(each.name for each in model.variables),
@@ -58,8 +57,8 @@ def read_variables(
     model: type[Model], sources: Sequence[object], options: Mapping[str, object]
 ) -> VariablesReading:
     given = {name: x for name, x in options.items() if x is not None}
-    if unknown := [name for name in given if name not in option_names(model)]:
-        known = ", ".join(map(option_name, option_names(model)))
+    if unknown := [name for name in given if name not in _option_names(model)]:
+        known = ", ".join(map(option_name, _option_names(model)))
         raise ValueError(
             f"{option_name(unknown[0])} does not apply to {model.__name__}, which takes {known}"
         )
@@ -121,8 +120,8 @@ def _named_columns(model: type[Model], table: Table, choices: Choices) -> dict[s
 
 def find_columns(table: Table, role: str, names: object) -> list[Column]:
     """From a list of names, or text such as A,B."""
-    whole = isinstance(names, str) and table.named(names)
-    return [table.find(name, option_name(role)) for name in ([names] if whole else as_list(names))]  # type: ignore[arg-type]
+    each = [names] if isinstance(names, str) and table.named(names) else as_list(names)
+    return [table.find(name, option_name(role)) for name in each]
 
 
 def numbers_of(column: Column, choices: Choices, bounds: Bounds = FINITE) -> np.ndarray:

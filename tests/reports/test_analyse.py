@@ -106,6 +106,55 @@ def test_each_level_goes_on_by_itself(monkeypatch):
     assert bj.analyse(reading, full=True).sentence["y"] == analysis.sentence["y"]
 
 
+def repeated(analysis, **names):
+    """The first follow-up's figures, and the analysis that its written call makes."""
+    record = analysis.to_dict()
+    remedy = next(x for each in record.get("levels", [record]) for x in each.get("remedies", ()))
+    return remedy, eval(remedy["command"], {"bj": bj, **names})
+
+
+def test_a_picked_level_takes_a_symmetric_prior_and_repeats_only_itself():
+    parts = {"x": ([1, 2, 3, 4, 5], [2, 3, 4, 5, 7]), "y": ([1, 9, 4, 16, 12], [5, 6, 5, 7, 6])}
+    frame = pd.concat(two_groups(*each).assign(site=name) for name, each in parts.items())
+    reading = bj.read(bj.TwoSampleT, frame, value="y", group="arm", by="site")
+    _, again = repeated(bj.analyse(reading, prior=bj.priors.Cauchy(0, 1))["y"], frame=frame)
+    assert again.p_value == pytest.approx(stats.ttest_ind(*parts["y"], equal_var=False).pvalue)
+
+
+@pytest.mark.parametrize("totals", ["separate", "running"])
+def test_a_follow_ups_call_gets_the_counts_that_were_tested(totals):
+    first, second = [26, 30, 54, 25, 70, 52, 51, 26, 67], [27, 14, 29, 19, 29, 31, 41, 20, 44]
+    frame = two_groups(first, second).assign(days=7)
+    if totals == "running":
+        frame[["y", "days"]] = frame.groupby("arm").cumsum()
+    reading = bj.read(bj.PoissonRatio, frame, exposure="days", totals=totals)
+    _, again = repeated(bj.analyse(reading), frame=frame)
+    assert again.p_value == pytest.approx(stats.ttest_ind(first, second, equal_var=False).pvalue)
+
+
+def test_a_table_of_tests_keeps_its_index_when_rows_are_skipped_or_followed_up():
+    columns = {"mean1": 1, "sd1": [1, -1, 9], "n1": 30, "mean2": 2, "sd2": 1, "n2": 10}
+    frame = pd.DataFrame(columns, index=[10, 20, 30])
+    analysis = bj.analyse(bj.read(bj.TwoSampleT, frame, skip_bad_rows=True))
+    assert analysis.contradicted.to_dict() == {10: False, 20: False, 30: True}
+    welch = stats.ttest_ind_from_stats(1, 9, 30, 2, 1, 10, equal_var=False).pvalue
+    assert analysis.remedies[0].p_value.to_dict() == {30: pytest.approx(welch)}
+    assert repeated(analysis, frame=frame)[1].p_value[30] == pytest.approx(welch)
+
+
+def test_a_conclusion_says_when_it_has_only_some_of_the_pairs():
+    frame = pd.DataFrame({name: np.arange(5) * 9**at for at, name in enumerate("abcde")})
+    conclusion = bj.analyse(bj.read(bj.OneWayAnova, frame, value=list(frame))).conclusion
+    assert "This is only 4 of the 10 pairs" in conclusion
+
+
+def test_a_lost_null_of_a_rate_is_not_replaced_by_zero():
+    counts = {"y": [26, 30, 54, 25, 70, 52, 51, 26, 67]}
+    analysis = bj.analyse(bj.read(bj.PoissonRate, counts), bj.Interval(40, 50))
+    assert "the hypotheses that you gave could not be used" in analysis.conclusion
+    assert "evidence" not in analysis.conclusion
+
+
 def test_an_ab_report():
     # Newcombe (1998), table II, example (a): 56/70 − 48/80 has limits of 0.0524 and 0.3339.
     data = bj.TwoProportions(successes1=48, trials1=80, successes2=56, trials2=70)

@@ -79,6 +79,22 @@ def test_a_workbook_holds_no_formula_and_says_how_to_repeat_it():
     assert eval(call.splitlines()[-1]).p_value == pytest.approx(P_VALUE)
 
 
+def test_a_call_keeps_an_outcome_of_false_and_tells_frames_apart():
+    frames = {"frame1": {"up": [True] * 9 + [False]}, "frame2": {"up": [True, False] * 5}}
+    found = bj.analyse(bj.read(bj.TwoProportions, *frames.values(), success=False))
+    assert found.conclusion.startswith("The rate of 'False' is 40 points higher")
+    found.save("report.xlsx")
+    *_, call = (row[0] for row in openpyxl.load_workbook("report.xlsx")["Report"].values if row[0])
+    rates = eval(call.splitlines()[-1], {"bj": bj, **frames}).rates
+    assert (rates.rate1, rates.rate2) == (0.1, 0.5)
+
+
+def test_a_follow_ups_command_has_only_options_that_its_model_offers():
+    Path("uneven.csv").write_text("a,b\n1,5\n9,6\n4,5\n16,7\n12,6\n")
+    (remedy,) = as_json("test two-sample-t uneven.csv --value a,b --full")["remedies"]
+    assert as_json(remedy["command"].removeprefix("bayesjax"))["p_value"] == remedy["p_value"]
+
+
 def test_each_extension_gets_its_format():
     found = analysis()
     for name in ("a.json", "a.CSV", "a.tsv", "a.txt", "a"):

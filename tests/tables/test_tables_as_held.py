@@ -348,13 +348,13 @@ def test_outputs_overwrite_neither_standard_input_nor_each_other(tmp_path, monke
     monkeypatch.chdir(tmp_path)
     data = tmp_path / "in.csv"
     data.write_text("t\n1\n")
-    (tmp_path / "link.png").symlink_to("out.png")
+    (tmp_path / "link.png").symlink_to("out.csv")
     line = "test exponential-mean in.csv --null 1"
-    for plot in (tmp_path / "out.png", "link.png"):
-        message = run(f"{line} --output out.png --plot {plot}", 2)
+    for output in (tmp_path / "out.csv", "out.csv"):
+        message = run(f"{line} --output {output} --plot link.png", 2)
         assert "--plot would overwrite what --output writes" in message
     with data.open() as redirected:
         monkeypatch.setattr(sys, "stdin", redirected)
         refuse_overwriting(["-"], output=tmp_path / "out.csv")
-        with pytest.raises(ValueError, match="--output would overwrite the data"):
+        with pytest.raises(ValueError, match="`output` would overwrite the data"):
             refuse_overwriting(["-"], output=data)

@@ -57,6 +57,5 @@ def _factor(findings: Findings, record: ResultRecord) -> str | None:
     meaning = f"{symbol}the {given.meaning(record['level'])}"
     if question.uses_prior:
         return f"{text}, with the prior {findings.prior_in_words} on {meaning}"
-    return f"{text}, of {meaning}" + f", by the {question.method} method" * (
-        question.method != "prior"
-    )
+    method = "" if question.method == "prior" else f", by the {question.method} method"
+    return f"{text}, of {meaning}{method}"

@@ -124,17 +124,15 @@ def _of_rates(findings: Findings, rates: ResultRecord) -> Claim:
     one, two = (difference.show(100 * rates[name]) for name in ("rate1", "rate2"))
     size, share = difference.show(abs(difference.value)), f"{100 * rates['level']:g}%"
     subject = f"The rate of {quoted(quantity)}" if quantity else "The rate"
-    if difference.value < 0:
+    if turned := difference.value < 0:
         difference = _Figure(-difference.value, -difference.upper, -difference.lower)
-    change = "lower" if rates["difference21"] < 0 else "higher"
+    change = "lower" if turned else "higher"
     text = f"{subject} is {size} points {change} in {second}, at {two}%, than in {first}, at {one}%"
     interval = f"{share} confidence interval {difference.ends()} points"
     if rates["rate1"]:
-        interval += f"; lift {lift.show(lift.value)}%, {lift.ends()}%".replace(
-            " or more%", "% or more"
-        )
+        interval += f"; lift {lift.show(lift.value)}%, {lift.ends()}%"
     chance = f"P({second} > {first}) {show_chance(rates['prob2_higher'])}"
-    return Claim(text, f"{interval}; {chance}", "rates")
+    return Claim(text, f"{interval}; {chance}", "rates", turned)
 
 
 def mean_lives(findings: Findings, record: ResultRecord, *, limits: bool = False) -> str | None:

@@ -1,6 +1,7 @@
 """The conclusion of one data set, from a model that it does not contradict."""
 
 import collections
+import math
 
 from ..._wording import counted, model_name, option_name, quoted
 from ..checks.base import ModelCheck
@@ -35,9 +36,13 @@ def conclude(findings: Findings, record: ResultRecord) -> str:
     elif steps:
         models = dict.fromkeys(f"{name_of(x.findings)}, for {x.allows}" for x in steps)
         lines = [_in_brief(x.findings, x.record or {}) for x in steps]
+        pairs = math.comb(len(findings.given.groups), 2)
+        tested = "Each pair is tested by itself"
+        if len(steps) < pairs:
+            tested = f"This is only {len(steps)} of the {pairs:,} pairs. Each is tested by itself"
         lines.append(
-            f"Each pair is tested by itself, by {', or '.join(models)}, since the data contradict"
-            f" {asked}: {causes}. Nothing allows for the number of pairs."
+            f"{tested}, by {', or '.join(models)}, since the data contradict {asked}: {causes}."
+            " Nothing allows for the number of pairs."
         )
         return "\n".join(lines)
     else:
@@ -110,6 +115,8 @@ def _from_follow_up(step: FollowUp, lives: str | None, reason: str) -> list[obje
     doubt = causes and f"But {causes}, so read it with care: the effect is not one number."
     if causes and difference_stands(findings, record):
         doubt = _only_an_average(causes)
+    elif _strata_differ(findings, record):
+        return [*_without_a_model(findings, record, causes), source]
     return [claim(findings, record), lives, *evidence(findings, record), source, doubt]
 
 
@@ -125,14 +132,19 @@ def _in_brief(findings: Findings, record: ResultRecord) -> str:
     return f"{text}: {strength}{words}, {show_factor(record)}."
 
 
+def _strata_differ(findings: Findings, record: ResultRecord) -> bool:
+    """A pool's one check of its own is that its strata share the parameter."""
+    return bool(findings.strata and failed_checks(record))
+
+
 def _without_a_model(findings: Findings, record: ResultRecord, causes: str) -> list[object]:
     doubt = f"The data contradict {name_of(findings)}: {causes}. Do not rely on its results."
-    if strata := findings.strata:
-        sure = [each for each in strata.records if side_supported(each) == "alternative"]
+    if (strata := findings.strata) and _strata_differ(findings, record):
+        fitting = [each for each in strata.records if not each["contradicted"]]
+        sure = [each for each in fitting if side_supported(each) == "alternative"]
         named = [
             f"For {strata.given.by} {each['level']}: {_in_brief(strata, each)}"
             for each in sure[:_MOST_STRATA_NAMED]
-            if not each["contradicted"]
         ]
         first = f"No one result holds for every {strata.given.by}. {tally(strata)}"
         return ["\n".join([first, *named, doubt])]
@@ -204,4 +216,6 @@ def _outcome(findings: Findings, record: ResultRecord) -> str:
     sides = {side_supported(each) for _, each in trusted(findings, record)}
     if not (sides and findings.question.is_test):
         return "estimated" if sides else "contradicted"
-    return "alternative" if "alternative" in sides else "null" if sides == {"null"} else "neither"
+    if "alternative" in sides:
+        return "alternative"
+    return "null" if sides == {"null"} else "neither"

@@ -33,10 +33,11 @@ def effect_in_words(findings: Findings) -> str | None:
         return None
     if not question.of_no_effect:
         return f"a departure from {question.hypotheses()['null']}"
-    if given.unpooled.data.has("mean_difference") and (
-        (mu := given.settings.get("mu", 0)) or len(given.groups) == 1
-    ):
-        return f"a departure from {mu or 0:.10g}"
+    mu, groups = given.settings.get("mu") or 0, given.groups
+    if given.unpooled.data.has("mean_difference") and (mu or len(groups) == 1):
+        # The claim may have named the groups in the other order.
+        difference = f"{groups[0]} − {groups[1]} = " if len(groups) == 2 else ""
+        return f"a departure from {difference}{mu:.10g}"
     return given.data.wording.effect
 
 

@@ -17,7 +17,8 @@ from .questions import Question
 def require_order(question: Question, given: Input) -> None:
     given = given.unpooled
     reading = given.reading
-    if reading is None or reading.ordered or reading.swapped is None:
+    # A level that is picked was checked with the others.
+    if given.picked is not None or reading is None or reading.ordered or reading.swapped is None:
         return
     if cause := _asymmetry(question, given, given.as_stated(reading.swapped)):
         raise ValueError(

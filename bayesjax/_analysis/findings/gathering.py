@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._engine.partial import Partial
 from ..._models.protocol import Model
+from ..._models.raw.columns import side_by_side
 from ..checks.base import ModelCheck
 from .ambiguities import require_design
 from .assumptions import DESIGNS, has_field
@@ -85,9 +86,7 @@ def _described(given: Input) -> list[ResultRecord]:
     columns = {}
     if given.rows:
         columns["rows"] = np.stack([each.size for each in given.rows], -1).astype(int)
-    for name, values in given.statistics[0].items() if given.statistics else ():
-        if not name.startswith("_") and np.ndim(values) == 1:
-            columns[name] = np.stack([each[name] for each in given.statistics], -1)
+    columns |= side_by_side(given.statistics)
     columns = {key: x for key, x in columns.items() if x.shape[1] == len(names)}
     levels: Sequence[str | None] = given.levels or (None,)
     count = len(names) if columns else 0

@@ -67,6 +67,8 @@ class Input:
     skipped: Mapping[str, str] = dataclasses.field(default_factory=dict)
     #: The groups' names in each level, if those differ, as for pairs of columns.
     groups_by_level: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
+    #: The level that `at_level` picked. The `reading` and the `options` are still those of all.
+    picked: str | None = None
     #: If `data` is a pool, its studies as levels.
     strata: "Input | None" = None
 
@@ -81,8 +83,8 @@ class Input:
 
     def pooled(self) -> "Input":
         """The levels as strata that share the parameter."""
-        common = {"settings": self.settings, "notes": self.notes, "strata": self}
-        return Input(pool(self.data), self.groups, self.labels, **common)  # type: ignore[arg-type]
+        named = Input(pool(self.data), self.groups, self.labels)
+        return named.replace(settings=self.settings, notes=self.notes, strata=self)
 
     @property
     def unpooled(self) -> "Input":
@@ -112,8 +114,9 @@ class Input:
         each = self.unpooled
         values = each.reading.columns.get("value", []) if each.reading else []
         said = each.options.get("unit") or each.options.get("success")
-        quantity = str(said) if said else values[0] if len(values) == 1 else None
-        tables = [name for name, axes in self.data.axes().items() if axes == 2]
+        column = values[0] if len(values) == 1 else None
+        quantity = column if said is None else str(said)
+        tables = [name for name, axes in self.data.field_axes().items() if axes == 2]
         if not tables:
             return Names(self.groups, quantity)
         sizes = zip(("row", "column"), np.shape(getattr(self.data, tables[0]))[-2:], strict=True)
@@ -168,6 +171,7 @@ class Input:
             groups=groups,
             labels=groups if self.groups_by_level else self.labels,
             levels=None,
+            picked=level,
             notes=[f"These are the data of {self.by} {level} alone.", *self.notes],
         )
 

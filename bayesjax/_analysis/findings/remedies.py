@@ -121,7 +121,9 @@ def _asked_of(
         kept = bool(moved or asked.of_no_effect or not asked.is_test) and other is side
         null, other, prior = None, side, None
     lost = {"the hypotheses": not kept, "the prior": prior is not asked.prior}
-    question = Question.of(model, null, other, prior) if asked.is_test else Question(model)
+    # "No effect" can stand in for lost hypotheses only if it meant something in the first model.
+    testable = asked.is_test and (kept or asked.model.parameter.no_effect is not None)
+    question = Question.of(model, null, other, prior) if testable else Question(model)
     question = dataclasses.replace(question, prior=prior)
     settings = settings if kept else dataclasses.replace(settings, prior_odds01=None)
     return question, settings, own, tuple(name for name in lost if lost[name])

@@ -1,5 +1,6 @@
 """`bayesjax test MODEL`."""
 
+import functools
 import inspect
 from typing import Annotated, Any
 
@@ -56,10 +57,10 @@ def run(
     question = parse_question(model, null, alternative, prior, method)
     # An age is also the model's own if it is what the test is about.
     age = data.get("age") if "age" in own_settings(model) else data.pop("age", None)
-    subsets, model_prior = data.pop("subsets", False), data.pop("model_prior", None)
-    if model_prior and not subsets:
+    compare, full = data.pop("subsets", False), data.pop("full", False)
+    if data.get("model_prior") and not compare:
         raise ValueError("--model-prior is for --subsets")
-    subsets, full = (model_prior or "uniform") if subsets else None, data.pop("full", False)
+    subsets: Any = data.pop("model_prior", None) or ("uniform" if compare else None)
     settings = Settings(prior_odds01, threshold, level, bound, age, subsets, full)
     refuse_overwriting(data["files"] or [], output=output, plot=plot)
     findings = investigate(load_input(model, data), question, settings)
@@ -67,40 +68,21 @@ def run(
 
 
 def _options(model: type[Model]) -> list[inspect.Parameter]:
-    further = {
-        "age": (
-            model.life_law,
-            "AGE",
-            "Also give each group's reliability: its chance of surviving to this age.",
-        ),
-        "subsets": (
-            "subsets" in model.analyses,
-            None,
-            "Also compare all subsets of the predictors.",
-        ),
-        "model_prior": (
-            "subsets" in model.analyses,
-            "NAME",
-            "For --subsets: uniform, or beta-binomial to allow for the number of predictors.",
-        ),
-        "matrix": (
-            "matrix" in model.analyses,
-            None,
-            "Test every pair of the file's columns of numbers, or of those in --value.",
-        ),
-        "full": (
-            model.life_law or model.remedies,
-            None,
-            f"Beyond {MOST_LEVELS_IN_FULL:,} levels, still give lives and a model that fits.",
-        ),
-    }
-    kinds = {"AGE": (float | None, None), "NAME": (str | None, None), None: (bool, False)}
-    own = [
-        option(name, kind, text, default, metavar=metavar, rich_help_panel="Further results")
-        for name, (applies, metavar, text) in further.items()
-        for kind, default in [kinds[metavar]]
-        if applies
-    ]
+    further = functools.partial(option, rich_help_panel="Further results")
+    own = []
+    if model.life_law:
+        text = "Also give each group's reliability: its chance of surviving to this age."
+        own.append(further("age", float | None, text, metavar="AGE"))
+    if "subsets" in model.analyses:
+        own.append(further("subsets", bool, "Also compare all subsets of the predictors.", False))
+        text = "For --subsets: uniform, or beta-binomial to allow for the number of predictors."
+        own.append(further("model_prior", str | None, text, metavar="NAME"))
+    if "matrix" in model.analyses:
+        text = "Test every pair of the file's columns of numbers, or of those in --value."
+        own.append(further("matrix", bool, text, False))
+    if model.life_law or model.remedies:
+        text = f"Beyond {MOST_LEVELS_IN_FULL:,} levels, still give lives and a model that fits."
+        own.append(further("full", bool, text, False))
     return data_options(model) + strata_options(model) + own
 
 

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import ModuleType
 from typing import NamedTuple, TypeVar, cast
 
+import numpy as np
+
 from ..._engine.checks import FINITE, POSITIVE, Bounds, Requirement, between
 from ..._numerics.types import Real
 from .arguments import SampleArguments, checked, sample_arguments
@@ -59,6 +61,13 @@ def stacked(xp: ModuleType, *summaries: Summary) -> Summary:
     """The fields are the statistics, with the groups on a last axis."""
     names = [name for name in summaries[0] if not name.startswith("_")]
     return {k: xp.stack(xp.broadcast_arrays(*(each[k] for each in summaries)), -1) for k in names}
+
+
+def side_by_side(groups: list[Summary]) -> dict[str, np.ndarray]:
+    """The statistics to show, with a row for each data set and a column for each group."""
+    first = groups[0] if groups else {}
+    shown = [name for name, x in first.items() if not name.startswith("_") and np.ndim(x) == 1]
+    return {name: np.stack([each[name] for each in groups], -1) for name in shown}
 
 
 def suffixes(count: int) -> list[str]:

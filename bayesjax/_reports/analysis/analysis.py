@@ -4,7 +4,7 @@ import functools
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
 
 from ..._analysis.conclusions.citation import sentence
 from ..._analysis.conclusions.conclusion import answers_in, conclude, tally
@@ -34,14 +34,17 @@ if TYPE_CHECKING:
     from ..._inference.estimates import Compatible, Estimate
 
 
-class _Outcome:
+R = TypeVar("R", bound=Result)
+
+
+class _Outcome(Generic[R]):
     """An attribute that holds the result of the verb of its name, or None if there is none."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
-    def __get__(self, analysis: "Analysis | None", owner: type) -> Any:
-        return analysis and analysis._result(self.name)
+    def __get__(self, analysis: "Analysis | None", owner: type) -> R | None:
+        return cast("R | None", analysis and analysis._result(self.name))
 
 
 class Analysis(Report):
@@ -52,13 +55,13 @@ class Analysis(Report):
     For many data sets, `analysis[i]` is the whole report on one of them, by position or by level.
     """
 
-    brc: "Criterion | None" = _Outcome()  # type: ignore[assignment]
-    bayes_factor: "BayesFactor | None" = _Outcome()  # type: ignore[assignment]
-    estimate: "Estimate | None" = _Outcome()  # type: ignore[assignment]
-    estimate_under_prior: "Estimate | None" = _Outcome()  # type: ignore[assignment]
-    compatible: "Compatible | None" = _Outcome()  # type: ignore[assignment]
-    mean_difference: "Difference | None" = _Outcome()  # type: ignore[assignment]
-    rates: "Rates | None" = _Outcome()  # type: ignore[assignment]
+    brc: "_Outcome[Criterion]" = _Outcome()
+    bayes_factor: "_Outcome[BayesFactor]" = _Outcome()
+    estimate: "_Outcome[Estimate]" = _Outcome()
+    estimate_under_prior: "_Outcome[Estimate]" = _Outcome()
+    compatible: "_Outcome[Compatible]" = _Outcome()
+    mean_difference: "_Outcome[Difference]" = _Outcome()
+    rates: "_Outcome[Rates]" = _Outcome()
 
     def __init__(self, findings: Findings, command: str | None = None, call: str = "") -> None:
         self._findings, self._command, self._written = findings, command, call
@@ -130,9 +133,13 @@ class Analysis(Report):
             return None
         import pandas as pd
 
+        from ..._tables.many_tests import SummariesReading
+
         own = index_of(given.data)
         if own is not None and len(own) == len(given.levels):
             return own
+        if isinstance(table := given.reading, SummariesReading):
+            return table.index[pd.Index(table.every_level).get_indexer(given.levels)]
         return pd.Index(given.levels, name=given.by)
 
     def _title(self) -> str:

@@ -43,13 +43,9 @@ def of_one(findings: Findings) -> list[Panel]:
     source = steps[0].findings if steps and steps[0].whole else findings
     panels = _of_observations(given, level) + _of_evidence(source)
     if "pairs" in record and not steps:
-        names = (
-            "{first} − {second}"
-            if "mean_difference" in record["pairs"][0]
-            else "{second} / {first}"
-        )
+        ratio = not any("mean_difference" in each for each in record["pairs"])
+        names = "{second} / {first}" if ratio else "{first} − {second}"
         pairs = {names.format_map(each): each for each in record["pairs"]}
-        ratio = "mean_difference" not in record["pairs"][0]
         panels.append(
             functools.partial(_intervals, pairs, "estimate and limits", ratio, int(ratio))
         )
@@ -119,7 +115,7 @@ def _of_observations(given: Input, level: float) -> list[Panel]:
 
 def of_many(findings: Findings) -> list[Panel]:
     """Only the levels that do not contradict the model are drawn."""
-    given, panels = findings.given, []
+    given = findings.given
     kept = [x for x in findings.records if any(f is findings for f, _ in trusted(findings, x))]
     rows = {each["level"]: each for each in kept if estimate_to_quote(each)}
     if 0 < len(rows) <= _MOST_INTERVALS:
@@ -127,10 +123,10 @@ def of_many(findings: Findings) -> list[Panel]:
         meaning, marked = given.meaning(), parameter.no_effect
         rows = {name: {"estimate": x[str(estimate_to_quote(x))]} for name, x in rows.items()}
         ratio = is_positive(parameter.domain.bounds)
-        panels.append(functools.partial(_intervals, rows, literal(meaning), ratio, marked))
-    elif logs := [each["bayes_factor"]["log_bf10"] for each in kept if each["bayes_factor"]]:
-        panels.append(functools.partial(_factors, logs))
-    return [*panels]
+        return [functools.partial(_intervals, rows, literal(meaning), ratio, marked)]
+    if logs := [each["bayes_factor"]["log_bf10"] for each in kept if each["bayes_factor"]]:
+        return [functools.partial(_factors, logs)]
+    return []
 
 
 def _intervals(
@@ -142,11 +138,15 @@ def _intervals(
     value, lower, upper = ([x[end] for x in drawn.values()] for end in ("value", "lower", "upper"))
     places = range(len(drawn))
     prepared(ax).plot(value, places, "s")
-    ax.hlines(places, lower, upper)
+    ax.plot([*lower, *upper], [*places, *places], linestyle="none")  # The axis must reach them.
     if marked is not None:
         ax.axvline(marked, **GUIDE)
     if ratio:
         plain_log_scale(ax, "x")
+    # A one-sided region runs to the edge.
+    edges = ax.get_xlim()
+    ax.hlines(places, np.clip(lower, *edges), np.clip(upper, *edges))
+    ax.set_xlim(edges)
     ax.set_yticks(places, list(map(literal, drawn)))
     ax.set(xlabel=label, ylim=(len(drawn) - 0.5, -0.5))
 

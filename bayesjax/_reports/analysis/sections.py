@@ -4,12 +4,7 @@ from collections.abc import Iterator
 
 from ..._analysis.conclusions.citation import sentence
 from ..._analysis.conclusions.claims import claim
-from ..._analysis.conclusions.conclusion import (
-    conclude,
-    name_of,
-    tally,
-    trusted,
-)
+from ..._analysis.conclusions.conclusion import conclude, name_of, tally, trusted
 from ..._analysis.findings.records import (
     MOST_LEVELS_IN_FULL,
     Findings,
@@ -103,7 +98,8 @@ def _result(name: str, findings: Findings) -> str:
     if name == "p_value":
         return _p_value(findings, record["p_value"])
     if isinstance(result, Rates):
-        return result.report(*findings.given.groups)
+        remark = " Only that chance uses your prior." * (question.prior is not None)
+        return result.report(*findings.given.groups) + remark
     text = result.report()
     if name.startswith("estimate") and not record[name]["classical"]:
         text = f"{question.model.parameter.symbol} = {text}"
@@ -113,7 +109,7 @@ def _result(name: str, findings: Findings) -> str:
         return f"{text} It does not use your prior." if ignored else text
     if name == "mean_difference" and question.prior is not None:
         return f"{text} It does not use your prior."
-    return f"{text} It is two-sided." if name == "brc" and question.alternative else text
+    return text + " It is two-sided." * (name == "brc" and question.alternative is not None)
 
 
 def _p_value(findings: Findings, p: float) -> str:

@@ -5,7 +5,7 @@ import functools
 import itertools
 import re
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from ..._engine.threads import thread_pool
 from ..._models.raw.durations import UNITS
-from ..choices import listed, option_name, quoted
+from ..._wording import listed, option_name, quoted
 from . import text
 from .typed import TypedCells
 
@@ -29,7 +29,7 @@ class Column:
     cells: pa.Array
     source: str
     #: What each row is called: its number in a spreadsheet, or its index in a data frame.
-    rows: Any
+    rows: pd.Index
     #: Whether the file is of the kind in which 1.234 may be a whole number.
     semicolons: bool = False
     #: Where `cells` are text, the values of those that were numbers or durations in the source.

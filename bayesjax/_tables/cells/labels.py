@@ -1,13 +1,14 @@
 """Columns of labels: groups, levels and pairs, and the two-valued columns of events."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..choices import as_list, listed, option_name, quoted
+from ..._wording import listed, option_name, quoted
+from ..choices import as_list
 from . import text
 from .columns import Column
 
@@ -50,7 +51,7 @@ def joined(arrays: Sequence[np.ndarray]) -> np.ndarray:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
-def _sorting(labels: Any) -> np.ndarray:
+def _sorting(labels: pa.Array) -> np.ndarray:
     """Numbers sort as numbers, so that 9 comes before 10."""
     if pc.all(pc.match_substring_regex(labels, r"^-?\d+([.,]\d+)?$")).as_py():
         labels = pc.replace_substring(labels, ",", ".").cast(pa.float64())
@@ -64,7 +65,7 @@ def place_of(label: str, names: Sequence[str], match_case: bool) -> int | None:
 
 
 def read_flags(
-    column: Column, positive: Any, option: str, meaning: str, notes: list[str]
+    column: Column, positive: object, option: str, meaning: str, notes: list[str]
 ) -> np.ndarray:
     """1 where the cell says `meaning`, 0 where it does not, and NaN where it is missing."""
     codes, distinct = column.coded
@@ -72,10 +73,8 @@ def read_flags(
     missing = text.among(distinct, text.MISSING)
     if positive is None and column.coded_as_flags:
         one = column.value_labels.get("1")
-        yes, missing = (
-            text.among(distinct, text.keys([one] if one else [])),
-            text.among(distinct, [""]),
-        )
+        yes = text.among(distinct, text.keys([one] if one else []))
+        missing = text.among(distinct, [""])
         notes += [f"In column {quoted(column.name)}, {quoted(one)} is coded 1."] if one else []
     elif positive is None:
         found = listed(pc.unique(distinct.filter(~missing)).to_pylist(), 8)
@@ -114,7 +113,7 @@ def describe_events(column: Column, failed: np.ndarray) -> str:
     )
 
 
-def require_labels(columns: Sequence[Column], labels: Any, option: str) -> None:
+def require_labels(columns: Sequence[Column], labels: object, option: str) -> None:
     """A value that is nowhere in the data is a slip, and would count nothing as an event."""
     if labels is None:
         return

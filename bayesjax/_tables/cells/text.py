@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -59,7 +60,7 @@ def keys(texts: Sequence[str]) -> list[str]:
     return [text.lower() for text in spellings(texts)]
 
 
-def among(cells: pa.Array, words: Sequence[str]) -> pa.Array:
-    """A NumPy mask of the tidy strings that are one of `words`, in any letter case."""
+def among(cells: pa.Array, words: Sequence[str]) -> np.ndarray:
+    """A mask of the tidy strings that are one of `words`, in any letter case."""
     found = pc.is_in(pc.utf8_lower(cells), pa.array(words, pa.string()))
     return found.to_numpy(zero_copy_only=False)

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pyarrow as pa
 
+from ..._wording import listed, option_name, quoted
 from ..cells import text
 from ..cells.columns import Column, Table
-from ..choices import Choices, listed, option_name, quoted
+from ..choices import Choices
 from ..forms import Form
 
 _CENSORING = re.compile(
@@ -46,8 +47,7 @@ def without_censoring(spare: list[Column], choices: Choices) -> list[Column]:
         raise ValueError(
             f"{indicators[0].source}: {listed([c.name for c in indicators])} may say which times"
             f" are censored. Give {option_name('event')} with the column that marks failures, or"
-            f" {option_name('no_censoring')} if"
-            " every time is a failure"
+            f" {option_name('no_censoring')} if every time is a failure"
         )
     return [column for column in spare if column not in indicators]
 
@@ -105,9 +105,8 @@ def refuse_inverted_events(events: list[Column]) -> None:
         if _INVERTED.search(_words(column)):
             raise ValueError(
                 f"{option_name('event')}: by its name, column {quoted(column.name)} may mark the"
-                " times that are"
-                f" not failures. Say with {option_name('event_value')} which of its values means a"
-                " failure"
+                f" times that are not failures. Say with {option_name('event_value')} which of its"
+                " values means a failure"
             )
 
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from ..._engine.checks import NON_NEGATIVE, Bounds
 from ..._models.raw.samples import Ragged
+from ..._wording import counted, listed, option_name, quoted
 from ..cells.columns import Column
 from ..cells.labels import Labels, describe_events, joined, read_flags, read_labels, require_labels
-from ..choices import AMOUNTS, Choices, counted, listed, option_name, quoted
+from ..choices import AMOUNTS, Choices
 from ..forms import Form
 from ..limits import MOST_ROWS, within_limit
 from .groups import choose_groups
@@ -79,10 +80,8 @@ def _note_durations(parts: list[Part], choices: Choices, notes: list[str]) -> No
     names = list(dict.fromkeys(column.name for column in columns if column.has_durations))
     if not names:
         raise ValueError(
-            f"{option_name('unit')} is for durations, and column"
-            f" {quoted(parts[0].value.name)} holds"
-            " none."
-            " Plain numbers are read as they stand"
+            f"{option_name('unit')} is for durations, and column {quoted(parts[0].value.name)}"
+            " holds none. Plain numbers are read as they stand"
         )
     notes.append(f"The durations in {listed(names)} are in {choices.unit}.")
 
@@ -139,8 +138,7 @@ def _row_by_row(parts: list[Part]) -> np.ndarray:
     if not parts[0].wide:
         raise ValueError(
             f"two groups must be matched for this model: name with {option_name('pair')} the column"
-            " that says"
-            " which rows belong together"
+            " that says which rows belong together"
         )
     return joined([np.arange(len(part.value.cells)) for part in parts])
 
@@ -165,8 +163,7 @@ def _matched(
         count = counts[pair, group]
         raise ValueError(
             f"{option_name('pair')}: {quoted(pairs.names[distinct[pair] % 2**32])} has"
-            f" {count or 'no'} rows in"
-            f" group {quoted(groups[group])}, and needs one"
+            f" {count or 'no'} rows in group {quoted(groups[group])}, and needs one"
             + ("" if count else f". Leave such pairs out with {option_name('drop_missing')}")
         )
     first, second = members[counts.all(axis=1)].T

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from ..._wording import counted, listed, model_name, option_name, quoted
 from ..cells import text
 from ..cells.labels import Labels, joined, place_of, read_labels
-from ..choices import Choices, as_list, counted, listed, model_name, option_name, quoted
+from ..choices import Choices, as_list
 from ..forms import Form
 from .layout import Part
 

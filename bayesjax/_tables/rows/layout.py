@@ -3,14 +3,15 @@
 import dataclasses
 import re
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 import pyarrow as pa
 
+from ..._wording import listed, option_name, quoted
 from ..cells import text
 from ..cells.columns import SAMPLE_ROWS, Column, Table
-from ..choices import AMOUNTS, Choices, as_list, listed, option_name, quoted
+from ..choices import AMOUNTS, Choices, as_list
 from ..forms import Form
 from . import ambiguities
 
@@ -75,7 +76,7 @@ def _named_columns(table: Table, choices: Choices) -> dict[str, list[Column]]:
     return named
 
 
-def _find_all(table: Table, role: str, names: Any) -> list[Column]:
+def _find_all(table: Table, role: str, names: object) -> list[Column]:
     whole = role in ("group", "by", "pair") or (isinstance(names, str) and table.named(names))
     return [
         _constant(table, name)
@@ -150,9 +151,8 @@ def _guess_values(
         _ask(
             table,
             f"which columns to compare: name them with {option_name('value')} and"
-            f" {option_name('group')}"
-            " or, if each has a"
-            f" column of its own, with {option_name('value')} A,B",
+            f" {option_name('group')} or, if each has a column of its own, with"
+            f" {option_name('value')} A,B",
         )
     return sorted(found, key=lambda column: column.key)
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from ..._wording import counted, option_name
 from ..cells.labels import joined
-from ..choices import AMOUNTS, Choices, counted, option_name
+from ..choices import AMOUNTS, Choices
 from ..forms import Form
 from .layout import Part
 
@@ -83,8 +84,7 @@ def _guard_survivors(
         return (
             f"is missing. If the unit has not failed, enter {_SURVIVORS_TIME} and mark it as"
             f" censored (see {option_name('event')}). {_SURVIVORS}, so"
-            f" {option_name('drop_missing')} is"
-            " only for lost records"
+            f" {option_name('drop_missing')} is only for lost records"
         )
     lost = untimed & censored
     if not lost.any():

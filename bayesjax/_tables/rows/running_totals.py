@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from ..choices import Choices, listed, option_name
+from ..._wording import listed, option_name
+from ..choices import Choices
 from .layout import Part
 
 _NAMED_SO = re.compile(r"\bcum|_cum|kumul|running|so.?far|to.?date|ytd")
@@ -42,9 +43,8 @@ def as_increments(
     if (named_so or np.bincount(cell, minlength=1).max() > 2) and _keep_one_direction(steps):
         raise ValueError(
             f"{where} may be running totals, which must not be added up. Give"
-            f" {option_name('totals')} running if"
-            f" each row includes those before it, or {option_name('totals')} separate if"
-            " it does not"
+            f" {option_name('totals')} running if each row includes those before it, or"
+            f" {option_name('totals')} separate if it does not"
         )
     return rows
 

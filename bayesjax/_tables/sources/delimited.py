@@ -4,16 +4,16 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from ..._wording import option_name, quoted
 from ..cells.columns import Table
-from ..choices import Choices, option_name, quoted
+from ..choices import Choices
 from .quotes import check_quotes
 from .sheets import HEAD_ROWS, Header
 
@@ -84,7 +84,7 @@ def _parse(utf8: bytes, start: int, header: Header, separator: str) -> list[pa.A
     """Every row from byte `start` on as text, so that nothing is guessed and no row is lost."""
     ragged: dict[int, str] = {}
 
-    def set_aside(row: Any) -> str:
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         ragged[row.number - 1] = row.text
         return "skip"
 
@@ -96,7 +96,9 @@ def _parse(utf8: bytes, start: int, header: Header, separator: str) -> list[pa.A
     return columns
 
 
-def _split(utf8: bytes, start: int, separator: str, width: int, on_ragged: Any) -> list[pa.Array]:
+def _split(
+    utf8: bytes, start: int, separator: str, width: int, on_ragged: Callable[..., str] | None
+) -> list[pa.Array]:
     """Arrow can number the rows for `on_ragged` only when it works on one thread."""
     places = [str(place) for place in range(width)]
     return pyarrow.csv.read_csv(

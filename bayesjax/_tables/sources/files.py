@@ -3,10 +3,10 @@
 import os
 import sys
 from collections.abc import Iterable
-from typing import Any
 
+from ..._wording import option_name
 from ..cells.columns import Table
-from ..choices import Choices, option_name
+from ..choices import Choices
 from ..limits import MOST_BYTES, within_limit
 from .delimited import from_text
 from .frames import from_frame, from_parquet
@@ -19,7 +19,7 @@ _UNREADABLE = {
 }
 
 
-def load(source: Any, choices: Choices) -> Table:
+def load(source: object, choices: Choices) -> Table:
     """`source` is a path, "-" for standard input, or what makes a data frame."""
     if isinstance(source, Table):
         return source

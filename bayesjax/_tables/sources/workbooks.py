@@ -11,10 +11,11 @@ from collections.abc import Iterator
 import openpyxl
 from openpyxl.cell.read_only import ReadOnlyCell
 
+from ..._wording import listed, option_name
 from ..cells import text
 from ..cells.columns import Table
 from ..cells.typed import TypedCells
-from ..choices import Choices, listed, option_name
+from ..choices import Choices
 from ..limits import MOST_WORKBOOK_BYTES, within_limit
 from .sheets import HEAD_ROWS, Header
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 from ...._analysis.findings.inputs import Input
 from ...._models.protocol import Model
 from ...._reports.inputs import from_matrix, from_reading, from_strata
-from ...._tables.choices import CELL_OPTIONS, as_list, flag, kebab
+from ...._tables.choices import CELL_OPTIONS, as_list
 from ...._tables.forms import Form
+from ...._wording import flag, kebab
 from .. import assumptions
 from ..parsing import parse_numbers
 from ..subcommands import public_classes, public_model, refuse_strays, stated
@@ -143,9 +144,8 @@ def _from_lists(model: type[Model], options: Options) -> Input:
     lists = {
         name: parse_numbers(flag(name), options.pop(name)) for name in columns if name in options
     }
-    model.from_samples(
-        **lists, **{k: x for k, x in options.items() if k != "groups"}
-    )  # Its errors name the options.
+    names = as_list(options.pop("groups", None))
+    model.from_samples(**lists, **options)  # Its errors name the options.
     layout = model.raw_data.arguments(min(form.groups))
     used = {columns[name].name for name in lists}
     for name, column in columns.items():
@@ -154,7 +154,6 @@ def _from_lists(model: type[Model], options: Options) -> Input:
     frames = [{x.name: lists[name] for name, x in each.items() if name in lists} for each in layout]
     roles = {name: name for name in used} | {"value": model.raw_data.columns[0].name}
     del roles[roles["value"]]
-    names = as_list(options.pop("groups", None))
     given = from_reading(_read_rows(model, *frames, **options | roles))
     if names and len(names) != len(frames):
         raise ValueError(f"--groups must name {len(frames)} for this model, but names {len(names)}")

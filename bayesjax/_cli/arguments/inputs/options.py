@@ -3,20 +3,20 @@
 import dataclasses
 import inspect
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from ...._models.protocol import Model
 from ...._tables.choices import CELL_OPTIONS
-from ...._tables.forms import PARTICULAR_OPTIONS, Form
+from ...._tables.forms import PARTICULAR_OPTIONS, Form, builders, needed
 from .. import assumptions
 from ..subcommands import option, sentence
 
 _FILES, _SUMMARIES = "Data in files", "Data as summaries (with a file, their columns)"
 _TEXT, _NUMBER = str | None, float | None
 # For each of the reader's options: its type, its placeholder and its help.
-READING: dict[str, tuple[Any, str | None, str]] = {
+READING: dict[str, tuple[object, str | None, str]] = {
     "value": (_TEXT, "COL[,COL]", "The column of observations, or one column for each group."),
     "group": (_TEXT, "COL", "The column that says which group a row is in."),
     "groups": (_TEXT, "A,B", "The groups to test, in order. By default, in sorted order."),
@@ -92,9 +92,8 @@ def offered_for_files(model: type[Model]) -> list[str]:
     return [name for name, (*_, hidden) in _for_files(model).items() if not hidden]
 
 
-def _for_files(model: type[Model]) -> dict[str, tuple[Any, str | None, str, bool]]:
+def _for_files(model: type[Model]) -> dict[str, tuple[object, str | None, str, bool]]:
     """As in `READING`, and whether the option is hidden."""
-
     if model.has("raw_data"):
         # An option of another model is hidden, but known, so that the reader can explain it.
         form = Form.of(model)
@@ -137,9 +136,7 @@ def own_settings(model: type[Model]) -> dict[str, str]:
 
 def published(model: type[Model]) -> list[str]:
     """The arguments that `from_summaries` needs, if the model has it."""
-    build = getattr(model, "from_summaries", lambda: None)
-    parameters = inspect.signature(build).parameters.values()
-    return [each.name for each in parameters if each.default is each.empty]
+    return needed(builders(model)[0]) if hasattr(model, "from_summaries") else []
 
 
 def _published_help(name: str) -> str:

@@ -9,8 +9,9 @@ from ...._analysis.findings.inputs import Input
 from ...._models.protocol import Model
 from ...._numerics.types import Real
 from ...._reports.inputs import from_summaries
-from ...._tables.choices import as_list, flag
+from ...._tables.choices import as_list
 from ...._tables.forms import Form
+from ...._wording import flag
 from ..parsing import parse_number, parse_numbers
 from ..subcommands import refuse_strays
 from .options import own_settings, published
