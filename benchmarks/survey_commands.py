@@ -4,6 +4,7 @@ Each line is two whole processes: a first run with an empty cache folder, and th
 """
 
 import contextlib
+import math
 import os
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-LEVELS = 1000
+LEVELS, BAD_INPUT = 1000, 2
 # For each model: its null, a truth to plan for, its column in the files, and its summaries.
 MODELS = {
     "exponential-ratio": (1, 2, "x", "--events1 9 --time1 359 --events2 21 --time2 182"),
@@ -31,8 +32,25 @@ MODELS = {
     "correlation": (0, 0.3, "x,k", "--r 0.4 --n 25"),
     "uniform-bound": (20, 15, "x", "--maximum 17 --n 9"),
     "discrete-uniform-bound": (20, 15, "serial", "--maximum 17 --n 9"),
+    "welch-t": (0, 0.5, "x", "--mean1 3 --sd1 2 --n1 12 --mean2 1 --sd2 1 --n2 15"),
+    "variance-ratio": (1, 2, "x", "--sd1 2 --n1 12 --sd2 1 --n2 15"),
+    "one-way-anova": (0, 0.2, "x", "--means 1,2,4 --sds 2,2,2 --n 9"),
+    "regression": (0, 0.2, "x --predictors k,won", "--r2 0.3 --n 40 --predictors 3"),
+    "random-effects": (0, 0.3, None, "--estimates 0.3,0.1,0.5 --stderrs 0.1,0.2,0.2"),
+    "contingency": (None, None, "won", "--counts 10,3,7/4,12,9"),
+    "exponential-groups": (None, None, "x", "--events 9,4,7 --time 7,8,9"),
+    "cox-ratio": (1, 2, "x", "--x1 3,5,9,12 --x2 8,15,22,30"),
+    "weibull-ratio": (1, 2, "x", "--x1 3,5,9,12 --x2 8,15,22,30"),
+    "weibull-life": (0.1, 0.2, "x", "--x 3,5,9,12"),
+    "weibull-reliability": (0.5, 0.7, "x", "--x 3,5,9,12"),
+    "weibull-shape": (1, 2, "x", "--x 3,5,9,12"),
 }
-ALWAYS = {"normal-mean": "--sigma 1", "discrete-uniform-bound": "--prior discrete(1:100)"}
+GROUPED = ("two", "welch", "one-way", "contingency", "exponential-groups")
+ALWAYS = {
+    "weibull-reliability": "--age 1",
+    "normal-mean": "--sigma 1",
+    "discrete-uniform-bound": "--prior discrete(1:100)",
+}
 TO_PLAN = {"poisson-ratio": "--baseline 1", "two-proportions": "--baseline 0.3"}
 CASES = {
     "test": "test {model} {summaries}",
@@ -64,14 +82,15 @@ def write_files():
 
 def command(model, case):
     null, truth, column, summaries = MODELS[model]
-    group = " --group arm" if model.startswith("two") or model.endswith("ratio") else ""
-    censoring = " --no-censoring" if model.startswith("exponential") else ""
+    group = " --group arm" if model.startswith(GROUPED) or model.endswith("ratio") else ""
+    censoring = " --no-censoring" if model.startswith(("exponential", "cox", "weibull")) else ""
     columns, plan = (
         f"--value {column}{group}{censoring}",
         f"--truth {truth} {TO_PLAN.get(model, '')}",
     )
     line = CASES[case].format(model=model, summaries=summaries, columns=columns, plan=plan)
-    return ["-m", "bayesjax", *f"{line} --null {null} {ALWAYS.get(model, '')}".split()]
+    line += f" --null {null}" * (null is not None)
+    return ["-m", "bayesjax", *f"{line} {ALWAYS.get(model, '')}".split()]
 
 
 def run(arguments, cache):
@@ -85,6 +104,8 @@ def run(arguments, cache):
         [sys.executable, *arguments], env=environment, stdout=subprocess.DEVNULL
     )
     _, child.returncode, usage = os.wait4(child.pid, 0)
+    if child.returncode == BAD_INPUT:  # The model has no such command, as its message says.
+        return math.nan, math.nan
     if child.returncode:
         raise SystemExit(f"{' '.join(arguments)} failed")
     return time.perf_counter() - start, usage.ru_maxrss / 1024
@@ -100,11 +121,10 @@ def main(wanted):
     print(f"{'':36}{'first':>21}{'repeated':>21}")
     for model in [each for each in MODELS if each in wanted] or MODELS:
         for case in [each for each in CASES if each in wanted] or CASES:
-            if (model, case) != ("discrete-uniform-bound", "sensitivity"):  # It has none.
-                with tempfile.TemporaryDirectory() as cache:
-                    runs = [run(command(model, case), cache) for _ in range(2)]
-                cells = (f"{s:8.1f}{s / bare:6.1f}×{peak:6.0f}" for s, peak in runs)
-                print(f"{model:24}{case:12}{''.join(cells)}", flush=True)
+            with tempfile.TemporaryDirectory() as cache:
+                runs = [run(command(model, case), cache) for _ in range(2)]
+            cells = (f"{s:8.1f}{s / bare:6.1f}×{peak:6.0f}" for s, peak in runs)
+            print(f"{model:24}{case:12}{''.join(cells)}", flush=True)
 
 
 if __name__ == "__main__":
