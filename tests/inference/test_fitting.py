@@ -56,6 +56,12 @@ def test_fit_with_a_known_share_and_a_null_that_some_data_rule_out():
     assert np.all(fit.posterior_prob0[successes > 0] == 0)
 
 
+def test_a_prior_that_shrinks_onto_the_null_makes_no_discoveries_in_noise():
+    noise = bj.NormalMean(mean=np.random.default_rng(1).normal(size=300), n=1, sigma=1)
+    fitted = bj.fit_prior(noise, 0, prior=Normal(0, 1))
+    assert (fitted.null_share, fitted.q_value.min()) == (1, 1)
+
+
 def test_fit_is_differentiable_in_the_data():
     def scale(means):
         data = bj.NormalMean(mean=means, n=1, sigma=1)

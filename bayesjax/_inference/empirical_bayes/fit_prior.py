@@ -1,5 +1,6 @@
 """Empirical Bayes: one prior, and the share of true nulls, fitted to a batch of tests."""
 
+import functools
 import math
 from collections.abc import Sequence
 from types import ModuleType
@@ -157,9 +158,22 @@ def _fit_parameters(
             raise ValueError(f"{name} must be one number for fit_prior, since the tests share it")
 
     values, share, converged, log_null, log_other = fit_family(comparison, null_share, names)
+    if null_share is None:
+        share = apply(functools.partial(_identified, len(names) + 1), share, log_null, log_other)
     family = prior if isinstance(prior, Prior) or not names else comparison.prior
     fitted = with_parameters(family, values)
     return _result(comparison, fitted, share, converged, log_null, log_other)
+
+
+def _identified(fitted: int, xp: ModuleType, share: Real, log_null: Real, log_other: Real) -> Real:
+    """The share, or 1 if the fitted effects cannot be told from the null.
+
+    A prior that has shrunk onto the null fits noise with any share, and a share of 0 would make
+    every test a discovery. A gain of `fitted` + 1 nats over "all null" has a chance of about 5%.
+    """
+    gain = xp.sum(responsibilities(xp, share, log_null, log_other)[0] - log_null)
+    alike = xp.all(xp.abs(log_other - log_null) < math.log(3))
+    return xp.where(alike & (gain < fitted + 1), xp.ones_like(share), share)[()]
 
 
 def _result(

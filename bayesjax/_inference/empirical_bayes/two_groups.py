@@ -17,8 +17,8 @@ from ..._numerics.types import Real
 from ...priors._base import Prior, PriorError
 from ...priors._mixture import Mixture, is_discrete, terms
 from ..bayes_factors.bayes_factor import bayes_factor
+from ..posteriors import panels
 from ..posteriors.posterior import Posterior, posterior, unless_improper
-from . import panels
 from .family import chance_of_null
 from .fit_prior import FittedPrior
 from .share_of_nulls import log_bf10_by_component

@@ -6,30 +6,52 @@ import jax
 import jax.numpy as jnp
 
 from ..._engine.checks import FRACTION
-from ..._engine.methods import Answer, Method
+from ..._engine.methods import Answer, Method, only_if
 from ..._engine.problems import Tabulation
 from ..._engine.rowwise import rowwise
 from ..._models.protocol import Model, with_reduced_data
 from ..._numerics.types import Real
 from ...priors._base import Prior
 from ..marginals import is_unimodal, likelihood_position, quick_rule_methods
+from . import panels
 from .posterior import Posterior, free_range, unless_improper, value_of
 from .series_quantiles import series_quantiles
 
+_PANELS = 24
 
-def _by_series(data: Model, prior: Prior, level: Real, side: str | None) -> Answer:
+
+def _chances(level: Real, side: str | None) -> list[Real]:
     tail = (1 - level) / (1 if side else 2)
-    chances: list[Real] = [jnp.full_like(tail, 0.5), tail, 1 - tail]
-    (median, lower, upper), failures = series_quantiles(data, prior, chances)
+    return [jnp.full_like(tail, 0.5), tail, 1 - tail]
+
+
+def _for_side(data: Model, prior: Prior, found: Real, side: str | None) -> tuple[Real, Real, Real]:
+    """The quantiles at `_chances`, with the parameter's own limit for an open end."""
+    median, lower, upper = found
     integrand = Posterior(data, prior).integrand()
     low, high = (value_of(integrand.domain, end) for end in free_range(integrand))
-    ends = low if side == "less" else lower, high if side == "greater" else upper
-    return Answer((median, *ends), failures)
+    return median, low if side == "less" else lower, high if side == "greater" else upper
+
+
+def _by_series(data: Model, prior: Prior, level: Real, side: str | None) -> Answer:
+    found, failures = series_quantiles(data, prior, _chances(level, side))
+    return Answer(_for_side(data, prior, found, side), failures)
+
+
+def _on_panels(data: Model, prior: Prior, level: Real, side: str | None) -> Answer:
+    """One pass over the likelihood, where a search would integrate it anew at every step."""
+    law, chances = panels.Panels.of(data, prior, _PANELS), jnp.stack(_chances(level, side))
+    found = jax.lax.map(law.one_quantile, chances)
+    return only_if(law.error < 1e-9 * chances.min(), _for_side(data, prior, found, side))
 
 
 def _methods(data: Model, prior: Prior | None, level: Real, side: str | None) -> Iterable[Method]:
     if prior is not None and is_unimodal(prior) and not data.has("support"):
         yield Method(_by_series, partial=True, least_rows=128)
+        # A variance's likelihood stays level all the way down to 0, beyond the panels' reach.
+        variance = data.parameter.no_effect == data.parameter.domain.bounds.low
+        if panels.suits(data, prior) and not variance:
+            yield Method(_on_panels, partial=True)
     yield from quick_rule_methods(_equal_tails_on, prior)
 
 
