@@ -90,7 +90,7 @@ def life_test_report(names):
 def frame_to_sentences(names):
     stroop = names["study"].dropna().query("task == 'Stroop'")
     test = stats.ttest_ind(*(rows for _, rows in stroop.groupby("condition")["reaction time"]))
-    assert f"t({test.df:g}) = {test.statistic:.3g}" in names["analysis"].sentence["Stroop"]
+    assert f"t({test.df:g}) = {abs(test.statistic):.3g}" in names["analysis"].sentence["Stroop"]
 
 
 def null_gradient(names):

@@ -44,6 +44,9 @@ class CommandReport(Report):
 
 
 def emit(report: Report, json: bool, output: Path | None, plot: Path | None = None) -> None:
-    for path in filter(None, (plot, output)):
-        report.save(path)
-    print(as_json(report.to_dict()) if json else whole_text(report))
+    try:
+        # The report comes first, since its pictures can take longer than it did.
+        print(as_json(report.to_dict()) if json else whole_text(report), flush=True)
+    finally:  # A reader that stops early, as `head` does, must not lose the files.
+        for path in filter(None, (plot, output)):
+            report.save(path)

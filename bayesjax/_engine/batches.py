@@ -93,7 +93,10 @@ def broadcast(shapes: Sequence[Shape]) -> Shape:
         return distinct[0] if len(distinct) == 1 else np.broadcast_shapes(*distinct)
     except ValueError:
         listed = " and ".join(map(str, distinct))
-        raise ValueError(f"the arguments' shapes do not broadcast: {listed}") from None
+        raise ValueError(
+            f"the arguments' shapes do not broadcast: {listed}. To cross two lists, make one a"
+            " column, such as [[1], [2]]"
+        ) from None
 
 
 class Batch(NamedTuple):

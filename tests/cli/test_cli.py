@@ -69,7 +69,7 @@ def test_results_that_point_the_same_way_do_not_disagree():
     report = run(f"{RATIO} {MOTORS} --groups cool,hot")
     assert "η = mean of hot / mean of cool" in report
     assert report.startswith("Conclusion cool lasts 5.83 times as long as hot (95% credible region")
-    assert "The criterion points the same way (d = 3.96)" in report
+    assert "criterion points the same way (d = 3.96)" in report
     assert "disagree" not in report
     assert "no difference" not in report
     assert "point different ways" not in report

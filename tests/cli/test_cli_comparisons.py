@@ -37,7 +37,7 @@ def test_unequal_variances_lead_from_anova_to_welch():
     assert command == "bayesjax test welch-t data.csv --groups b,c"
     report = run(command.removeprefix("bayesjax"))
     welch = stats.ttest_ind(groups["b"], groups["c"], equal_var=False)
-    assert f"{welch.pvalue:.4g}, by the classical t-test of Welch" in report
+    assert f"{welch.pvalue:.4g}, by the classical Welch t-test" in report
     assert "Nuisance prior Beta(1, 1)" in report
     assert "Criterion" not in report
 

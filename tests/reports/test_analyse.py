@@ -155,6 +155,16 @@ def test_a_lost_null_of_a_rate_is_not_replaced_by_zero():
     assert "evidence" not in analysis.conclusion
 
 
+def test_a_sentence_gives_each_group_and_a_sign_that_follows_its_words():
+    first, second = [1, 2, 3, 4, 5], [2, 3, 4, 5, 7]
+    reading = bj.read(bj.TwoSampleT, two_groups(first, second).assign(subject=[*range(5)] * 2))
+    sentence = bj.analyse(reading).sentence
+    assert "1.2 higher in b than in a" in sentence
+    assert f"b: M = 4.2, SD = {np.std(second, ddof=1):.3g}, n = 5" in sentence
+    assert f"t(8) = {stats.ttest_ind(second, first).statistic:.3g}" in sentence
+    assert "For paired data, use OneSampleT with `pair`" in reading.notes[0]
+
+
 def test_an_ab_report():
     # Newcombe (1998), table II, example (a): 56/70 − 48/80 has limits of 0.0524 and 0.3339.
     data = bj.TwoProportions(successes1=48, trials1=80, successes2=56, trials2=70)

@@ -2,6 +2,7 @@
 
 import math
 
+from ..._wording import rounded
 from ..findings.records import Findings, ResultRecord
 from .claims import claim
 from .conclusion import trusted
@@ -18,7 +19,11 @@ def sentence(findings: Findings, record: ResultRecord) -> str | None:
 
 def _sentence(findings: Findings, record: ResultRecord) -> str:
     found = claim(findings, record)
-    details = [found and found.interval, _statistics(findings, record), _factor(findings, record)]
+    # A signed statistic goes the way of the words, unless the sentence states hypotheses on δ.
+    plain = findings.question.is_test and findings.question.alternative is None
+    sign = -1 if found and found.turned and plain and findings.question.of_no_effect else 1
+    details = [found and found.interval, _means(findings, record, sign)]
+    details += [_statistics(findings, record, sign), _factor(findings, record)]
     if not findings.question.is_test and findings.question.prior is not None:
         details.append(f"prior {findings.prior_in_words}")
     text = found.text if found else f"The {findings.given.meaning()} has no estimate"
@@ -26,13 +31,27 @@ def _sentence(findings: Findings, record: ResultRecord) -> str:
     return f"{text} ({'; '.join(filter(None, details))})."
 
 
-def _statistics(findings: Findings, record: ResultRecord) -> str:
+def _means(findings: Findings, record: ResultRecord, sign: int) -> str:
+    """Beside a difference in the data's units, journals ask for each group and the effect size."""
+    groups, parts = record["groups"], []
+    if "mean_difference" not in record or findings.question.prior is not None:
+        return ""
+    for name, each in zip(findings.given.groups, groups, strict=False):
+        if len(groups) == 2 and "sd" in each:
+            mean, sd = rounded(each["mean"], each["sd"]), rounded(each["sd"])
+            parts.append(f"{name}: M = {mean}, SD = {sd}, n = {each['n']:,.0f}")
+    if record["estimate"]:
+        parts.append(f"standardised effect {sign * record['estimate']['value']:.2f}")
+    return "; ".join(parts)
+
+
+def _statistics(findings: Findings, record: ResultRecord, sign: int) -> str:
     data, parts = findings.given.data, []
     if statistic := record.get("statistic"):
         df = (
             f"{round(x, 1):.12g}" for x in (statistic["df"], statistic["df2"]) if not math.isnan(x)
         )
-        parts.append(f"{data.test_statistic}({', '.join(df)}) = {statistic['value']:.3g}")
+        parts.append(f"{data.test_statistic}({', '.join(df)}) = {sign * statistic['value']:.3g}")
     elif record["brc"]:
         parts.append(f"reference criterion d = {record['brc']['statistic']:.3g}")
     if (p := record["p_value"]) is not None:

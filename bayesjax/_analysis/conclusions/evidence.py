@@ -71,12 +71,14 @@ def _verdict(findings: Findings, record: ResultRecord) -> str:
     if side == "alternative" and not criterion["reject"] and criterion["evidence"] != "none":
         threshold = criterion["threshold"]
         return (
-            f"{verdict}. The criterion points the same way ({d}), but stops short of its threshold"
+            f"{verdict}. The reference criterion points the same way ({d}), but stops short of its threshold"
             f" of {threshold:g}."
         )
     agree = criterion["reject"] == (side == "alternative")
     action = "rejects" if criterion["reject"] else "does not reject"
-    return f"{verdict}, {'and' if agree else 'but'} the criterion {action} the null ({d})."
+    return (
+        f"{verdict}, {'and' if agree else 'but'} the reference criterion {action} the null ({d})."
+    )
 
 
 def disagreement(question: Question, record: ResultRecord) -> str | None:

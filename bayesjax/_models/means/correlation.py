@@ -141,7 +141,7 @@ class Correlation(Model):
     analyses = ("matrix",)
     parameter = Parameter("ρ", "correlation of {0} and {1}", CORRELATIONS, no_effect=0)
     wording = Wording("a correlation")
-    test_statistic = "r"
+    test_statistic = "sample r"
     study = CorrelationStudy
     raw_data = RawData(
         [Column("x1"), Column("x2")],

@@ -146,7 +146,7 @@ def of_many(findings: Findings) -> list[Block]:
     lead = [("Conclusion", tally(findings))]
     if len(records) <= _MOST_LEVELS_IN_WORDS:
         lead += [("", f"{given.by} {x['level']}: {conclude(findings, x)}") for x in records]
-    note = "Each row is analysed by itself, and nothing allows for their number."
+    note = "Each row is analysed by itself: nothing allows for their number, or compares them."
     if any(each["brc"] for each in records):
         note += ' "Not rejected" does not show that the null is true.'
     if any(each["p_value"] is not None for each in records):

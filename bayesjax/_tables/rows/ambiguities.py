@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pyarrow as pa
 
-from ..._wording import listed, option_name, quoted
+from ..._wording import listed, model_name, option_name, quoted
 from ..cells import text
 from ..cells.columns import Column, Table
 from ..choices import Choices
@@ -32,6 +32,7 @@ _ENTRY = re.compile(
     r"\b(t|age|time)?(entry|entries|enter(ed|ing)?|start(ed|ing)?|begin|left ?trunc\w*)(age|time)?"
     r"\d*\b|^(t|time|age) ?(0|in)$|\bage at (enrol|recruit)"
 )
+_SUBJECTS = re.compile(r"(participant|subject|patient|person|pair)s?([ _.]?(id|no|number))?|id")
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?")
 #: For each option, names of columns that it would be wrong to overlook, and what they hold.
 _WEIGHTS = {
@@ -141,6 +142,20 @@ def assumptions(unused: list[Column], named: Mapping[str, object], form: Form) -
             f"Each row is one unit of exposure, since {option_name('exposure')} names no column."
         )
     return notes
+
+
+def possible_pairs(unused: list[Column], group: Column) -> Iterator[str]:
+    """A note on a column of subjects, most of whom have one row in each of two groups."""
+    for column in (each for each in unused if _SUBJECTS.fullmatch(each.key)):
+        subjects, groups = column.coded[0], group.coded[0]
+        twice = np.bincount(subjects) == 2
+        in_first = np.bincount(subjects, groups == groups[0]) == 1
+        if np.mean(twice & in_first) > 0.5:
+            yield (
+                f"Most values of {quoted(column.name)} have one row in each group, but the groups"
+                f" are taken as independent. For paired data, use {model_name('OneSampleT')} with"
+                f" {option_name('pair')}."
+            )
 
 
 def refuse_totals(table: Table) -> None:

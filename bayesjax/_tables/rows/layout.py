@@ -57,6 +57,10 @@ def lay_out(table: Table, form: Form, choices: Choices, alone: bool) -> tuple[li
             )
     unused = [column for column in spare if column not in named["value"]]
     table.notes += ambiguities.assumptions(unused, named, form)
+    if form.raw.groups == 2 and not form.beside and "group" in named:
+        used = [column for columns in named.values() for column in columns]
+        others = [column for column in table.columns if column not in used]
+        table.notes += ambiguities.possible_pairs(others, named["group"][0])
     return _parts(named), ordered
 
 

@@ -78,7 +78,7 @@ class WelchT(StandardisedEffect):
     nuisance_prior: Prior | None = None
     #: What mean1 − mean2 loses by the rounding of two large means. `from_samples` sets it.
     remainder: Real | None = None
-    classical_test = "t-test of Welch"
+    classical_test = "Welch t-test"
     nuisance = Nuisance("group 1's share of the two variances", _UNIFORM)
     for_more_groups = "OneWayAnova"
     parameter = TWO_GROUP_EFFECT
