@@ -71,8 +71,8 @@ def _verdict(findings: Findings, record: ResultRecord) -> str:
     if side == "alternative" and not criterion["reject"] and criterion["evidence"] != "none":
         threshold = criterion["threshold"]
         return (
-            f"{verdict}. The reference criterion points the same way ({d}), but stops short of its threshold"
-            f" of {threshold:g}."
+            f"{verdict}. The reference criterion points the same way ({d}), but stops short"
+            f" of its threshold of {threshold:g}."
         )
     agree = criterion["reject"] == (side == "alternative")
     action = "rejects" if criterion["reject"] else "does not reject"
