@@ -73,7 +73,7 @@ def test_labels_and_a_null_that_the_data_rule_out():
     found = bj.brc(bj.NormalMean(mean=[0, 1.5, 2.5, 3.5], n=1, sigma=1), 0)
     assert found.evidence.tolist() == ["none", "weak", "mild", "significant"]
     assert found.reject.tolist() == [False, False, False, True]
-    assert "median" in str(found)
+    assert str(found).splitlines()[-1].split() == ["3", "6.625", "5", "True", "significant"]
     impossible = bj.brc(bj.UniformBound(maximum=1.001, n=5), 1)
     assert impossible.statistic < 5
     assert impossible.reject
