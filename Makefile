@@ -2,8 +2,6 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/python -m pytest -q -n 2 --dist loadgroup
-# These tests are about the last digits, so their kernels are compiled as a user's are.
-OPTIMISED := tests/numerics tests/sweep
 
 .PHONY: demo test lint bench bench-device sweep docs
 
@@ -12,8 +10,8 @@ demo: $(VENV)/.installed
 	$(BIN)/bayesjax simulate exponential-ratio --n 2,5,10,20,30,50 --null 0.1 --draws 1000000
 
 test: $(VENV)/.installed-test
-	$(PYTEST) $(OPTIMISED)
-	$(PYTEST) --quick-kernels $(addprefix --ignore=,$(OPTIMISED))
+	$(PYTEST) -m optimised
+	$(PYTEST) -m "not optimised" --quick-kernels
 
 lint: $(VENV)/.installed-test $(VENV)/.installed-lint
 	$(BIN)/ruff check .

@@ -33,6 +33,11 @@ def pytest_configure(config):
         os.environ.setdefault("XLA_FLAGS", " ".join(flags))
 
 
+def pytest_itemcollected(item):
+    if item.path.parent.name in ("numerics", "sweep"):
+        item.add_marker("optimised")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _ctrl_c_interrupts():
     """A background job inherits SIGINT as ignored, and the tests of Ctrl-C would never end."""

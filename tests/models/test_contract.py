@@ -150,12 +150,18 @@ EXAMPLES = [
 ]
 
 
+_COSTLY = ("RandomEffects", "WelchT", "WeibullLife")
+
+
 def _cases(example):
     name = example.model.__name__
     group = pytest.mark.xdist_group(f"contract {name}")
     for check in CHECKS:
         if check not in getattr(example, "without", ()):
-            yield pytest.param(example, check, id=f"{name}-{check.__name__}", marks=group)
+            # A table takes thousands of rows, and each row of these is a double integral.
+            slow = check is contract.a_table_matches_rows_by_themselves and name in _COSTLY
+            marks = [group, pytest.mark.optimised] if slow else group
+            yield pytest.param(example, check, id=f"{name}-{check.__name__}", marks=marks)
 
 
 @pytest.mark.parametrize(("example", "check"), [case for x in EXAMPLES for case in _cases(x)])
