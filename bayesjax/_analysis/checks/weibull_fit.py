@@ -79,8 +79,8 @@ class _Profile:
             # Measured from the longest time, no power of a time overflows.
             logs = np.log(part) - ceiling.take(owner)
             self.chunks.append((logs, owner))
-            np.add.at(failures, owner, events)
-            np.add.at(total, owner, logs * events)
+            failures += np.bincount(owner, events, len(total))
+            total += np.bincount(owner, logs * events, len(total))
         self.failures = failures.reshape(groups, count).sum(0)
         self.shares = failures.reshape(groups, count) / self.failures
         self.mean_log = total.reshape(groups, count).sum(0) / self.failures
@@ -96,10 +96,9 @@ class _Profile:
         shapes = np.tile(k, len(self.shares))
         for logs, owner in self.chunks:
             weights = np.exp(shapes.take(owner) * logs)
-            np.add.at(mass, owner, weights)
-            for total in (first, second):
+            for total in (mass, first, second):
+                total += np.bincount(owner, weights, len(total))
                 weights *= logs
-                np.add.at(total, owner, weights)
         mean = first / mass
         each = np.stack([np.log(mass), mean, second / mass - mean**2])
         log_mass, mean, variance = (each.reshape(3, *self.shares.shape) * self.shares).sum(1)

@@ -57,10 +57,9 @@ def extract_rows(parts: list[Part], form: Form, choices: Choices, notes: list[st
         cell = np.multiply(rows.get("by", 0), width, dtype=np.intp) + rows["group"]
         rows = as_increments(rows, cell, parts, choices)
     rows = _repeated(rows)
-    samples = [
-        _sample(rows, index, width, form, 1 if levels is None else len(levels))
-        for index in range(width)
-    ]
+    count = 1 if levels is None else len(levels)
+    with ThreadPoolExecutor(2) as pool:  # NumPy copies rows outside the GIL.
+        samples = list(pool.map(lambda at: _sample(rows, at, width, form, count), range(width)))
     return CleanRows(samples, rows["group"], groups.names, levels)
 
 
