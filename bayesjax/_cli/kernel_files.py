@@ -7,6 +7,7 @@ import io
 import os
 import pickle
 import platform
+import sys
 from collections.abc import Callable, Hashable
 from pathlib import Path
 
@@ -15,6 +16,7 @@ import jaxlib
 import numpy as np
 
 from .._reports.files import whole_file
+from .printing import warn
 
 _LARGEST_BYTES = 256 * 2**20
 _DIGEST_BYTES = 32
@@ -31,7 +33,16 @@ class KernelFiles:
             path = self.folder / hashlib.sha256(_describe(key) + _stamp()).hexdigest()
         except (pickle.PicklingError, AttributeError, TypeError):
             return None  # It holds something with no lasting name, such as a lambda.
-        return _read(path) or _write(path, make())
+        if stored := _read(path):
+            return stored
+        _explain_the_wait()
+        return _write(path, make())
+
+
+@functools.cache
+def _explain_the_wait() -> None:
+    if sys.stderr.isatty():
+        warn("Compiling for this kind of analysis. Later runs will be quicker.")
 
 
 class _KeyPickler(pickle.Pickler):
