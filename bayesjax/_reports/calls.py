@@ -55,6 +55,9 @@ def _for_another_model(source: Input, given: Input) -> Options:
     rereadable = source.rows and source.options.get("totals") != "running"
     if "files" not in options or not (rereadable or source.levels):
         return _numbers(given) | dict(given.settings)
+    if source.rows and not rereadable:
+        # No call reads running totals for this model. It had better be refused than misread them.
+        options["totals"] = "running"
     if source.reading and source.rows and lost & source.reading.columns.keys():
         # Beside a column that is now unused, the values could not be guessed.
         columns = {role: x for role, x in source.reading.columns.items() if role not in lost}
