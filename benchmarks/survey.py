@@ -65,6 +65,9 @@ SETTINGS = {
     "NormalMean": {"sigma": 1},
     "PoissonRatio": {"baseline": 1},
     "TwoProportions": {"baseline": 0.3},
+    "Regression": {"predictors": 2},
+    "OneWayAnova": {"groups": 3},
+    "RandomEffects": {"studies": 5, "tau": 0.2},
 }
 # For each verb on data: the part of a model that it needs, and the call.
 VERBS = {

@@ -1,6 +1,7 @@
 """Settings and fixtures for all tests."""
 
 import contextlib
+import gc
 import os
 import signal
 
@@ -28,9 +29,17 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    if config.getoption("--quick-kernels"):
-        flags = (f"--{name}={str(value).lower()}" for name, value in QUICK_COMPILATION.items())
-        os.environ.setdefault("XLA_FLAGS", " ".join(flags))
+    # The workers keep every core busy, so splitting a compilation among cores only adds work.
+    options = {"xla_cpu_parallel_codegen_split_count": 1}
+    options |= QUICK_COMPILATION if config.getoption("--quick-kernels") else {}
+    flags = (f"--{name}={str(value).lower()}" for name, value in options.items())
+    os.environ.setdefault("XLA_FLAGS", " ".join(flags))
+
+
+def pytest_runtest_teardown():
+    """Spare later collections the millions of objects that JAX has cached so far."""
+    gc.collect()
+    gc.freeze()
 
 
 def pytest_itemcollected(item):

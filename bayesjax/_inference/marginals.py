@@ -15,6 +15,7 @@ from .._hypotheses import Hypotheses, Region, is_region
 from .._models.protocol import Model
 from .._numerics.elementary import EPSILON, at_least, at_most, log
 from .._numerics.quadrature.adaptive import adaptive_log_integral
+from .._numerics.quadrature.cumulative import quantiles_of
 from .._numerics.quadrature.single_peak import QUICK_NODES, quick_log_integral
 from .._numerics.quadrature.sinh_rule import log_integral, log_sum
 from .._numerics.types import Anchor, PyTree, Real
@@ -114,12 +115,17 @@ class Integrand(Record):
             anchors.append(self.domain.convert_anchor(location, self.parameter_domain))
         return anchors
 
-    def anchors_with_tails(self, anchors: list[Anchor]) -> list[Anchor]:
-        if self.data is None or not (self.data.levels_off and self.prior.has_poles):
+    def with_further_anchors(self, anchors: list[Anchor]) -> list[Anchor]:
+        """All that a rule with fixed nodes must resolve."""
+        if self.data is None:
             return anchors
-        # Where the likelihood is flat, the prior's tails must be resolved as well.
-        centre, scale = anchors[0]
-        return anchors + [Anchor(centre + way * scale, scale) for way in (-2, 2)]
+        peaks = self.data.other_peaks()
+        further = [self.domain.convert_anchor(Anchor(*a), self.parameter_domain) for a in peaks]
+        if self.data.levels_off and self.prior.has_poles:
+            # Where the likelihood is flat, the prior's tails must be resolved as well.
+            centre, scale = anchors[0]
+            further += [Anchor(centre + way * scale, scale) for way in (-2, 2)]
+        return anchors + further
 
     def ends(self, low: Real, high: Real) -> tuple[Real, Real]:
         """The free values between which the integrand lives, within a range of values."""
@@ -141,7 +147,7 @@ class Integrand(Record):
             return LogIntegrals(logs, unconverged=~trusted.all() | self._too_narrow(anchors[0]))
         original = self.prior.original
         if not isinstance(original, CustomPrior):
-            anchors = self.anchors_with_tails(anchors)
+            anchors = self.with_further_anchors(anchors)
             logs, log_leaks = jax.vmap(lambda a, b: log_integral(self, anchors, a, b))(low, high)
             # A likelihood that grows without end can outweigh a heavy tail.
             infinite = jnp.isinf(jnp.stack([low, high], axis=1))
@@ -154,6 +160,12 @@ class Integrand(Record):
         found, converged = jax.vmap(adaptive)(at_least(low, least), at_most(high, greatest))
         leaks = cut_off & (found.log_leak > _LOG_LEAK_AT_CUT)
         return LogIntegrals(found.log_value + zero, leaks.any(), ~converged.all())
+
+    def quantiles(self, chances: Real, nodes: int) -> tuple[Real, Real]:
+        """Free values from one pass of nodes, and a bound on the error of any chance."""
+        anchors, ends = self.anchors(), self.ends(-math.inf, math.inf)
+        found, error = quantiles_of(self, self.with_further_anchors(anchors), *ends, chances, nodes)
+        return found, jnp.where(self._too_narrow(anchors[0]), jnp.inf, error)
 
     def _clearance(self, anchor: Anchor) -> Real:
         """A lower bound on how far the integrand's singularities are from the real line."""

@@ -239,6 +239,10 @@ class Model(Checked, Indexable, ReportHooks, SpeedHooks):
         """The likelihood's rough centre and width; its cliff if it has no peak."""
         raise NotImplementedError
 
+    def other_peaks(self) -> list[Anchor]:
+        """Where the likelihood may peak besides `location`, and how narrowly."""
+        return []
+
     def support(self) -> tuple[Real, Real]:
         """The parameter values, not free ones, outside which the likelihood is zero."""
         return self.parameter.domain.bounds.low, self.parameter.domain.bounds.high

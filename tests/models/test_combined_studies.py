@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 import bayesjax as bj
-from bayesjax.priors import Beta, Density, Discrete, Mixture, Normal
-from tests.oracles.studies import pooled_t_log_bf10, random_effects_marginals
+from bayesjax.priors import Beta, Cauchy, Density, Discrete, Mixture, Normal
+from tests.oracles.studies import pooled_t_log_bf10, random_effects_marginals, random_effects_mass
 
 
 def log_bf10(data, *hypotheses, **options):
@@ -102,6 +102,30 @@ def test_random_effects_and_heterogeneity():
     tau2 = np.maximum(q - 3, 0) / (w.sum(1) - (w * w).sum(1) / w.sum(1))
     w = 1 / (errors**2 + tau2[:, None])
     assert_allclose(bj.p_value(data), 2 * stats.norm.sf(abs((w * y).sum(1)) / w.sum(1) ** 0.5))
+
+
+_FEW = np.array([[0.1, 0.9, -0.2], [3, 3.1, 2.8]]), np.array([[0.1, 0.2, 0.15], [0.01, 0.2, 0.1]])
+
+
+def test_random_effects_under_an_informed_prior_near_the_studies_and_far_from_them():
+    found = log_bf10(bj.RandomEffects(estimates=_FEW[0], stderrs=_FEW[1]), prior=Normal(0.3, 0.2))
+    exact = [random_effects_mass(*x, stats.norm(0.3, 0.2)) for x in zip(*_FEW, strict=True)]
+    assert_allclose(found, np.log(exact), 1e-8, 1e-8)
+
+
+def test_a_precise_study_among_few_makes_a_second_peak():
+    y, errors = np.array([4.08, -2.6, -1.92]), np.array([1.68, 0.153, 0.218])
+    data, prior = bj.RandomEffects(estimates=y, stderrs=errors), stats.cauchy(1.56, 0.106)
+    exact = random_effects_mass(y, errors, prior, 0.0) / prior.cdf(0)
+    assert_allclose(log_bf10(data, 0, "less", prior=Cauchy(1.56, 0.106)), np.log(exact), 1e-8)
+
+
+def test_the_estimate_of_few_studies_whose_likelihood_has_heavy_tails():
+    found = bj.estimate(bj.RandomEffects(estimates=_FEW[0][0], stderrs=_FEW[1][0]))
+    ends = found.lower, found.value, found.upper, np.inf
+    prior = stats.cauchy(0, 0.5**0.5)
+    *masses, whole = (random_effects_mass(_FEW[0][0], _FEW[1][0], prior, end) for end in ends)
+    assert_allclose(np.divide(masses, whole), [0.025, 0.5, 0.975], 1e-8)
 
 
 _ATOMS = Discrete([0.2, 0.5, 0.7], [1, 2, 1])

@@ -150,7 +150,7 @@ EXAMPLES = [
 ]
 
 
-_COSTLY = ("RandomEffects", "WelchT", "WeibullLife")
+_COSTLY = ("WelchT", "WeibullLife")
 
 
 def _cases(example):

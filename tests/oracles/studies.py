@@ -1,7 +1,9 @@
 """Welch's test, pooled t-tests and random effects, by dense grids over their definitions."""
 
+import itertools
+
 import numpy as np
-from scipy import special, stats
+from scipy import integrate, special, stats
 
 _STEPS = np.linspace(-1, 1, 601)
 
@@ -72,3 +74,21 @@ def random_effects_marginals(estimates, stderrs, scale=0.5**0.5):
     free = fit + _log_sum(mixing - misses / 2, log_g)
     prior = stats.invgamma.logpdf(np.exp(log_tau), 1, scale=0.15) + log_tau
     return _log_sum(at_zero[:-1] + prior, log_tau), _log_sum(free[:-1] + prior, log_tau), free[-1]
+
+
+def random_effects_mass(estimates, stderrs, prior, high=np.inf):
+    """The integral of likelihood × prior over μ up to `high`, in units of the likelihood at 0."""
+    log_tau = np.arange(-7, 25, 0.04)
+    spreads = np.hypot(stderrs, np.exp(log_tau)[:, None])
+    weights = stats.invgamma.logpdf(np.exp(log_tau), 1, scale=0.15) + log_tau
+    weights -= np.log(spreads).sum(1)
+
+    def likelihood(mean):
+        return np.exp(weights - (((estimates - mean) / spreads) ** 2).sum(1) / 2).sum()
+
+    cuts = np.unique(np.minimum([-np.inf, *estimates, prior.median(), np.inf], high))
+    parts = (
+        integrate.quad(lambda x: likelihood(x) * prior.pdf(x), *ends, epsabs=0, epsrel=1e-11)[0]
+        for ends in itertools.pairwise(cuts)
+    )
+    return sum(parts) / likelihood(0.0)

@@ -63,7 +63,20 @@ def _pooled(**case):
 
 def _random_effects(**case):
     estimates, stderrs = _stacked(case)
-    return bj.bayes_factor(bj.RandomEffects(estimates=estimates, stderrs=stderrs)).log_bf10
+    return bj.RandomEffects(estimates=estimates, stderrs=stderrs)
+
+
+def _mass_below(high, case):
+    return studies.random_effects_mass(*_stacked(case), stats.cauchy(0, 0.5**0.5), high)
+
+
+def _credible_mass(**case):
+    found = bj.estimate(_random_effects(**case))
+    below, within, whole = (_mass_below(end, case) for end in (found.lower, found.upper, np.inf))
+    return (within - below) / whole
+
+
+_ESTIMATES = _three(lambda error: error, lambda rng, size: log_uniform(rng, 1, size + 1) ** -0.5)
 
 
 CHECKS = [
@@ -102,10 +115,25 @@ CHECKS = [
     ),
     Check(
         "RandomEffects log_bf10",
-        _three(lambda error: error, lambda rng, size: log_uniform(rng, 1, size + 1) ** -0.5),
-        _random_effects,
+        _ESTIMATES,
+        lambda **case: bj.bayes_factor(_random_effects(**case)).log_bf10,
         lambda **case: np.diff(studies.random_effects_marginals(*_stacked(case)))[0],
         floor=1,
         routes=("single", "mixed", "float32"),
+    ),
+    Check(
+        "RandomEffects less",
+        _ESTIMATES,
+        lambda **case: bj.bayes_factor(_random_effects(**case), 0, "less").log_bf10,
+        lambda **case: math.log(2 * _mass_below(0.0, case)),
+        floor=1,
+        routes=("single", "mixed", "float32"),
+    ),
+    Check(
+        "RandomEffects credible mass",
+        _ESTIMATES,
+        _credible_mass,
+        lambda **_: 0.95,
+        routes=("single",),
     ),
 ]

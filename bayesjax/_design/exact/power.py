@@ -116,7 +116,8 @@ def _exact_study(
     study = plan(model, verb, n, n2, settings)
     if not isinstance(study, CountStudy | ScalarStudy):
         raise ValueError(
-            f"{verb} needs a ScalarStudy or a CountStudy, and {model.__name__} has neither"
+            f"{model.__name__} has no exact power: use simulate, or give sample_size or calibrate"
+            " a generator. An exact one needs a ScalarStudy or a CountStudy"
         )
     if isinstance(study, ScalarStudy):
         model.require("log_tails", verb)

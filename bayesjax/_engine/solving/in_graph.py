@@ -18,8 +18,8 @@ from .kernels import row_function, work_per_row
 
 T = TypeVar("T")
 
-# Declined rows are redone this many at a time.
-_RETRY_ROWS = 16
+#: Declined rows are redone this many at a time.
+RETRY_ROWS = 16
 _RUN = 128  # rows whose declines are counted together
 
 
@@ -100,7 +100,7 @@ def _retry(answers: Answers, solve: Solver, batch: Batch) -> Answers:
     totals = jnp.cumsum((declined @ np.ones(_RUN, np.float32)).astype(np.int32))
 
     def redo(index: Array, answers: Answers) -> Answers:
-        ranks = jnp.minimum(index * _RETRY_ROWS + jnp.arange(_RETRY_ROWS), totals[-1] - 1)
+        ranks = jnp.minimum(index * RETRY_ROWS + jnp.arange(RETRY_ROWS), totals[-1] - 1)
         runs = jnp.searchsorted(totals, ranks, side="right")
         later = jnp.cumsum(declined[runs, ::-1], axis=1)
         within = _RUN - 1 - jnp.argmax(later >= (totals[runs] - ranks)[:, None], axis=1)
@@ -108,4 +108,4 @@ def _retry(answers: Answers, solve: Solver, batch: Batch) -> Answers:
         found = solve(batch.select(rows))
         return jax.tree.map(lambda old, new: old.at[rows].set(new), answers, found)
 
-    return lax.fori_loop(0, -(-totals[-1] // _RETRY_ROWS), redo, answers)
+    return lax.fori_loop(0, -(-totals[-1] // RETRY_ROWS), redo, answers)

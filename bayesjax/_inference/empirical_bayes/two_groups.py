@@ -1,6 +1,5 @@
 """Posterior quantiles when the null is true with some chance, and the alternative otherwise."""
 
-import functools
 from collections.abc import Callable, Iterable
 
 import jax
@@ -139,7 +138,6 @@ def _equal_tails(
 ) -> Answer:
     """The median and the region's ends, from the effects' prior and the null's posterior chance."""
     law = Posterior(data, prior)
-    quantile = functools.partial(law.one_quantile, quick_nodes=0)
-    found, least_mass = _quantiles(law.one_cdf, quantile, data, sides, prob0, level, side)
+    found, least_mass = _quantiles(law.one_cdf, law.one_quantile, data, sides, prob0, level, side)
     values, failures = unless_improper(found)
     return Answer(values, {**failures, _TOO_LITTLE: least_mass < 1e-7})

@@ -3,19 +3,16 @@
 One pass over the nodes gives every chance and quantile, however many peaks the prior has.
 """
 
-import functools
-from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from numpy.polynomial import chebyshev
 
 from ..._domains import Domain
 from ..._models.protocol import Model
 from ..._numerics.elementary import arcsinh, clamp, exp, sinh_cosh
-from ..._numerics.interpolation.chebyshev import clenshaw, interpolation_rule
+from ..._numerics.quadrature.cumulative import PiecewiseCdf, integrating_rule
 from ..._numerics.types import Anchor, Real
 from ...priors import Prior
 from ...priors._mixture import terms
@@ -33,25 +30,16 @@ def suits(data: Model, prior: Prior) -> bool:
     return whole and prior.verified and not data.has("support")
 
 
-@functools.cache
-def _rule() -> tuple[np.ndarray, np.ndarray]:
-    """The nodes, and the matrix from values at them to the series of their integral."""
-    nodes, to_series = interpolation_rule(_NODES)
-    return nodes, chebyshev.chebint(to_series, lbnd=-1)
-
-
 class Panels(NamedTuple):
     domain: Domain
     anchor: Anchor
-    #: For each panel, the chance of lying below it, and the series of the chance gained within it.
-    below: Real
-    series: Real
+    law: PiecewiseCdf
     #: A bound on the error of any chance.
     error: Real
 
     @classmethod
     def of(cls, data: Model, prior: Prior, count: int) -> "Panels":
-        domain, (nodes, integrating) = data.parameter.domain, _rule()
+        domain, (nodes, integrating) = data.parameter.domain, integrating_rule(_NODES)
         centre, width = anchor = Anchor(*jax.lax.stop_gradient(data.location()))
         angles = _SPAN * ((2 * np.arange(count)[:, None] + 1 + nodes) / count - 1)
         free = (centre + _STRETCH * width * np.sinh(angles)).ravel()
@@ -66,43 +54,32 @@ class Panels(NamedTuple):
         step = _STRETCH * _SPAN * width / count
 
         def integrated(density: Real) -> Real:
-            return step * (density.reshape(count, -1) * np.cosh(angles)) @ integrating.T
+            return step * (density.reshape(count, -1) * np.cosh(angles)) @ integrating
 
         prior_density = shares @ exp(log_priors)
         series = integrated(prior_density * exp(log_likelihood - peak))
-        masses, of_prior = series.sum(1), integrated(prior_density)
+        of_prior = integrated(prior_density)
         # Outside, the likelihood is below its value at the ends, or has levelled off there.
         outside = jnp.abs(1 - of_prior.sum()) + jnp.abs(of_prior[:, -2:]).sum()
         beyond = outside * exp(jnp.maximum(log_likelihood[0], log_likelihood[-1]) - peak)
-        error = (beyond + jnp.abs(series[:, -2:]).sum()) / masses.sum()
+        error = (beyond + jnp.abs(series[:, -2:]).sum()) / series.sum()
         # A much narrower peak could lie unseen between the nodes.
         error = jnp.where(scales.min() > step / 4, error, jnp.inf)
-        below = jnp.cumsum(masses) - masses
-        return cls(domain, anchor, below / masses.sum(), series / masses.sum(), error)
+        return cls(domain, anchor, PiecewiseCdf.of(series), error)
 
     def one_cdf(self, value: Real) -> Real:
         centre, width = self.anchor
         angle = arcsinh(
             (self.domain.free(clamp(value, -1e100, 1e100)) - centre) / (_STRETCH * width)
         )
-        place = (clamp(angle / _SPAN, -1.0, 1.0) + 1) / 2 * len(self.below)
-        at = jnp.minimum(place.astype(int), len(self.below) - 1)
-        return self.below[at] + clenshaw(self.series[at], 2 * (place - at) - 1)
+        count = len(self.law.below)
+        place = (clamp(angle / _SPAN, -1.0, 1.0) + 1) / 2 * count
+        at = jnp.minimum(place.astype(int), count - 1)
+        return self.law.at(at, 2 * (place - at) - 1)
 
     def one_quantile(self, chance: Real) -> Real:
-        at = jnp.sum(self.below[1:] < chance)
-
-        def excess(position: Real) -> Real:
-            return self.below[at] + clenshaw(self.series[at], position) - chance
-
-        def bisect(function: Callable[[Real], Real], start: Real) -> Real:
-            def halve(step: int, position: Real) -> Real:
-                return position - jnp.sign(function(position)) * 0.5 ** (step + 1.0)
-
-            return jax.lax.fori_loop(0, 40, halve, start)
-
-        position = jax.lax.custom_root(excess, 0 * chance, bisect, lambda g, y: y / g(1.0))
-        angle = _SPAN * ((2 * at + 1 + position) / len(self.below) - 1)
+        at, position = self.law.inverse(chance)
+        angle = _SPAN * ((2 * at + 1 + position) / len(self.law.below) - 1)
         return self.domain.value(
             self.anchor.centre + _STRETCH * self.anchor.scale * sinh_cosh(angle)[0]
         )

@@ -151,7 +151,7 @@ class Posterior(Indexable):
         below, above = _log_masses(integrand, integrand.domain.free(value, math.inf))
         return jnp.exp(below - log_sum(jnp.stack([below, above])))
 
-    def one_quantile(self, probability: Real, quick_nodes: int) -> Real:
+    def one_quantile(self, probability: Real, quick_nodes: int = 0) -> Real:
         """`quantile` for one row, inside a kernel. `quick_nodes` is as in `Integrand`."""
         if isinstance(self.prior, Mixture):
             return mixture_posteriors.quantile(self.data, self.prior, probability)

@@ -58,7 +58,7 @@ class _UpdatedDensity(_Update):
 
     def anchors(self) -> list[Anchor]:
         integrand = self._integrand()
-        return integrand.anchors_with_tails(integrand.anchors())
+        return integrand.with_further_anchors(integrand.anchors())
 
     def location(self) -> Anchor:
         return self._integrand().anchors()[-1]

@@ -1,20 +1,21 @@
 """Meta-analysis in which each study has a true effect of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy.special import log_ndtr
+from jax.scipy.special import log_ndtr, wofz
 from jax.tree_util import Partial
 
 from ..._domains import POSITIVES, REALS
 from ..._engine.checks import FINITE, NON_NEGATIVE, POSITIVE, quantity
+from ..._engine.methods import Answer, Method, only_if
 from ..._numerics.distributions.tails import Tails
 from ..._numerics.elementary import at_least, at_most, clamp, exp, log, log1p
 from ..._numerics.types import Anchor, PyTree, Quantity, Real
-from ...priors import Cauchy, InverseGamma, Prior
+from ...priors import Cauchy, InverseGamma, Normal, Prior
 from ..formulas.nuisance import integrate_out, nuisance_mode
 from ..means.normal_mean import NormalMean
 from ..protocol import Model, Parameter
@@ -154,6 +155,10 @@ class RandomEffects(Model):
         (near,) = self._tau_locations(jnp.mean(self.estimates))
         return at(nuisance_mode(profile, near, self.tau_prior, POSITIVES))[0]
 
+    def other_peaks(self) -> list[Anchor]:
+        # Among a few studies, a precise one keeps a narrow peak where τ is small.
+        return [self.given(0.0)[0]]
+
     def dispersion(self) -> Dispersion:
         weights, df = 1 / self.stderrs**2, len(self.estimates) - 1
         q = -2 * self.given(0.0)[1]
@@ -166,8 +171,43 @@ class RandomEffects(Model):
         z = (mean - free) / stderr
         return log_ndtr(z), log_ndtr(-z)
 
+    def bayes_factor_methods(self, prior: Prior, null: Real, side: str | None) -> Iterable[Method]:
+        if side is None and type(prior) in (Cauchy, Normal):
+            yield Method(_factor_over_tau, partial=True)
+
 
 @jax.jit
 def _log_likelihood(data: RandomEffects, free: Real) -> Real:
     joint, locations = RandomEffects._log_joint, RandomEffects._tau_locations
     return integrate_out(joint, locations, data.tau_prior, data, free, POSITIVES)
+
+
+def _factor_over_tau(data: RandomEffects, null: Real, prior: Cauchy | Normal, side: None) -> Answer:
+    """Given τ the likelihood of μ is normal, and μ integrates out in closed form."""
+
+    def log_marginal(given: tuple[RandomEffects, Cauchy | Normal], _: Real, log_tau: Real) -> Real:
+        (mean, stderr), fit = given[0].given(exp(2 * at_most(log_tau, _WIDEST_LOG_TAU)))
+        return fit + _log_mean_of_bell(mean, stderr, given[1])
+
+    def locations(given: tuple[RandomEffects, Cauchy | Normal], _: Real) -> Sequence[Anchor]:
+        # Studies far from the prior are explained by its tail, or else by a larger τ.
+        means = jnp.mean(given[0].estimates), given[1].loc
+        return [anchor for mean in means for anchor in given[0]._tau_locations(mean)]
+
+    marginal = integrate_out(
+        log_marginal, locations, data.tau_prior, (data, prior), null, POSITIVES
+    )
+    # Further out, the Faddeeva function's real part, or its derivative, has too few digits left.
+    reach = jnp.abs(data.estimates - prior.loc).max() + prior.scale
+    near = (reach < 1e3 * prior.scale) & (reach < 1e4 * data.given(0.0)[0].scale)
+    return only_if(near, marginal - data.log_likelihood(null))
+
+
+def _log_mean_of_bell(centre: Real, width: Real, prior: Cauchy | Normal) -> Real:
+    """The log of the prior mean of exp(−((μ − centre)/width)²/2)."""
+    if isinstance(prior, Normal):
+        spread = jnp.hypot(width, prior.scale)
+        return log(width / spread) - ((centre - prior.loc) / spread) ** 2 / 2
+    # A Voigt profile.
+    z = jax.lax.complex((centre - prior.loc) / width, prior.scale / width) / 2**0.5
+    return log(wofz(z).real)

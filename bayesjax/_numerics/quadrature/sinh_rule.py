@@ -24,7 +24,7 @@ LogFunction = Callable[[Real], Real]
 #: How far below its peak a log integrand stops mattering.
 NEGLIGIBLE = 32.0
 _NODES = 64
-_SCAN_POINTS = 16
+SCAN_POINTS = 16
 _MOST_SCANS = 24
 
 
@@ -82,7 +82,7 @@ class EffectiveSupport(NamedTuple):
 
 def log_integral(log_f: LogFunction, anchors: Sequence[Anchor], low: Real, high: Real) -> Integral:
     """Integrate over [low, high], which may be infinite or empty. `log_f` acts elementwise."""
-    windows = EffectiveSupport.find(log_f, anchors, low, high, _SCAN_POINTS)
+    windows = EffectiveSupport.find(log_f, anchors, low, high, SCAN_POINTS)
     first, width = windows.first, windows.last - windows.first
     nodes, weights = legendre_rule(_NODES)
     x, stretch = windows.segments.place(first[:, None] + width[:, None] * jnp.asarray(nodes, float))
