@@ -21,7 +21,7 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def from_text(raw: bytes, name: str, choices: Choices) -> Table:
-    utf8 = _decoded(raw, name, choices.encoding).encode()
+    utf8 = _as_utf8(raw, name, choices.encoding)
     stream = io.TextIOWrapper(io.BytesIO(utf8), "utf-8", newline="")
     lines = list(itertools.islice(stream, HEAD_ROWS))
     if "\0" in next(filter(str.strip, lines), ""):
@@ -44,16 +44,15 @@ def from_text(raw: bytes, name: str, choices: Choices) -> Table:
     return header.table(columns, semicolons=separator == ";")
 
 
-def _decoded(raw: bytes, name: str, encoding: str | None) -> str:
+def _as_utf8(raw: bytes, name: str, encoding: str | None) -> bytes:
     try:
         if encoding:
-            return raw.decode(encoding).removeprefix("\ufeff")
+            return raw.decode(encoding).removeprefix("\ufeff").encode()
         # These settings make the detector accept any valid UTF-8 as UTF-8.
-        return str(
-            charset_normalizer.from_bytes(
-                raw, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-            )[0]
-        )
+        found = charset_normalizer.from_bytes(
+            raw, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        )[0]
+        return raw if found.encoding == "utf_8" and not found.bom else str(found).encode()
     except (LookupError, UnicodeError):
         kinds = encoding or "UTF-8, UTF-16 or Windows-1252"
         raise ValueError(
