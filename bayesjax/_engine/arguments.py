@@ -18,7 +18,7 @@ def as_real(name: str, value: object) -> Numbers:
 
     Masked and missing values become NaN.
     """
-    if isinstance(value, float | int):
+    if isinstance(value, float) or (isinstance(value, int) and value.bit_length() < 1024):
         return np.float64(value)
     if type(value) is np.ndarray and value.dtype == np.float64:
         return value[()]
@@ -31,6 +31,8 @@ def as_real(name: str, value: object) -> Numbers:
             f"{name} holds durations or dates, which have no unit of their own: divide"
             " durations by one, such as np.timedelta64(1, 'h') for hours"
         ) from None
+    except OverflowError:
+        raise ValueError(f"{name} holds a whole number too large for floating point") from None
     except (TypeError, ValueError):
         raise ValueError(
             f"{name} must be a number or a rectangular array of numbers, but is {value!r:.60}"

@@ -26,6 +26,12 @@ def test_fields_and_nulls_are_paired_by_label():
     assert_allclose(bj.brc(data, nulls).statistic, d_of(MEANS, SIZES, nulls))
 
 
+@pytest.mark.parametrize("n", [10**400, [3, 10**400]], ids=["alone", "in a list"])
+def test_a_whole_number_beyond_floating_point_is_named(n):
+    with pytest.raises(ValueError, match="n holds a whole number too large"):
+        bj.NormalMean(mean=1, n=n, sigma=1)
+
+
 def test_a_priors_parameters_are_paired_by_label():
     data = bj.NormalMean(mean=MEANS, n=1, sigma=1)
     found = bj.bayes_factor(data, 0, prior=bj.priors.Normal(0, SIZES[::-1])).log_bf10
