@@ -14,7 +14,7 @@ from bayesjax._engine.errors import InputError, RangeError, RowError
 from bayesjax._engine.methods import Answer, Failure, Method, Status, only_if
 from bayesjax._engine.problems import Tabulation
 from bayesjax._engine.rowwise import rowwise
-from bayesjax._engine.solving import kernels, on_host
+from bayesjax._engine.solving import in_graph, kernels, on_host, solver
 
 pytestmark = pytest.mark.xdist_group("engine")
 
@@ -111,6 +111,20 @@ def test_traced_rows_are_retried_and_tabulated_in_float64(rows):
     assert found.dtype == slope.dtype == np.float32
     assert_allclose(found, at(3), rtol=2.0**-23)
     assert_allclose(slope, at(1) - at(0), rtol=2.0**-22)
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (5,)])
+def test_a_few_traced_rows_that_are_slow_try_the_quick_method_too(shape, monkeypatch):
+    retries, with_retry = [], in_graph.Graph.with_retry
+    monkeypatch.setattr(solver, "_SLOW_WORK", 1)
+    monkeypatch.setattr(
+        in_graph.Graph, "with_retry", lambda *x: retries.append(x) or with_retry(*x)
+    )
+    jitted = jax.jit(lambda top: value(Pair(top, 1.0), 3.0))
+    for first in (0.25, 2.0):
+        top = np.resize(np.float32([first, 0.5, 3]), shape)
+        assert_allclose(jitted(top), exact(top.astype(float), 1, 3), rtol=2.0**-23)
+    assert retries
 
 
 def test_errors_say_which_rows_failed_and_why():

@@ -18,8 +18,8 @@ from .kernels import row_function, work_per_row
 
 T = TypeVar("T")
 
-#: Declined rows are redone this many at a time.
-RETRY_ROWS = 16
+# Declined rows are redone this many at a time.
+_RETRY_ROWS = 16
 _RUN = 128  # rows whose declines are counted together
 
 
@@ -49,6 +49,10 @@ class Graph(NamedTuple):
 
     def with_retry(self, first: Solver, second: Solver, batch: Batch) -> Answers:
         """Run `first`, and then `second` on the rows that it declines."""
+        if batch.size == 1:
+            answers = first(batch)
+            declined = jnp.any(answers.status == np.int8(Status.DECLINED))
+            return lax.cond(declined, lambda: second(batch), lambda: answers)
         largest = largest_block(LOOKUP_WORK, self.device)
         return _in_blocks(lambda rows: _retry(first(rows), second, rows), batch, largest)
 
@@ -98,9 +102,10 @@ def _retry(answers: Answers, solve: Solver, batch: Batch) -> Answers:
     declined = (answers.status == np.int8(Status.DECLINED)).astype(np.float32)
     declined = jnp.pad(declined, (0, -batch.size % _RUN)).reshape(-1, _RUN)
     totals = jnp.cumsum((declined @ np.ones(_RUN, np.float32)).astype(np.int32))
+    count = min(_RETRY_ROWS, batch.size)
 
     def redo(index: Array, answers: Answers) -> Answers:
-        ranks = jnp.minimum(index * RETRY_ROWS + jnp.arange(RETRY_ROWS), totals[-1] - 1)
+        ranks = jnp.minimum(index * count + jnp.arange(count), totals[-1] - 1)
         runs = jnp.searchsorted(totals, ranks, side="right")
         later = jnp.cumsum(declined[runs, ::-1], axis=1)
         within = _RUN - 1 - jnp.argmax(later >= (totals[runs] - ranks)[:, None], axis=1)
@@ -108,4 +113,4 @@ def _retry(answers: Answers, solve: Solver, batch: Batch) -> Answers:
         found = solve(batch.select(rows))
         return jax.tree.map(lambda old, new: old.at[rows].set(new), answers, found)
 
-    return lax.fori_loop(0, -(-totals[-1] // RETRY_ROWS), redo, answers)
+    return lax.fori_loop(0, -(-totals[-1] // count), redo, answers)

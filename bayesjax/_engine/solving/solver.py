@@ -13,7 +13,7 @@ from ..checks import enforce
 from ..methods import Answers, Method
 from ..precision import float64_scope
 from ..problems import Definition, Problem
-from .in_graph import RETRY_ROWS, Graph
+from .in_graph import Graph
 from .kernels import work_per_row
 from .on_host import Host
 from .repeats import solve_by_repeats
@@ -24,8 +24,8 @@ TABLE_ROWS = 8 * PIECES
 # A caller's program fits its table on every run, and compiles every method whether or not a row
 # needs it.
 _TRACED_TABLE_ROWS, _TRACED_PARTIAL_ROWS = 8 * TABLE_ROWS, 2048
-# Rows of this many operations take 0.1 ms or more, and are worth those compilations even when few.
-_SLOW_WORK = 2**20
+# Fewer rows are worth those compilations too, from this many operations: tens of milliseconds.
+_SLOW_WORK = 2**27
 _REPEAT_ROWS = 256
 # Up to this many rows, NumPy has finished before a kernel would have been called.
 _NUMPY_ROWS = 2048
@@ -104,7 +104,7 @@ def _by_methods(problem: Problem, batch: Batch, executor: Host | Graph) -> Answe
 
 def _quick_anyway(problem: Problem, batch: Batch) -> bool:
     """Whether a caller's program can do without the methods that may decline a row."""
-    if not RETRY_ROWS <= batch.size < _TRACED_PARTIAL_ROWS:
-        return batch.size < RETRY_ROWS
+    if batch.size >= _TRACED_PARTIAL_ROWS:
+        return False
     row, _ = problem.first_method(batch.size, complete=True)
-    return work_per_row(row, batch.structure, batch.row_shapes) < _SLOW_WORK
+    return batch.size * work_per_row(row, batch.structure, batch.row_shapes) < _SLOW_WORK
