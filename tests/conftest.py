@@ -9,6 +9,7 @@ import jax
 import pytest
 from hypothesis import HealthCheck, settings
 
+from bayesjax._engine.solving.kernels import _Call, use_store
 from bayesjax._jax_internals import QUICK_COMPILATION
 
 # Seeded, and with no deadline, since the first example compiles.
@@ -28,7 +29,21 @@ def pytest_addoption(parser):
     parser.addoption("--quick-kernels", action="store_true", help=text)
 
 
+class KernelsInMemory(dict):
+    """A process keeps few kernels loaded, and the suite comes back to many that it has dropped."""
+
+    def fetch(self, key, make):
+        if isinstance(key, _Call):
+            return None  # A simulation's kernel may hold a local function, which has no pickle.
+        if key not in self:
+            self[key] = make()
+        return self[key]
+
+
 def pytest_configure(config):
+    gc.disable()  # Garbage is collected after each test.
+    if config.getoption("--quick-kernels"):
+        use_store(KernelsInMemory())
     # The workers keep every core busy, so splitting a compilation among cores only adds work.
     options = {"xla_cpu_parallel_codegen_split_count": 1}
     options |= QUICK_COMPILATION if config.getoption("--quick-kernels") else {}
